@@ -1,0 +1,1 @@
+"""Shows where the host CPU goes in OpenCL inference, and what to change."""

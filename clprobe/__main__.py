@@ -1,0 +1,3 @@
+from clprobe.cli import main
+
+main()

@@ -1,0 +1,238 @@
+"""The result: one versioned JSON file, from which every report is made.
+
+Times are milliseconds a frame unless a field says otherwise. docs/reference.md describes the keys.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from clprobe.device import Device
+
+FORMAT = "clprobe-result"
+VERSION = 1
+
+# What a calling thread does, in the order of a frame.
+PHASES = ("app", "upload", "enqueue", "other_calls", "wait", "readback")
+# The parts of CpuMs that add up to host_total.
+HOST_PARTS = (*PHASES, "driver_threads", "unattributed")
+
+Role = Literal["caller", "app", "driver", "device_worker", "probe"]
+Verdict = Literal["lower", "higher", "equivalent", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    p50: float
+    p95: float
+    max: float
+
+
+@dataclass(frozen=True)
+class CpuMs:
+    """All but host_total add up to the process's CPU time."""
+
+    upload: float = 0.0
+    enqueue: float = 0.0
+    wait: float = 0.0
+    readback: float = 0.0
+    other_calls: float = 0.0
+    app: float = 0.0
+    driver_threads: float = 0.0
+    unattributed: float = 0.0
+    device_workers: float = 0.0
+    probe: float = 0.0
+    host_total: float = 0.0
+
+
+@dataclass(frozen=True)
+class Thread:
+    tid: int
+    name: str
+    role: Role
+    cpu_ms: float
+
+
+@dataclass(frozen=True)
+class LoadFigure:
+    single_core_pct: float
+    multi_core_pct: float
+    kdmips: float | None
+
+
+@dataclass(frozen=True)
+class Load:
+    avg: LoadFigure
+    max: LoadFigure
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Ratios to the baseline, with 95% intervals; no interval with fewer than two rounds."""
+
+    verdict: Verdict
+    cpu_ratio: float
+    low: float | None
+    high: float | None
+    latency_ratio: float
+    latency_low: float | None
+    latency_high: float | None
+
+
+@dataclass(frozen=True)
+class Round:
+    """The means of one strategy's frames in one round: the unit of all statistics."""
+
+    index: int
+    frames: int
+    frame_ms: float
+    cpu_ms: CpuMs
+
+
+@dataclass(frozen=True)
+class FrameSeries:
+    """Every measured frame, as columns of equal length. The dicts' keys are from PHASES."""
+
+    start_ms: list[float] = field(default_factory=list)  # since the measurement began
+    latency_ms: list[float] = field(default_factory=list)
+    tid: list[int] = field(default_factory=list)
+    wall_ms: dict[str, list[float]] = field(default_factory=dict)
+    cpu_ms: dict[str, list[float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One strategy. With no frames (watch, or a trace without any) the times are totals."""
+
+    name: str
+    frames: int
+    kernels_per_frame: int
+    output_verified: bool | None  # None: there is no reference to check against
+    frame_ms: Spread  # latency, from a frame's first call to its output
+    period_ms: float  # from one frame's start to the next: the inverse of throughput
+    cpu_ms: CpuMs
+    process_cpu_ms: float
+    wall_ms: dict[str, float]  # by phase
+    threads: list[Thread]
+    load: Load
+    vs_baseline: Comparison | None = None
+    split_estimated: bool = False  # a blocking transfer was divided into wait and copy
+    context_switches: dict[str, float] = field(default_factory=dict)  # voluntary, involuntary
+    caller_cpus: dict[str, int] = field(default_factory=dict)  # core: frames that ended on it
+    output_crc32: int | None = None
+    rounds: list[Round] = field(default_factory=list)
+    series: FrameSeries = field(default_factory=FrameSeries)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Operator:
+    """One kernel launch of a frame. `run` times these in a pass of their own."""
+
+    name: str
+    type: str
+    work_items: int
+    enqueue_cpu_ms: float
+    device_ms: float | None = None
+    device_start_ms: float | None = None  # since that pass's first enqueue
+
+
+@dataclass(frozen=True)
+class Event:
+    """One thread's totals for a phase, an API call or a kernel's enqueue. Not per frame.
+
+    Each kind covers the same time again, so never add across kinds.
+    """
+
+    kind: Literal["phase", "api", "kernel"]
+    name: str
+    tid: int
+    calls: int
+    cpu_ms: float
+    total_ms: float  # wall time, like min_ms and max_ms
+    min_ms: float
+    max_ms: float
+    first_end_ms: float
+
+
+@dataclass(frozen=True)
+class ThreadLoad:
+    tid: int
+    name: str
+    role: Role
+    single_core_pct: list[float]  # one for each of Timeline.time_ms
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    unit: str  # MHz, °C or %
+    time_ms: list[float]
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Load over the whole measurement. Each value covers the time since the one before, or 0."""
+
+    time_ms: list[float] = field(default_factory=list)
+    threads: list[ThreadLoad] = field(default_factory=list)
+    sensors: list[Sensor] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What ran: a network, a traced command line or a watched process."""
+
+    name: str
+    size: int | None = None
+    memory: str | None = None  # buffer or image
+    precision: str | None = None  # fp32 or fp16
+    fps: float | None = None
+    upload_bytes: int | None = None
+    readback_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Conditions:
+    date: str = ""
+    clprobe: str = ""
+    engine: str = ""  # pyopencl, native, tracer or watch
+    system: str = ""
+    cores: int = 1
+    soc: str | None = None
+    kdmips_total: float | None = None
+    pinned_cpus: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Result:
+    command: Literal["run", "trace", "watch"]
+    complete: bool
+    summary: str  # the answer, in a sentence or two
+    device: Device
+    workload: Workload
+    conditions: Conditions
+    cases: list[Case]  # the first is the baseline
+    findings: list[Finding]  # the weightiest first
+    recommended: str | None = None
+    notes: list[str] = field(default_factory=list)  # limits of this measurement; always shown
+    skipped: list[Skipped] = field(default_factory=list)
+    operators: list[Operator] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    timeline: Timeline = field(default_factory=Timeline)
+    stacks: dict[str, int] = field(default_factory=dict)  # "outer;inner": samples
+    exit_code: int | None = None  # of a traced program
+    format: str = FORMAT
+    version: int = VERSION
