@@ -1,0 +1,157 @@
+"""Fitting paragraphs and tables into a terminal's width without losing a character.
+
+A table that is too wide first closes its gaps, then wraps its long names, and at last goes on
+underneath with its first column repeated. Rich's own tables can neither do that nor put one
+heading over several columns.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise, zip_longest
+
+from rich.cells import cell_len, chop_cells
+
+from clprobe.report.blocks import Block, Column, Paragraph, Table, Tone
+from clprobe.text import printable
+
+Line = tuple[str, Tone]
+
+_GAPS = ((2, 3), (2, 2), (1, 2))  # within a group of columns, and between groups
+_NEVER_WRAPPED = 26
+
+
+@dataclass(frozen=True)
+class _Strip:
+    """A column with its text."""
+
+    column: Column
+    cells: list[str]
+    width: int
+
+
+def lines(blocks: Sequence[Block], width: int) -> Iterator[Line]:
+    for position, block in enumerate(blocks):
+        if position and not _continues(blocks[position - 1], block):
+            yield "", "plain"
+        if isinstance(block, Table):
+            yield from _table(block, width)
+        elif block.tone == "finding":
+            for index, line in enumerate(_wrap(block.text, width - 2)):
+                yield ("  " if index else "• ") + line, block.tone
+        else:
+            yield from ((line, block.tone) for line in _wrap(block.text, width))
+
+
+def _continues(before: Block, block: Block) -> bool:
+    return (
+        isinstance(before, Paragraph) and isinstance(block, Paragraph) and before.tone == block.tone
+    )
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    """Like textwrap, but counts the two cells of a CJK character and keeps flags whole."""
+    text = printable(text)
+    if cell_len(text) <= width:
+        return [text]
+    wrapped: list[str] = []
+    for word in text.split():
+        if wrapped and cell_len(f"{wrapped[-1]} {word}") <= width:
+            wrapped[-1] += f" {word}"
+        else:
+            wrapped += chop_cells(word, width)
+    return wrapped
+
+
+def _table(table: Table, width: int) -> Iterator[Line]:
+    if table.title:
+        yield from ((line, "title") for line in _wrap(table.title, width))
+    texts = [table.texts(row) for row in table.rows]
+    strips = []
+    for index, column in enumerate(table.columns):
+        cells = [printable(column.name), *(row[index] for row in texts)]
+        strips.append(_Strip(column, cells, max(map(cell_len, cells))))
+    tones: list[Tone] = ["note", *(row.tone for row in table.rows)]
+    for index, part in enumerate(_fit(strips, width)):
+        if index:
+            yield "", "plain"
+        yield from _draw(part, tones, width)
+    notes = " ".join(table.notes)
+    for note in [notes] if 0 < cell_len(notes) <= width else table.notes:
+        yield from ((line, "note") for line in _wrap(note, width))
+
+
+def _fit(strips: list[_Strip], width: int) -> list[list[_Strip]]:
+    for limit in range(width, min(_NEVER_WRAPPED, width // 2) - 1, -1):
+        capped = [
+            strip if strip.column.format else replace(strip, width=min(strip.width, limit))
+            for strip in strips
+        ]
+        if _fits(capped, width):
+            return [capped]
+    first, *rest = capped
+    parts = [[first]]
+    for group in _groups(rest):
+        for piece in [group] if _fits([first, *group], width) else [[strip] for strip in group]:
+            if len(parts[-1]) > 1 and not _fits([*parts[-1], *piece], width):
+                parts.append([first])
+            parts[-1] += piece
+    if len(parts) == 2:
+        return _balance(first, _groups(rest), width) or parts
+    return parts
+
+
+def _balance(first: _Strip, groups: list[list[_Strip]], width: int) -> list[list[_Strip]] | None:
+    """Two halves of like width read better than a full table and a stray column."""
+    halves = [
+        [
+            [first, *(strip for group in half for strip in group)]
+            for half in (groups[:i], groups[i:])
+        ]
+        for i in range(1, len(groups))
+    ]
+    fitting = [pair for pair in halves if all(_fits(half, width) for half in pair)]
+    return min(fitting, key=lambda pair: max(_width(half) for half in pair), default=None)
+
+
+def _groups(strips: list[_Strip]) -> list[list[_Strip]]:
+    return [list(group) for _, group in groupby(strips, lambda strip: strip.column.group)]
+
+
+def _fits(strips: list[_Strip], width: int) -> bool:
+    return _width(strips) <= width
+
+
+def _width(strips: list[_Strip], gaps: tuple[int, int] = _GAPS[-1]) -> int:
+    return _starts(strips, gaps)[-1] + strips[-1].width
+
+
+def _starts(strips: list[_Strip], gaps: tuple[int, int]) -> list[int]:
+    starts = [0]
+    for left, right in pairwise(strips):
+        together = left.column.group and left.column.group == right.column.group
+        starts.append(starts[-1] + left.width + gaps[0 if together else 1])
+    return starts
+
+
+def _draw(strips: list[_Strip], tones: list[Tone], width: int) -> Iterator[Line]:
+    gaps = next((gaps for gaps in _GAPS if _width(strips, gaps) <= width), _GAPS[-1])
+    placed = list(zip(strips, _starts(strips, gaps), strict=True))
+
+    headings = ""
+    for name, group in groupby(placed, lambda pair: pair[0].column.group):
+        members = list(group)
+        start, end = members[0][1], members[-1][1] + members[-1][0].width
+        if name:
+            label = f" {name} ".center(end - start, "─") if end - start > len(name) + 3 else name
+            headings += label.rjust(end - len(headings))
+    if headings:
+        yield headings, "note"
+
+    for index, tone in enumerate(tones):
+        wrapped = [_wrap(strip.cells[index], strip.width) for strip in strips]
+        for pieces in zip_longest(*wrapped, fillvalue=""):
+            line = ""
+            for piece, (strip, start) in zip(pieces, placed, strict=True):
+                indent = strip.width - cell_len(piece) if strip.column.format else 0
+                line += " " * (start + indent - cell_len(line)) + piece
+            yield line.rstrip(), tone
