@@ -1,0 +1,123 @@
+"""A network that can be run and verified, in the shape of someone else's model.
+
+It is a chain over tensors of one width, each as tall as its operator's share of the work asks.
+Nothing random survives thousands of layers, least of all in fp16, so every operator does its full
+arithmetic but hands on its source's values, and only a few blend a little of their result in.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from clprobe.errors import UsageError
+from clprobe.text import printable
+from clprobe.workload.kinds import nearest_operation
+from clprobe.workload.network import LANES, Builder, Dims, Network, Operation, ceil_div
+from clprobe.workload.operations.pointwise import Add
+from clprobe.workload.shape import Shape
+
+MAX_OPERATORS = 4096
+
+_CHANNELS = 16
+_STEPS_PER_PIXEL = 180  # of size², as in the detector, so that its default sizes suit
+_MAX_ASPECT = 16  # the tallest tensor, in sizes: it has to fit an image
+_BLEND = 1 / 128
+_MAX_BLENDING = 32  # operators; each rounds anew, and the errors must stay within tolerance
+_DEFAULT_OUTPUT_FLOATS = 1000
+_NAMED_TYPES = 5
+
+
+def standin(shape: Shape, size: int) -> Network:
+    """The same operators in the same order, with work that grows as `size` squared."""
+    _check(shape)
+    every = ceil_div(len(shape.ops), _MAX_BLENDING)
+    operations = [
+        nearest_operation(op.type, _CHANNELS, blend=0 if index % every else _BLEND)
+        for index, op in enumerate(shape.ops)
+    ]
+    input_floats = _floats(shape.upload_bytes, default=3 * size * size)
+    net = Builder(_square(input_floats))
+    heights = _heights(shape, operations, size)
+    x = skip = net.input
+    for op, operation, rows in zip(shape.ops, operations, heights, strict=True):
+        sources = (x, skip) if isinstance(operation, Add) else (x,)
+        x, skip = net.add(operation, *sources, name=op.name, dims=Dims(_CHANNELS, rows, size)), x
+    output_floats = _floats(shape.readback_bytes, _DEFAULT_OUTPUT_FLOATS)
+    return net.finish("stand-in", input_floats, output_floats)
+
+
+def assumptions(shape: Shape) -> list[str]:
+    """What `standin` has to assume, beyond what the shape's own `assumptions` say."""
+    _check(shape)
+    notes = []
+    if replaced := _replacements(shape):
+        notes.append(f"Operators run as the nearest kind that clprobe has: {replaced}.")
+    if not any(_works(shape)):
+        notes.append("The operators' shares of the work are unknown, so all get the same.")
+    for transfer, size, default in (
+        ("upload", shape.upload_bytes, "a square colour picture in floats"),
+        ("readback", shape.readback_bytes, f"{_DEFAULT_OUTPUT_FLOATS} floats"),
+    ):
+        if size is None:
+            notes.append(f"The size of the {transfer} is unknown, so it is {default}.")
+        elif (rounded := 4 * _floats(size, default=1)) != size:
+            notes.append(f"The {transfer} is rounded up from {size} to {rounded} bytes.")
+    return notes
+
+
+def _check(shape: Shape) -> None:
+    if not shape.ops:
+        raise UsageError("The workload has no operators. Use a log or a trace that lists some.")
+    if len(shape.ops) > MAX_OPERATORS:
+        raise UsageError(
+            f"The workload has {len(shape.ops):,} operators, and a stand-in can have at most "
+            f"{MAX_OPERATORS:,}. Use a log or a trace of one frame of one model."
+        )
+
+
+def _floats(size: int | None, default: int) -> int:
+    return default if size is None else max(1, ceil_div(size, 4))
+
+
+def _square(floats: int) -> Dims:
+    """A tensor that holds an input, and that fits an image however small the size is."""
+    pixels = ceil_div(floats, _CHANNELS)
+    height = math.isqrt(pixels * _CHANNELS // LANES)
+    return Dims(_CHANNELS, height, ceil_div(pixels, height))
+
+
+def _works(shape: Shape) -> list[float]:
+    return [op.work if 0 < op.work < math.inf else 0 for op in shape.ops]
+
+
+def _heights(shape: Shape, operations: Sequence[Operation], size: int) -> list[int]:
+    """Each operator's rows: at least one, and otherwise in proportion to its work."""
+    works = _works(shape)
+    largest = max(works)
+    works = [work / largest if largest else 1 for work in works]
+    row = Dims(_CHANNELS, 1, size)
+    costs = [operation.steps(row) * row.blocks * size for operation in operations]
+    rows = [work / cost for work, cost in zip(works, costs, strict=True)]
+    scale = min(_STEPS_PER_PIXEL * size**2 / sum(works), _MAX_ASPECT * size / max(rows))
+
+    # What rounding takes from one operator goes to the next of its kind. Many equal operators
+    # would otherwise all round one way, and the total would jump as the size grows.
+    owed: dict[str, float] = {}
+    heights = []
+    for operation, share in zip(operations, rows, strict=True):
+        wanted = share * scale + owed.get(operation.type, 0)
+        heights.append(max(1, round(wanted)))
+        owed[operation.type] = max(wanted - heights[-1], -0.5)
+    return heights
+
+
+def _replacements(shape: Shape) -> str:
+    counts = Counter(op.type for op in shape.ops)
+    replaced = [
+        f"{printable(type) or 'unnamed'} as {kind}"
+        for type, _ in counts.most_common()
+        if (kind := nearest_operation(type, _CHANNELS, blend=0).type) != type
+    ]
+    if (others := len(replaced) - _NAMED_TYPES) > 0:
+        replaced[_NAMED_TYPES:] = [f"and {others} more"]
+    return ", ".join(replaced)
