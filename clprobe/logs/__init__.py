@@ -1,0 +1,1 @@
+"""Readers for other profilers' logs, and what those logs mean."""

@@ -1,0 +1,99 @@
+"""From bytes to the text that the profiler printed: undoes what saving and pasting add.
+
+Nothing here relies on line breaks, which are often lost, and indentation is kept.
+"""
+
+import codecs
+import re
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_SAMPLE = 8192
+_CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+
+_SUBSTITUTES = (
+    ("\0", ""),  # PowerShell's >> appends UTF-16 to any file
+    ("\N{ZERO WIDTH NO-BREAK SPACE}", ""),
+    ("\N{ZERO WIDTH SPACE}", ""),
+    ("\N{SOFT HYPHEN}", ""),
+    ("\N{NO-BREAK SPACE}", " "),
+    ("\r\n", "\n"),
+    ("\r", "\n"),
+    ("\N{LINE SEPARATOR}", "\n"),
+    ("\N{NEXT LINE}", "\n"),
+    ("<br>", "\n"),
+    ("&nbsp;", " "),
+    ("&lt;", "<"),
+    ("&gt;", ">"),
+)
+
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
+_DATE = r"(?:\d{4}[-/])?\d\d[-/]\d\d"
+_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR)"
+_LOGCAT_TAG = r"[VDIWEF]/[\w.-]{1,40} {0,24}(?:\( {0,6}\d{1,7}\))?:"
+_AFTER_CLOCK = "|".join(
+    (
+        r" {1,8}\d{1,7} {1,8}\d{1,7} [VDIWEF] [^\s:]{1,40} {0,24}:",  # logcat's default
+        rf" {{1,8}}(?:\d{{1,7}}-\d{{1,7}}/\S{{1,80}} )?{_LOGCAT_TAG}",  # logcat -v time
+        r" {1,8}\d{1,7}-\d{1,7} {1,8}\S{1,40} {1,40}\S{1,80} {1,40}[VDIWEF] ",  # Android Studio
+        rf"(?:Z|[-+]\d\d:?\d\d)?\]?(?:[ -]{{1,3}}\[?{_LEVEL}\]?(?::| -)?)?",  # other loggers
+    )
+)
+
+# Each pattern comes with a cheaper one that tells whether it is worth a pass over the text.
+# Every repeat is bounded or follows a literal, which keeps the passes linear.
+_NOISE = tuple(
+    (re.compile(hint), re.compile(noise))
+    for hint, noise in (
+        (r"\x1b", r"\x1b(?:\[[0-?]{0,40}[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|\(B)"),
+        (r"\^\[\[", r"\^\[\[[\d;]{0,40}[mK]"),  # colour codes, as a pager shows them
+        (r"```", r"```+(?:[a-z+]{1,12}(?=\s))?"),
+        (r"~~~", r"~~~+(?:[a-z+]{1,12}(?=\s))?"),
+        (r"<std", r"\[\d{1,6},\d{1,6}\]<std(?:out|err)>:"),  # mpirun
+        (r">", r">(?<!\S>)>{0,8}(?: |(?=\s))|>(?<![^\n]>)>{0,8}"),  # quoting
+        (r"\|", r"\|(?<!\S\|)(?: |(?!\S))"),  # the bars of a Markdown table
+        (r":\d\d:\d\d", rf"[IWEF]\d{{4,8}} {_CLOCK} {{1,8}}\w{{1,18}} \S{{1,120}}:\d{{1,6}}\] ?"),
+        (r":\d\d:\d\d", rf"(?<!\S)(?:\[?{_DATE}[ T]{_CLOCK}(?:{_AFTER_CLOCK})|\[{_CLOCK}\]) ?"),
+        (r"/(?<=[VDIWEF]/)", rf"(?<!\S){_LOGCAT_TAG}(?: |(?!\S))"),
+    )
+)
+
+
+def decode(data: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, "replace")
+    sample = data[:_SAMPLE]
+    for start, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
+        if sample[start::2].count(0) > len(sample) / 4:
+            return data.decode(encoding, "replace")
+
+    text = data.decode("utf-8", "replace")
+    errors = text.count("\N{REPLACEMENT CHARACTER}")
+    # A few bad bytes among many good ones are damage, not another encoding.
+    if not errors or errors * 4 < len(text) - len(text.encode("ascii", "ignore")):
+        return text
+    try:
+        # The incremental decoder forgives a last character that was cut in two.
+        return codecs.getincrementaldecoder("gbk")().decode(data)
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def is_binary(text: str) -> bool:
+    sample = text[:_SAMPLE]
+    return len(_CONTROL.findall(sample)) > len(sample) / 25 or set(sample) == {"\0"}
+
+
+def clean(text: str) -> str:
+    for old, new in _SUBSTITUTES:
+        text = text.replace(old, new)
+    for hint, noise in _NOISE:
+        if hint.search(text):
+            text = noise.sub("", text)
+    return text
