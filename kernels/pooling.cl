@@ -4,7 +4,7 @@ __kernel void max_pool(SOURCE(source), TARGET(target), EXTENT(source), EXTENT(ta
                        int stride) {
     LOCATE(target);
     const int2 centre = WRAP(source, at * stride);
-    const int2 first = max(centre - window / 2, 0);
+    const int2 first = max(centre - window / 2, (int2)0); // Oclgrind gets max(int2, int) wrong
     const int2 last = min(centre + window / 2, (int2)(source_width, source_height) - 1);
     real4 largest = LOAD(source, centre, block);
     for (int y = first.y; y <= last.y; y++)

@@ -8,7 +8,8 @@ from clprobe.workload.operations.movement import Concat, Resize, Slice
 from clprobe.workload.operations.pointwise import Add, Sigmoid
 from clprobe.workload.operations.pooling import GlobalAverage, MaxPool
 
-_CLASSES = 21
+_OBJECT_CLASSES = 21
+_PIXEL_CLASSES = 10
 _ANCHORS = 3
 
 
@@ -18,7 +19,7 @@ def detector(size: int) -> Network:
     x = net.add(Convolution(16, stride=2), net.input)
     scales = []
     for channels, depth in (32, 2), (48, 4), (64, 4), (96, 4):
-        x = _split_stage(net, net.add(MaxPool(stride=2), x), channels, depth)
+        x = _split_stage(net, x, channels, depth)
         scales.append(x)
     _, fine, middle, coarse = scales
 
@@ -29,7 +30,7 @@ def detector(size: int) -> Network:
     coarse = _fuse(net, net.add(MaxPool(stride=2), middle), coarse)
 
     boxes = _head(net, coarse, _ANCHORS * 4, depth=2)
-    scores = _head(net, coarse, _ANCHORS * _CLASSES, depth=3)
+    scores = _head(net, coarse, _ANCHORS * _OBJECT_CLASSES, depth=3)
     net.add(Sigmoid(), net.add(Concat(), boxes, scores))
     return net.finish("detector")
 
@@ -59,7 +60,9 @@ def segmenter(size: int) -> Network:
     for skip in reversed(skips[:-1]):
         x = net.add(Concat(), _enlarge(net, x, skip), skip)
         x = net.add(Convolution(skip.dims.channels), x)
-    net.add(Resize(), net.add(_projection(_CLASSES), x), dims=Dims(_CLASSES, size, size))
+    net.add(
+        Resize(), net.add(_projection(_PIXEL_CLASSES), x), dims=Dims(_PIXEL_CLASSES, size, size)
+    )
     return net.finish("segmenter")
 
 
@@ -70,10 +73,10 @@ NETWORKS: dict[str, Callable[[int], Network]] = {
 }
 
 # About 35 ms with PoCL on two cores of a 2.6 GHz Xeon.
-_CPU_SIZES = {"detector": 352, "mobilenet": 320, "segmenter": 352}
-# Not measured: up to 1.1 billion multiply-adds, of which a phone's GPU should do some 30 billion a
+_CPU_SIZES = {"detector": 352, "mobilenet": 368, "segmenter": 432}
+# Not measured: about a billion multiply-adds, of which a phone's GPU should do some 30 billion a
 # second with kernels as plain as these.
-_GPU_SIZES = {"detector": 640, "mobilenet": 576, "segmenter": 576}
+_GPU_SIZES = {"detector": 576, "mobilenet": 640, "segmenter": 640}
 
 
 def default_size(name: str, device_type: str) -> int:
@@ -87,9 +90,9 @@ def _projection(channels: int) -> Convolution:
 
 
 def _split_stage(net: Builder, x: Tensor, channels: int, depth: int) -> Tensor:
-    """Half of the channels go through `depth` convolutions, and then rejoin the whole."""
-    x = net.add(_projection(channels), x)
-    branch = net.add(Slice(first_block=x.dims.blocks // 2), x)
+    """Halve the map. Half of its channels then take a longer way, and rejoin the rest."""
+    x = net.add(Convolution(channels, stride=2), x)
+    branch = net.add(MaxPool(), net.add(Slice(first_block=x.dims.blocks // 2), x))
     for _ in range(depth):
         branch = net.add(Convolution(branch.dims.channels), branch)
     return net.add(_projection(channels), net.add(Concat(), x, branch))
@@ -118,7 +121,8 @@ def _fuse(net: Builder, x: Tensor, lateral: Tensor) -> Tensor:
 def _head(net: Builder, x: Tensor, outputs: int, depth: int) -> Tensor:
     for _ in range(depth):
         x = net.add(Convolution(48), x)
-    return net.add(_projection(outputs), x)
+    # The gain spreads the logits over the sigmoid's range, where different pictures stand apart.
+    return net.add(Convolution(outputs, window=1, clip=False, gain=2.5), x)
 
 
 def _inverted_block(net: Builder, x: Tensor, channels: int, stride: int) -> Tensor:

@@ -1,6 +1,6 @@
 """A network that can be run and verified, in the shape of someone else's model.
 
-It is a chain over tensors of one width, each as tall as its operator's share of the work asks.
+It is a chain, in which each tensor is as large as its operator's share of the work asks.
 Nothing random survives thousands of layers, least of all in fp16, so every operator does its full
 arithmetic but hands on its source's values, and only a few blend a little of their result in.
 """
@@ -19,12 +19,13 @@ from clprobe.workload.shape import Shape
 MAX_OPERATORS = 4096
 
 _CHANNELS = 16
-_STEPS_PER_PIXEL = 180  # of size², as in the detector, so that its default sizes suit
+_STEPS_PER_PIXEL = 200  # of size², as in the detector, so that its default sizes suit
 _MAX_ASPECT = 16  # the tallest tensor, in sizes: it has to fit an image
 _BLEND = 1 / 128
 _MAX_BLENDING = 32  # operators; each rounds anew, and the errors must stay within tolerance
 _DEFAULT_OUTPUT_FLOATS = 1000
 _NAMED_TYPES = 5
+_NAME_LENGTH = 40
 
 
 def standin(shape: Shape, size: int) -> Network:
@@ -37,11 +38,11 @@ def standin(shape: Shape, size: int) -> Network:
     ]
     input_floats = _floats(shape.upload_bytes, default=3 * size * size)
     net = Builder(_square(input_floats))
-    heights = _heights(shape, operations, size)
+    targets = _share_out(shape, operations, size)
     x = skip = net.input
-    for op, operation, rows in zip(shape.ops, operations, heights, strict=True):
+    for op, operation, dims in zip(shape.ops, operations, targets, strict=True):
         sources = (x, skip) if isinstance(operation, Add) else (x,)
-        x, skip = net.add(operation, *sources, name=op.name, dims=Dims(_CHANNELS, rows, size)), x
+        x, skip = net.add(operation, *sources, name=op.name, dims=dims), x
     output_floats = _floats(shape.readback_bytes, _DEFAULT_OUTPUT_FLOATS)
     return net.finish("stand-in", input_floats, output_floats)
 
@@ -90,31 +91,27 @@ def _works(shape: Shape) -> list[float]:
     return [op.work if 0 < op.work < math.inf else 0 for op in shape.ops]
 
 
-def _heights(shape: Shape, operations: Sequence[Operation], size: int) -> list[int]:
-    """Each operator's rows: at least one, and otherwise in proportion to its work."""
+def _share_out(shape: Shape, operations: Sequence[Operation], size: int) -> list[Dims]:
+    """Each operator's target, with as many pixels as its share of the work pays for."""
     works = _works(shape)
     largest = max(works)
     works = [work / largest if largest else 1 for work in works]
-    row = Dims(_CHANNELS, 1, size)
-    costs = [operation.steps(row) * row.blocks * size for operation in operations]
-    rows = [work / cost for work, cost in zip(works, costs, strict=True)]
-    scale = min(_STEPS_PER_PIXEL * size**2 / sum(works), _MAX_ASPECT * size / max(rows))
+    pixel = Dims(_CHANNELS, 1, 1)
+    costs = [operation.steps(pixel) * pixel.blocks for operation in operations]
+    shares = [work / cost for work, cost in zip(works, costs, strict=True)]
+    scale = size**2 * min(_STEPS_PER_PIXEL / sum(works), _MAX_ASPECT / max(shares))
+    return [_rectangle(max(1, round(share * scale)), size) for share in shares]
 
-    # What rounding takes from one operator goes to the next of its kind. Many equal operators
-    # would otherwise all round one way, and the total would jump as the size grows.
-    owed: dict[str, float] = {}
-    heights = []
-    for operation, share in zip(operations, rows, strict=True):
-        wanted = share * scale + owed.get(operation.type, 0)
-        heights.append(max(1, round(wanted)))
-        owed[operation.type] = max(wanted - heights[-1], -0.5)
-    return heights
+
+def _rectangle(pixels: int, max_width: int) -> Dims:
+    height = ceil_div(pixels, max_width)
+    return Dims(_CHANNELS, height, round(pixels / height))
 
 
 def _replacements(shape: Shape) -> str:
     counts = Counter(op.type for op in shape.ops)
     replaced = [
-        f"{printable(type) or 'unnamed'} as {kind}"
+        f"{printable(type[:_NAME_LENGTH]) or 'unnamed'} as {kind}"
         for type, _ in counts.most_common()
         if (kind := nearest_operation(type, _CHANNELS, blend=0).type) != type
     ]

@@ -20,6 +20,7 @@ class _Filter(Operation):
     # To ±1. It costs what ReLU does, but with untrained weights each ReLU adds an offset that all
     # inputs share, until their outputs look alike.
     clip: bool = True
+    gain: float = 1.0
     blend: float = 1.0  # the weights run from the identity at 0 to wholly random at 1
 
     def parameters(self, operator: Operator) -> tuple[int, ...]:
@@ -34,14 +35,20 @@ class _Filter(Operation):
         filters = random.standard_normal((*identity.shape, self.window, self.window), np.float32)
         biases = random.standard_normal(len(identity), np.float32) * _BIAS
 
-        # The centre is the only tap that never falls on padding. Where it dominates, a map of
-        # one pixel comes out as strong as a large one.
-        centre = (..., self.window // 2, self.window // 2)
-        filters[centre] *= self.window**2
-        norms = np.sqrt(np.square(filters).sum(axis=(1, 2, 3), keepdims=True))
-        filters *= self.blend * (_CLIP_GAIN if self.clip else 1) / norms
-        filters[centre] += (1 - self.blend) * identity
+        norms = np.sqrt((filters**2 * self._coverage(operator)).sum(axis=(1, 2, 3), keepdims=True))
+        filters *= self.blend * self.gain * (_CLIP_GAIN if self.clip else 1) / norms
+        filters[..., self.window // 2, self.window // 2] += (1 - self.blend) * identity
         return _as_halves(filters), _as_halves(biases * self.blend)
+
+    def _coverage(self, operator: Operator) -> Array:
+        """How often each tap misses the padding. A small map needs larger weights, or it fades."""
+        source = operator.sources[0].dims
+        offsets = np.arange(self.window)[:, None] - self.window // 2
+        shares = []
+        for extent in source.height, source.width:
+            taps = offsets + np.arange(0, extent, self.stride)
+            shares.append(((taps >= 0) & (taps < extent)).mean(axis=1))
+        return np.asarray(np.outer(*shares), np.float32)
 
     def _finish(self, operator: Operator, sums: Array, biases: Array) -> Array:
         sums += biases[:, None, None]

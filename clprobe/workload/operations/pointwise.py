@@ -36,7 +36,7 @@ class Sigmoid(_Pointwise):
         return ITEM_STEPS + 1 + _EXP_STEPS
 
     def _apply(self, *sources: Array) -> Array:
-        return (1 / (1 + np.exp(-sources[0]))).astype(np.float32, copy=False)
+        return np.asarray(1 / (1 + np.exp(-sources[0])), np.float32)
 
 
 class Add(_Pointwise):

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from clprobe.workload.network import Array, Dims, ceil_div
 
-ITEM_STEPS = 3  # what any work item spends on finding its place and storing its result
+ITEM_STEPS = 1  # what any work item spends on finding its place and storing its result
 
 
 def strided(source: Dims, stride: int) -> Dims:
