@@ -1,7 +1,7 @@
 """What a report is made of, as plain data that every format renders in its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from clprobe.text import printable
@@ -44,11 +44,18 @@ class Table:
     def texts(self, row: Row) -> list[str]:
         return [_text(cell, column) for cell, column in zip(row.cells, self.columns, strict=True)]
 
+    def head(self, rows: int) -> "Table":
+        """The first rows, under a title that admits to the cut."""
+        if len(self.rows) <= rows:
+            return self
+        title = f"{self.title} (first {rows:,} of {len(self.rows):,})".strip()
+        return replace(self, title=title, rows=self.rows[:rows])
+
 
 Block = Paragraph | Table
 
 
-def table(
+def make_table(
     title: str, columns: Sequence[Column], rows: Sequence[Row], notes: Sequence[str] = ()
 ) -> Table:
     """A table without the columns that are None in every row."""
@@ -70,14 +77,9 @@ def percent(part: float, whole: float) -> float | None:
     return 100 * part / whole if whole > 1e-9 else None
 
 
-def change(ratio: float) -> str:
-    """0.39 is −61%. Small changes keep a decimal."""
-    value = 100 * (ratio - 1)
-    return f"{value:+.{1 if abs(value) < 9.95 else 0}f}%".replace("-", "−")
-
-
-def interval(low: float | None, high: float | None) -> str | None:
-    return None if low is None or high is None else f"{change(low)} to {change(high)}"
+def as_change(ratio: float | None) -> float | None:
+    """A ratio of 0.39 is a change of −61%."""
+    return None if ratio is None else 100 * (ratio - 1)
 
 
 def count(number: int, noun: str) -> str:

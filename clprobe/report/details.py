@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import astuple
 
-from clprobe.report.blocks import Cell, Column, Row, Table, change, interval, percent, table
+from clprobe.report.blocks import Cell, Column, Row, Table, as_change, make_table, percent
 from clprobe.result import HOST_PARTS, Result
 
 _PARTS = (*HOST_PARTS, "host_total", "device_workers", "probe")
@@ -20,25 +20,17 @@ def background(result: Result) -> list[Table]:
 
 
 def against_baseline(result: Result) -> Table:
-    columns = [
-        Column("strategy"),
-        Column("verdict"),
-        Column("change", "{}", "host CPU"),
-        Column("95% interval", "{}", "host CPU"),
-        Column("change", "{}", "latency"),
-        Column("95% interval", "{}", "latency"),
-    ]
+    columns = [Column("strategy"), Column("verdict")]
+    for group in ("host CPU", "latency"):
+        columns += [Column(name, "{:+.1f}%", group) for name in ("change", "low", "high")]
     rows = []
     for case in result.cases:
         if versus := case.vs_baseline:
             verdict = "WRONG OUTPUT" if case.output_verified is False else versus.verdict
-            cpu = (change(versus.cpu_ratio), interval(versus.low, versus.high))
-            latency = (
-                change(versus.latency_ratio),
-                interval(versus.latency_low, versus.latency_high),
-            )
-            rows.append(Row([case.name, verdict, *cpu, *latency]))
-    return table("Against the baseline", columns, rows)
+            cpu = (versus.cpu_ratio, versus.low, versus.high)
+            latency = (versus.latency_ratio, versus.latency_low, versus.latency_high)
+            rows.append(Row([case.name, verdict, *map(as_change, cpu + latency)]))
+    return make_table("Against the baseline, with 95% intervals", columns, rows)
 
 
 def cpu_parts(result: Result) -> Table:
@@ -48,7 +40,7 @@ def cpu_parts(result: Result) -> Table:
     rows = [Row([case.name, *(getattr(case.cpu_ms, part) for part in used)]) for case in cases]
     note = "host_total leaves out device_workers (kernels on a CPU device) and probe (clprobe)."
     notes = [note] if {"device_workers", "probe"} & set(used) else []
-    return table(f"CPU by part, {unit(result)}", columns, rows if used else [], notes)
+    return make_table(f"CPU by part, {unit(result)}", columns, rows if used else [], notes)
 
 
 def frames(result: Result) -> Table:
@@ -70,7 +62,7 @@ def frames(result: Result) -> Table:
             rows.append(
                 Row([case.name, case.frames, *times, *switches, outputs[case.output_verified]])
             )
-    return table("Frames", columns, rows)
+    return make_table("Frames", columns, rows)
 
 
 def load(result: Result) -> Table:
@@ -84,7 +76,7 @@ def load(result: Result) -> Table:
     rows = [
         Row([case.name, *astuple(case.load.avg), *astuple(case.load.max)]) for case in result.cases
     ]
-    return table("Load", columns, rows)
+    return make_table("Load", columns, rows)
 
 
 def threads(result: Result) -> Table:
@@ -107,7 +99,7 @@ def threads(result: Result) -> Table:
             who = (None if alone else case.name, thread.name, thread.tid, thread.role)
             average = percent(thread.cpu_ms, case.period_ms)
             rows.append(Row([*who, thread.cpu_ms, average, peaks.get(thread.tid)]))
-    return table(f"Threads, {unit(result)}", columns, rows)
+    return make_table(f"Threads, {unit(result)}", columns, rows)
 
 
 _COSTS = (
@@ -125,7 +117,7 @@ def operators(result: Result) -> Table:
         share = None if op.device_ms is None else percent(op.device_ms, whole)
         rows.append(Row([op.name, op.type, op.work_items, op.enqueue_cpu_ms, op.device_ms, share]))
     separate = ["Timed in a pass of their own."] if result.command == "run" else []
-    return table("Operators, in launch order", columns, rows, separate)
+    return make_table("Operators, in launch order", columns, rows, separate)
 
 
 def operator_types(result: Result) -> Table:
@@ -141,7 +133,9 @@ def operator_types(result: Result) -> Table:
         Row([name, launches, cpu, device if whole else None, percent(device, whole)])
         for device, cpu, name, launches in sorted(costs, reverse=True)
     ]
-    return table("Operators by type", [Column("type"), Column("launches", "{}"), *_COSTS], rows)
+    return make_table(
+        "Operators by type", [Column("type"), Column("launches", "{}"), *_COSTS], rows
+    )
 
 
 def conditions(result: Result) -> Table:
@@ -177,7 +171,7 @@ def conditions(result: Result) -> Table:
         for sensor in result.timeline.sensors
         if sensor.values
     ]
-    return table("Conditions", [Column("condition"), Column("value")], rows)
+    return make_table("Conditions", [Column("condition"), Column("value")], rows)
 
 
 def unit(result: Result) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from clprobe.report.blocks import Column, Row, Table, percent, table
+from clprobe.report.blocks import Column, Row, Table, make_table, percent
 from clprobe.result import Event, Result
 
 _TITLES = {"phase": "Phases", "api": "API calls", "kernel": "Kernel enqueues"}
@@ -48,7 +48,7 @@ def event_table(result: Result, kind: str, sort: str, by_thread: bool = False) -
     whole = sum(event.total_ms for event in events)
     rows = [_row(event, whole, by_thread) for event in events]
     scope = "program" if result.command == "trace" else "measurement"
-    return table(f"{_TITLES[kind]}, ms over the whole {scope}", _COLUMNS, rows)
+    return make_table(f"{_TITLES[kind]}, ms over the whole {scope}", _COLUMNS, rows)
 
 
 def _row(event: Event, whole: float, by_thread: bool) -> Row:

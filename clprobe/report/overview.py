@@ -4,8 +4,17 @@ import math
 from collections.abc import Sequence
 
 from clprobe.report import details
-from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, change, count
-from clprobe.report.blocks import table as make_table
+from clprobe.report.blocks import (
+    Block,
+    Cell,
+    Column,
+    Paragraph,
+    Row,
+    Table,
+    Tone,
+    count,
+    make_table,
+)
 from clprobe.report.events import event_table
 from clprobe.result import HOST_PARTS, Case, Result
 
@@ -83,15 +92,10 @@ def _evidence(result: Result) -> list[Table]:
     tables = proof(result)
     if result.command == "trace":
         kinds = ("api", "kernel")
-        tables += [_top(event_table(result, kind, "cpu"), _TOP_ROWS) for kind in kinds]
+        tables += [event_table(result, kind, "cpu").head(_TOP_ROWS) for kind in kinds]
     if result.command == "watch":
-        tables += [details.load(result), _top(details.threads(result), _TOP_THREADS)]
+        tables += [details.load(result), details.threads(result).head(_TOP_THREADS)]
     return [table for table in tables if table.rows]
-
-
-def _top(table: Table, rows: int) -> Table:
-    cut = f" (top {rows} of {len(table.rows):,})" if len(table.rows) > rows else ""
-    return Table(table.title + cut, table.columns, table.rows[:rows])
 
 
 def _strategies(result: Result) -> Table:
@@ -170,7 +174,8 @@ def _verdict(case: Case) -> str | None:
     if versus.verdict not in ("lower", "higher") or versus.low is None or versus.high is None:
         return versus.verdict
     near, far = sorted(abs(100 * (ratio - 1)) for ratio in (versus.low, versus.high))
-    return f"{change(versus.cpu_ratio)} ({near:.0f}–{far:.0f}%)"
+    sign = "−" if versus.cpu_ratio < 1 else "+"
+    return f"{sign}{abs(100 * (versus.cpu_ratio - 1)):.0f}% ({near:.0f}–{far:.0f}%)"
 
 
 def _tone(case: Case, result: Result) -> Tone:

@@ -1,0 +1,65 @@
+"""The report as GitHub-flavoured Markdown, to paste into an issue."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+
+from clprobe.report.blocks import Block, Paragraph, Table, Tone
+from clprobe.text import printable
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_ROWS = 100
+_FOLDED_FROM = 13
+_FORMS: dict[Tone, str] = {
+    "title": "### {}",
+    "answer": "**{}**",
+    "finding": "- {}",
+    "bad": "> **{}**",
+}
+_MARKUP = re.compile(
+    r"""[\\`*\[\]|~$#]
+    | (?<![^\W_])_ | _(?![^\W_])  # inside a word, as in conv_2d, it is no emphasis
+    | :(?=\S) | (?<=www)\.        # links and emoji
+    """,
+    re.VERBOSE,
+)
+_LIST_MARKER = re.compile(r"^(\d*)([-+]|(?<=\d)[.)](?=\s|$))")
+# A backslash does not stop GitHub from notifying @name or linking #1. A word joiner does.
+_MENTION = re.compile(r"([@#])(?=\w)")
+
+
+def render(blocks: Sequence[Block]) -> str:
+    parts = (_table(block) if isinstance(block, Table) else _paragraph(block) for block in blocks)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _escape(text: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", html.escape(printable(text).strip(), quote=False))
+    return _MENTION.sub(r"\1&NoBreak;", escaped)
+
+
+def _paragraph(paragraph: Paragraph) -> str:
+    text = _LIST_MARKER.sub(r"\1\\\2", _escape(paragraph.text))
+    return _FORMS.get(paragraph.tone, "{}").format(text) if text else ""
+
+
+def _table(table: Table) -> str:
+    table = table.head(_MOST_ROWS)
+    lines = [
+        _line(_escape(column.label) for column in table.columns),
+        _line("--:" if column.format else ":--" for column in table.columns),
+    ]
+    for row in table.rows:
+        first, *rest = map(_escape, table.texts(row))
+        lines.append(_line([f"**{first}**" if first and row.tone != "plain" else first, *rest]))
+    body = "\n\n".join(["\n".join(lines), *map(_escape, table.notes)])
+    if not table.title:
+        return body
+    if len(table.rows) < _FOLDED_FROM:
+        return f"#### {_escape(table.title)}\n\n{body}"
+    summary = html.escape(printable(table.title))
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,38 @@
+"""The report as one rectangular CSV, whose first column names the table that a row is from."""
+
+import csv
+import io
+from collections.abc import Sequence
+
+from clprobe.report import details, overview
+from clprobe.report.blocks import Cell, Column, Row, Table
+from clprobe.result import Result
+from clprobe.text import printable
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def render(result: Result, events: Sequence[Table]) -> str:
+    prose = [*overview.answer(result), *overview.caveats(result)]
+    answer = Table("Answer", [Column("text")], [Row([paragraph.text]) for paragraph in prose])
+    tables = [*events, *details.measurements(result), *details.background(result), answer]
+    labels = dict.fromkeys(column.label for table in tables for column in table.columns)
+    output = io.StringIO()
+    writer = csv.DictWriter(output, ["Table", *labels], lineterminator="\n")
+    writer.writeheader()
+    for table in tables:
+        names = [column.label for column in table.columns]
+        for row in table.rows:
+            cells = dict(zip(names, map(_inert, row.cells), strict=True))
+            writer.writerow({"Table": table.title, **cells})
+    return output.getvalue()
+
+
+def _inert(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return None if cell is None else round(cell, 6)
+    # Where the comma is the decimal mark, spreadsheets also start a new cell at each semicolon.
+    return ";".join(
+        f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_STARTS) else piece
+        for piece in printable(cell).split(";")
+    )
