@@ -1,0 +1,109 @@
+"""The HTML report in a real browser."""
+
+import shutil
+import warnings
+from dataclasses import replace
+
+import pytest
+
+from clprobe.report import drawing, page
+from clprobe.report.events import event_tables
+from tests.report import factory
+from tests.support import require
+
+HOSTILE = '<img src=x>$\\no$"卷积</text></svg><script>document.title=1</script>'
+
+
+def render(result):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        return page.render(result, event_tables(result))
+
+
+@pytest.fixture(scope="module")
+def run_page():
+    return render(factory.run())
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(chromium, "chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a page from a file, and check that it neither fetched anything nor complained."""
+    tab, path, requests, complaints = browser.new_page(), tmp_path / "report.html", [], []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("console", lambda message: complaints.append(message.text))
+
+    def open_page(html, width=1280):
+        path.write_text(html, "utf-8")
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(path.as_uri())
+        assert (requests, complaints) == ([path.as_uri()], [])
+        return tab
+
+    yield open_page
+    tab.close()
+
+
+def test_the_verdict_and_findings_come_before_the_charts(visit, run_page):
+    tab = visit(run_page)
+    assert tab.inner_text("h1") == factory.run().summary
+    assert tab.locator(".findings li").last.bounding_box()["y"] < 800
+    assert tab.locator("section h2").all_inner_texts() == [
+        "Where the CPU goes",
+        "CPU against latency",
+        "A typical frame",
+        "Load over time",
+        "Flame graph",
+    ]
+    assert "laid end to end" in tab.inner_text("main")
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_page_fits_and_its_charts_stay_readable(visit, run_page, width):
+    tab = visit(run_page, width)
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    assert tab.locator("svg:visible").count() == 4
+    heights = tab.locator("svg:visible text").evaluate_all(
+        "texts => texts.map(text => text.getBoundingClientRect().height)"
+    )
+    assert min(heights) >= 11
+
+
+def test_a_phase_has_one_colour_in_every_chart(visit, run_page):
+    tab = visit(run_page)
+    for title in ("Where the CPU goes", "A typical frame"):
+        section = tab.locator("section", has=tab.get_by_role("heading", name=title))
+        swatch = section.locator("li", has_text="wait").locator("i").get_attribute("style")
+        assert drawing.COLOURS["wait"] in swatch
+        assert drawing.COLOURS["wait"] in section.locator(".wide").inner_html()
+
+
+def test_long_tables_unfold(visit, run_page):
+    tab = visit(run_page)
+    cell = tab.get_by_text("pooling_83")
+    assert not cell.is_visible()
+    tab.get_by_text("Operators, in launch order").click()
+    assert cell.is_visible()
+
+
+def test_names_stay_text(visit):
+    tab = visit(render(factory.named(HOSTILE)), width=360)
+    assert tab.locator("img, script").count() == 0
+    assert tab.inner_text("h1") == tab.inner_text(".flame div") == HOSTILE
+    assert '<img src=x>$\\no$"卷积' in tab.locator(".narrow").first.text_content()
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_watch_has_only_the_load_chart_and_says_when_it_was_cut_short(visit):
+    tab = visit(render(replace(factory.watch(), complete=False)))
+    assert tab.locator("section h2").all_inner_texts() == ["Load over time"]
+    assert tab.inner_text(".alert").startswith("Incomplete")
