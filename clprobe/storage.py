@@ -73,7 +73,7 @@ def _parse(path: Path) -> object:
             raise UsageError(
                 f"{path} is not valid JSON: it is cut short, or not a clprobe result. {_WHERE_FROM}"
             ) from error
-        cut = "truncated" in str(error) or not text.endswith("}")
+        cut = "truncated" in str(error) or text.count("{") > text.count("}")
         raise _damaged(path, "the JSON is cut short" if cut else str(error)) from error
 
 

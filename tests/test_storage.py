@@ -68,6 +68,7 @@ def test_unknown_keys_are_ignored(path):
         (b'{"traceEvents": []}', "not a clprobe result"),
         (b"\x89PNG\r\n\x1a\n\xff\x00", "not a clprobe result"),
         pytest.param(b"[" * 100_000, "not a clprobe result", id="deep"),
+        (b'```\n{"format": "clprobe-result"}\n```', "invalid character"),
         (b'{"format": "clprobe-result", "version": 1}', "missing required field `command`"),
         (b'{"format": "clprobe-result", "version": 2, "cases": 7}', "version 2.*Upgrade"),
     ],

@@ -22,11 +22,6 @@ class Column:
     format: str | None = None  # for str.format; None in a column of text
     group: str = ""  # a heading shared with its neighbours, which carries the unit
 
-    @property
-    def label(self) -> str:
-        """The name where there is only one line for headings."""
-        return f"{self.name} ({self.group})" if self.group else self.name
-
 
 @dataclass(frozen=True)
 class Row:

@@ -69,6 +69,8 @@ def style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with fonts that matplotlib need not have.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        # A label of absurd width is clipped on a phone, which is no cause for alarm.
+        warnings.filterwarnings("ignore", "constrained_layout not applied")
         yield
 
 

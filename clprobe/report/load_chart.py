@@ -102,7 +102,7 @@ def _draw(axes: Axes, lane: _Lane, floor: float, filled: bool) -> None:
             axes.stairs(tops, steps, baseline=floor, fill=True, color=colour, linewidth=0)
     else:
         axes.plot(seconds, means, color=INK, linewidth=0.9, marker="." if len(means) == 1 else "")
-    above, across = floor + _HEIGHT + 0.07, axes.get_yaxis_transform()
+    above, across = floor + _HEIGHT + 0.1, axes.get_yaxis_transform()
     axes.text(0, above, lane.name, transform=across)
     axes.text(1, above, lane.figures, transform=across, ha="right", color=SLATE)
 

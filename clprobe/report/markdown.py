@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from clprobe.report.blocks import Block, Paragraph, Table, Tone
 from clprobe.text import printable
@@ -46,7 +47,7 @@ def _paragraph(paragraph: Paragraph) -> str:
 def _table(table: Table) -> str:
     table = table.head(_MOST_ROWS)
     lines = [
-        _line(_escape(column.label) for column in table.columns),
+        _line(map(_escape, _headings(table))),
         _line("--:" if column.format else ":--" for column in table.columns),
     ]
     for row in table.rows:
@@ -59,6 +60,14 @@ def _table(table: Table) -> str:
         return f"#### {_escape(table.title)}\n\n{body}"
     summary = html.escape(printable(table.title))
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _headings(table: Table) -> Iterator[str]:
+    """Markdown cannot span columns, so the first of a group carries its heading."""
+    for group, columns in groupby(table.columns, lambda column: column.group):
+        first, *rest = (column.name for column in columns)
+        yield f"{group}: {first}" if group else first
+        yield from rest
 
 
 def _line(cells: Iterable[str]) -> str:

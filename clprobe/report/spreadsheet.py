@@ -16,16 +16,20 @@ def render(result: Result, events: Sequence[Table]) -> str:
     prose = [*overview.answer(result), *overview.caveats(result)]
     answer = Table("Answer", [Column("text")], [Row([paragraph.text]) for paragraph in prose])
     tables = [*events, *details.measurements(result), *details.background(result), answer]
-    labels = dict.fromkeys(column.label for table in tables for column in table.columns)
+    labels = dict.fromkeys(_label(column) for table in tables for column in table.columns)
     output = io.StringIO()
     writer = csv.DictWriter(output, ["Table", *labels], lineterminator="\n")
     writer.writeheader()
     for table in tables:
-        names = [column.label for column in table.columns]
+        names = [_label(column) for column in table.columns]
         for row in table.rows:
             cells = dict(zip(names, map(_inert, row.cells), strict=True))
             writer.writerow({"Table": table.title, **cells})
     return output.getvalue()
+
+
+def _label(column: Column) -> str:
+    return f"{column.name} ({column.group})" if column.group else column.name
 
 
 def _inert(cell: Cell) -> Cell:
