@@ -50,7 +50,7 @@ def explain(log: Log, path: Path | None) -> Explanation:
 def _next_steps(log: Log, path: Path | None) -> list[Step]:
     trace = Step("Split your own program's CPU time by cause", "clprobe trace -- PROGRAM")
     watch = Step("See which threads of the running process use the CPU", "clprobe watch NAME")
-    runs = [table for table in log.tables if table.tool != "paddle" and table.ops]
+    runs = [table for table in log.tables if table.is_mnn and table.ops]
     if not runs:
         return [watch, trace] if log.loads else [watch]
 

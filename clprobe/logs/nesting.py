@@ -5,6 +5,7 @@ the ratios of a thread's top-level rows add up to one.
 """
 
 import itertools
+from collections import deque
 from collections.abc import Iterator
 
 import msgspec
@@ -73,6 +74,7 @@ def _guesses(
         for index, row in enumerate(rows)
         if index and index not in out_of_order and row.ratio and row.ratio <= rest + slack
     }
+    yield out_of_order | _run_adding_up(ratios, rest, slack)
     choices = itertools.chain.from_iterable(
         itertools.combinations(ratios, size) for size in range(1, 7)
     )
@@ -80,6 +82,20 @@ def _guesses(
         if abs(sum(ratios[index] for index in choice) - rest) <= slack:
             yield out_of_order | set(choice)
             return
+
+
+def _run_adding_up(ratios: dict[int, float], target: float, slack: float) -> set[int]:
+    """The parts of one event are neighbours, however many there are."""
+    run: deque[int] = deque()
+    total = 0.0
+    for index, ratio in ratios.items():
+        run.append(index)
+        total += ratio
+        while run and total > target + slack:
+            total -= ratios[run.popleft()]
+        if total >= target - slack:
+            return set(run)
+    return set()
 
 
 def _out_of_order(rows: list[Row]) -> set[int]:

@@ -146,21 +146,27 @@ def _read_rows(text: str, section: _Section, table: Table) -> tuple[list[Row], f
             table.unreadable_rows += 1
             continue
         unsound += not sound
-        widest = max(widest, len(ratio))
+        if len(ratio) > widest:
+            widest = len(ratio)
 
-        tag = _THREAD.match(label)
+        tag = _THREAD.search(label)
         name = label[tag.end() :] if tag else label
         op = Op(name, name, int(tag[1]) if tag else None, calls, total_time * scale)
         op.max_ms = number(longest) * scale
         if gpu:
             op.gpu_ms = number(gpu) * scale
-        _, newline, line = gap.rstrip().rpartition("\n")
-        indent = len(line) - len(line.lstrip()) + line.startswith("\t")
-        rows.append(Row(op, optional_number(ratio), indent, bool(newline)))
+        rows.append(Row(op, optional_number(ratio), *_layout(gap)))
 
     if unsound:
         table.doubts.append(f"Total is not Calls times Ave. in {unsound:,} of its rows")
     return rows, 6e-6 + min(len(rows), 100) * 0.5 * 10 ** -max(widest - 2, 4)
+
+
+def _layout(gap: str) -> tuple[int, bool]:
+    """The blanks before a row's name, and whether a line break precedes them."""
+    _, newline, line = gap.rstrip().rpartition("\n")
+    line = line.expandtabs(2)
+    return len(line) - len(line.lstrip()), bool(newline)
 
 
 def _stands_alone(label: str, gap: str, match: re.Match[str]) -> bool:
@@ -177,7 +183,7 @@ def _fill(table: Table, rows: list[Row], slack: float, text: str, section: _Sect
     for row in rows:
         if not row.nested:
             threads.setdefault(row.op.thread, []).append(row)
-    if any(row.ratio for row in rows):
+    if any(row.ratio is not None and row.op.total_ms for row in rows):
         _check_ratios(table, threads, slack, text, section)
 
     parent = None
@@ -214,8 +220,9 @@ def _check_ratios(
         layout_lost = can_nest and (squeezed or not rows[-1].starts_line)
         nesting.mark_by_figures(rows, slack, by_total, layout_lost)
         top = [row for row in rows if not row.nested]
-        if ratios := sum(row.ratio or 0.0 for row in top):
-            table.stated_ms += sum(row.op.total_ms for row in top) / ratios
+        if read_ms := sum(row.op.total_ms for row in top):
+            ratios = sum(row.ratio or 0.0 for row in top)
+            table.stated_ms += read_ms / (ratios or 1)
             sums.append(ratios)
     if sums and min(sums) < 1:
         whose = "a thread's time" if len(threads) > 1 else "the total time"

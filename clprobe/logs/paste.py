@@ -17,7 +17,7 @@ _SAMPLE = 8192
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 _SUBSTITUTES = (
-    ("\0", ""),  # PowerShell's >> appends UTF-16 to any file
+    ("\0", ""),
     ("\N{ZERO WIDTH NO-BREAK SPACE}", ""),
     ("\N{ZERO WIDTH SPACE}", ""),
     ("\N{SOFT HYPHEN}", ""),
@@ -55,11 +55,11 @@ _NOISE = tuple(
         (r"```", r"```+(?:[a-z+]{1,12}(?=\s))?"),
         (r"~~~", r"~~~+(?:[a-z+]{1,12}(?=\s))?"),
         (r"<std", r"\[\d{1,6},\d{1,6}\]<std(?:out|err)>:"),  # mpirun
-        (r">", r">(?<!\S>)>{0,8}(?: |(?=\s))|>(?<![^\n]>)>{0,8}"),  # quoting
+        (r">", r">(?:(?<!\S>)>{0,8} ?|(?<=[\d%.:]>)>{0,8} )"),  # quoting
         (r"\|", r"\|(?<!\S\|)(?: |(?!\S))"),  # the bars of a Markdown table
         (r":\d\d:\d\d", rf"[IWEF]\d{{4,8}} {_CLOCK} {{1,8}}\w{{1,18}} \S{{1,120}}:\d{{1,6}}\] ?"),
-        (r":\d\d:\d\d", rf"(?<!\S)(?:\[?{_DATE}[ T]{_CLOCK}(?:{_AFTER_CLOCK})|\[{_CLOCK}\]) ?"),
-        (r"/(?<=[VDIWEF]/)", rf"(?<!\S){_LOGCAT_TAG}(?: |(?!\S))"),
+        (r":\d\d:\d\d", rf"(?:\[?{_DATE}[ T]{_CLOCK}(?:{_AFTER_CLOCK})|\[{_CLOCK}\]) ?"),
+        (r"/(?<=[VDIWEF]/)", rf"{_LOGCAT_TAG}(?: |(?!\S))"),
     )
 )
 
@@ -68,6 +68,10 @@ def decode(data: bytes) -> str:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return data.decode(encoding, "replace")
+    head, _, appended = data.partition(codecs.BOM_UTF16_LE)
+    if b"\0" in appended[:_SAMPLE] and b"\0" not in head:
+        # PowerShell's >> appends UTF-16 to any file.
+        return decode(head) + appended.decode("utf-16-le", "replace")
     sample = data[:_SAMPLE]
     for start, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
         if sample[start::2].count(0) > len(sample) / 4:

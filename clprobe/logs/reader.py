@@ -9,7 +9,7 @@ from pathlib import Path
 from clprobe.errors import UsageError
 from clprobe.logs import cpuload, paddle, paste, timeprofile, v2basic
 from clprobe.logs.rows import check_row_count
-from clprobe.logs.table import LoadBlock, Log, Table, Tool
+from clprobe.logs.table import LoadBlock, Log, Table
 
 MAX_BYTES = 64 * 2**20
 MAX_TABLES = 200_000
@@ -22,7 +22,7 @@ class Format:
     blind_spot: str  # what such a table cannot show
 
 
-FORMATS: dict[Tool, Format] = {
+FORMATS: dict[str, Format] = {
     "mnn-v2basic": Format(
         "MNN's MNNV2Basic.out",
         v2basic.read,

@@ -28,6 +28,7 @@ _LONGEST_NAME = 2000
 _MOST_WORDS = 6
 _FIGURE = re.compile(rf"(?<![^\s(]){NUMBER}(?![^\s,)%])")
 _ELLIPSIS = re.compile(r"(?<!\S)[\[(<]?(?:\.{3,40}|[…⋮⋯]{1,20}|。{3,20}|snip(?=[\])>]))")
+_DIGIT = re.compile(r"\d")
 _LINE = re.compile(r"\S[^\n]*")
 _ROW_START = re.compile(rf"\S+\s+(?:[A-Za-z]\w*\s+{DECIMAL}|{NUMBER}(?:\s+\S?\d|\s*\Z))")
 
@@ -104,6 +105,8 @@ def _is_debris(line: str, form: RowForm) -> bool:
 def _note_losses(between: str, form: RowForm, table: Table) -> None:
     if _ELLIPSIS.search(between):
         _note_ellipsis(table)
+    if not (_DIGIT.search(between) or (form.mark and form.mark.search(between))):
+        return
     for match in _LINE.finditer(between):
         line = match[0]
         if _is_debris(line, form) or _ROW_START.match(line):
@@ -113,17 +116,30 @@ def _note_losses(between: str, form: RowForm, table: Table) -> None:
 def _note_last_losses(text: str, start: int, end: int, form: RowForm, table: Table) -> None:
     """Prose may follow a table, so only what begins like a row counts, up to the first prose."""
     for match in _LINE.finditer(text, start, end):
-        opening = " ".join(match[0][:_LONGEST_NAME].split()[:_MOST_WORDS])
-        if _ELLIPSIS.match(opening):
+        if _ELLIPSIS.match(match[0]):
             _note_ellipsis(table)
-        elif _ROW_START.match(opening) or (form.mark and form.mark.search(opening)):
+        elif _begins_like_row(match[0], form, is_last=end - match.end() <= 1):
             table.unreadable_rows += _rows_in(match[0], form)
         else:
             return
 
 
+def _begins_like_row(line: str, form: RowForm, is_last: bool) -> bool:
+    words = line[:_LONGEST_NAME].split()[: form.columns + 2]
+    opening = " ".join(words)
+    if len(_FIGURE.findall(opening)) > form.columns // 2:
+        return True
+    if form.name_start and form.name_start.match(opening):
+        return len(words) == 1 or words[1][0].isdigit()  # prose may begin with a name too
+    if form.mark and not form.name_start and form.mark.search(opening):
+        return True
+    return is_last and bool(_ROW_START.match(opening))
+
+
 def _rows_in(line: str, form: RowForm) -> int:
     """Without line breaks, only the number of figures tells how many rows were damaged."""
+    if len(line) < 6 * form.columns:
+        return 1
     return max(1, round(sum(1 for _ in _FIGURE.finditer(line)) / form.columns))
 
 

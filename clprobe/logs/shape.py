@@ -43,7 +43,7 @@ def read_shape(path: Path) -> Shape:
 
 def _runs(log: Log, path: Path) -> list[Table]:
     """One table for each MNN run: its operators if they are all there, else its types."""
-    tables = [table for table in log.tables if table.tool != "paddle" and table.ops]
+    tables = [table for table in log.tables if table.is_mnn and table.ops]
     if not tables:
         found = FORMATS[log.tables[0].tool].name if log.tables else "CPU load"
         raise UsageError(

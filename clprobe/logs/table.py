@@ -1,11 +1,8 @@
 """What the readers find in a log. Plain data; docs/logs.md describes the JSON made from it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import msgspec
-
-Tool = Literal["mnn-v2basic", "mnn-timeprofile", "paddle"]
 
 
 class Op(msgspec.Struct, omit_defaults=True, gc=False):
@@ -40,7 +37,7 @@ class LoadBlock:
 
 @dataclass(slots=True)
 class Table:
-    tool: Tool
+    tool: str  # a key of reader.FORMATS
     title: str
     offset: int  # in the cleaned text, to keep the tables of all readers in order
     ops: list[Op] = field(default_factory=list)
@@ -66,6 +63,10 @@ class Table:
     overhead_ms: float | None = None
 
     @property
+    def is_mnn(self) -> bool:
+        return self.tool.startswith("mnn-")
+
+    @property
     def complete(self) -> bool:
         return not (self.gaps or self.unreadable_rows)
 
@@ -87,8 +88,7 @@ class Log:
     gpu: str | None  # a --device value, where the log names a GPU family
 
 
-@dataclass(slots=True)
-class Group:
+class Group(msgspec.Struct, gc=False):
     """The rows of one type."""
 
     type: str

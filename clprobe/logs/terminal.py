@@ -46,7 +46,7 @@ def _title(profile: Profile) -> str:
     title = f"{table.title} on {table.backend}" if table.backend else table.title
     if not table.complete:
         title += " (incomplete)"
-    if table.tool == "paddle":
+    if not table.is_mnn:
         return f"{title}: {count(len(profile.groups), 'event')}, {ms(profile.whole_ms)} ms"
     operators = count(sum(group.calls for group in profile.groups), "operator")
     frame = f", {ms(table.frame_ms)} ms a frame" if table.frame_ms else ""
@@ -87,7 +87,7 @@ def _type_rows(profile: Profile, most: int) -> Iterator[list[str]]:
 
 
 def _unit(table: Table) -> str:
-    if table.tool == "paddle":
+    if not table.is_mnn:
         return "total ms"
     return "enqueue ms" if table.enqueue_only else "ms a frame"
 
