@@ -108,6 +108,8 @@ def _read_rows(text: str, start: int, end: int, table: Table, headed: bool) -> i
 
 
 def _same_run(operators: Table, types: Table) -> bool:
+    if not (operators.ops and types.ops):
+        return False
     if not (operators.stated_ms and types.stated_ms):
         return True
     return abs(operators.stated_ms - types.stated_ms) < 0.02 * types.stated_ms

@@ -71,6 +71,12 @@ def test_a_cut_log_says_so_and_keeps_its_frame_time(read):
     assert any("cut" in sentence for sentence in found.assumptions)
 
 
+def test_a_table_of_types_without_rows_is_passed_over(read):
+    log = timeprofile().replace("0.041200", "0.000000")
+    log = log[: log.index("207")] + log[log.index("Sort by time") : log.rindex("UnaryOp")]
+    assert [op.name for op in read(log).ops] == ["gate"]
+
+
 def test_the_first_whole_run_is_taken(read):
     found = read(without(v2basic(), "gate") + v2basic(frame_ms=9) + v2basic(frame_ms=7))
     assert found.frame_ms == 9
