@@ -1,0 +1,17 @@
+// Helpers that compilers call on 32-bit Arm, and that the NDK would link in.
+#include "bionic.h"
+
+#define ALIAS(name, target) __typeof__(target) name __attribute__((alias(#target)))
+
+void __aeabi_memclr(void *to, size_t size) {
+    memset(to, 0, size);
+}
+
+void __aeabi_memcpy(void *to, const void *from, size_t size) {
+    memcpy(to, from, size);
+}
+
+ALIAS(__aeabi_memclr4, __aeabi_memclr);
+ALIAS(__aeabi_memclr8, __aeabi_memclr);
+ALIAS(__aeabi_memcpy4, __aeabi_memcpy);
+ALIAS(__aeabi_memcpy8, __aeabi_memcpy);

@@ -1,0 +1,91 @@
+#include "device.h"
+
+#include "../capture.h"
+#include "host.h"
+#include "library.h"
+#include "replay.h"
+
+static ptr build(const struct device *device) {
+    const struct plan *plan = device->plan;
+    ptr program = CREATE(clCreateProgramWithSource, device->context, 1, &plan->source.at, NULL);
+    host_doing("clBuildProgram");
+    cl_int status = cl.clBuildProgram(program, 1, &device->id, plan->options.at, NULL, NULL);
+    if (status != CL_SUCCESS) {
+        size_t size = 0;
+        cl.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+        char *log = host_allocate(size + 1, 1);
+        cl.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        capture_note("build-log", log);
+    }
+    host_check(status);
+    return program;
+}
+
+static ptr allocate(ptr context, const struct allocation *wanted) {
+    if (wanted->width) {
+        enum { CL_MEM_OBJECT_IMAGE2D = 0x10F1 };
+        cl_uint format[] = {CL_RGBA, wanted->half ? CL_HALF_FLOAT : CL_FLOAT};
+        size_t description[10] = {CL_MEM_OBJECT_IMAGE2D, wanted->width, wanted->height};
+        return CREATE(clCreateImage, context, CL_MEM_READ_WRITE, format, description, NULL);
+    }
+    ptr data = wanted->data.count ? wanted->data.at : NULL;
+    cl_ulong flags = CL_MEM_READ_WRITE | (data ? CL_MEM_COPY_HOST_PTR : 0) |
+                     (wanted->mappable ? CL_MEM_ALLOC_HOST_PTR : 0);
+    return CREATE(clCreateBuffer, context, flags, wanted->size, data);
+}
+
+static ptr make_kernel(const struct device *device, ptr program, const struct launch *launch) {
+    ptr kernel = CREATE(clCreateKernel, program, launch->function.at);
+    cl_uint index = 0;
+    for (uint32_t i = 0; i < launch->allocations.count; i++)
+        CALL(clSetKernelArg, kernel, index++, sizeof(ptr),
+             &device->memory[launch->allocations.at[i]]);
+    for (uint32_t i = 0; i < launch->integers.count; i++)
+        CALL(clSetKernelArg, kernel, index++, sizeof(cl_int), &launch->integers.at[i]);
+    return kernel;
+}
+
+static ptr make_queue(const struct device *device, enum queue kind) {
+    static const cl_ulong throttle[] = {CL_QUEUE_THROTTLE_KHR, CL_QUEUE_THROTTLE_LOW_KHR, 0};
+    if (kind == QUEUE_THROTTLED)
+        return CREATE(clCreateCommandQueueWithProperties, device->context, device->id, throttle);
+    cl_ulong flags = kind == QUEUE_PROFILING ? CL_QUEUE_PROFILING_ENABLE : 0;
+    return CREATE(clCreateCommandQueue, device->context, device->id, flags);
+}
+
+static void prepare_steps(struct device *device, steps list) {
+    for (struct step *step = list.at; step < list.at + list.count; step++) {
+        if (!device->queues[step->queue])
+            device->queues[step->queue] = make_queue(device, step->queue);
+        if (step->op == OP_REPLAY)
+            step->recording = replay_record(device, step);
+    }
+}
+
+struct device device_prepare(const struct plan *plan) {
+    struct device device = {.plan = plan, .id = library_device(plan->platform, plan->device)};
+    device.context = CREATE(clCreateContext, NULL, 1, &device.id, NULL, NULL);
+    ptr program = build(&device);
+
+    device.memory = host_allocate(plan->allocations.count, sizeof(ptr));
+    for (uint32_t i = 0; i < plan->allocations.count; i++)
+        device.memory[i] = allocate(device.context, &plan->allocations.at[i]);
+
+    device.kernels = host_allocate(plan->launches.count, sizeof(ptr));
+    for (uint32_t i = 0; i < plan->launches.count; i++)
+        device.kernels[i] = make_kernel(&device, program, &plan->launches.at[i]);
+
+    for (uint32_t i = 0; i < plan->variants.count; i++) {
+        for (int slot = 0; slot < SLOTS; slot++) {
+            prepare_steps(&device, plan->variants.at[i].submit[slot]);
+            prepare_steps(&device, plan->variants.at[i].collect[slot]);
+        }
+    }
+    return device;
+}
+
+void device_launch(const struct device *device, ptr queue, uint32_t index, ptr *event) {
+    const struct launch *launch = &device->plan->launches.at[index];
+    CALL(clEnqueueNDRangeKernel, queue, device->kernels[index], 2, NULL, launch->global,
+         launch->local[0] ? launch->local : NULL, 0, NULL, event);
+}

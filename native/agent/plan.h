@@ -1,0 +1,82 @@
+// The plan: what to run, as plain data. clprobe/plan/plan.py defines it and encode.py writes it.
+#pragma once
+
+#include "../system.h"
+
+enum op {
+    OP_WRITE,
+    OP_LAUNCH,
+    OP_REPLAY,
+    OP_PROFILE,
+    OP_FLUSH,
+    OP_FINISH,
+    OP_MARK,
+    OP_BARRIER,
+    OP_READ,
+    OP_MAP,
+    OP_UNMAP,
+    OP_CALLBACK,
+    OP_POLL,
+    OP_PREDICT,
+    OP_WAIT,
+    OP_COUNT
+};
+
+enum queue { QUEUE_MAIN, QUEUE_TRANSFER, QUEUE_THROTTLED, QUEUE_PROFILING, QUEUE_COUNT };
+
+enum { SLOTS = 2 }; // frames in flight
+
+#define LIST(type)      \
+    struct {            \
+        uint32_t count; \
+        type *at;       \
+    }
+
+typedef LIST(const char) blob; // followed by a NUL
+typedef LIST(const uint32_t) numbers;
+
+struct allocation {
+    uint32_t size, width, height, half, mappable;
+    blob data;
+};
+
+struct launch {
+    blob function;
+    numbers allocations, integers;
+    size_t global[2], local[2];
+};
+
+struct step {
+    uint32_t op, phase, queue, allocation, blocking;
+    numbers launches;
+    const void *recording; // made by the device module
+};
+
+typedef LIST(struct step) steps;
+
+struct variant {
+    uint32_t lag, period_us;
+    steps submit[SLOTS], collect[SLOTS];
+};
+
+struct block {
+    uint32_t variant, round, lead_in, frames;
+};
+
+struct example {
+    blob input, expected;
+};
+
+struct plan {
+    uint32_t platform, device, timeout_seconds;
+    numbers cpus;
+    blob source, options;
+    LIST(struct allocation) allocations;
+    LIST(struct launch) launches;
+    LIST(struct example) examples;
+    LIST(struct variant) variants;
+    LIST(struct block) blocks;
+};
+
+// Returns a plan whose every index and size has been checked, or ends the agent.
+struct plan plan_load(const char *path);

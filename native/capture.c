@@ -1,0 +1,143 @@
+#include "capture.h"
+
+#include "clock.h"
+
+enum { GROWTH = 32 << 10 };
+
+struct header {
+    char magic[8];
+    uint32_t full;  // detail was dropped at CAPTURE_DETAIL_LIMIT
+    uint32_t error; // the errno that stopped the recording
+};
+
+static struct {
+    pthread_mutex_t lock;
+    uint8_t *base;
+    size_t used, backed;
+    bool stopped;
+    char path[4096];
+} capture = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void stop(int error) {
+    char text[256];
+    snprintf(text, sizeof text, "clprobe: recording stopped (%s); the program goes on.\n",
+             strerror(error));
+    system_write(2, text, strlen(text));
+    if (capture.backed)
+        ((struct header *)capture.base)->error = (uint32_t)error;
+    capture.stopped = true;
+}
+
+// Real zeros, so that a full disk is an error here and not a SIGBUS later. The file is opened
+// anew each time, because programs may close descriptors that they do not know.
+static bool grow(void) {
+    static const char zeros[GROWTH];
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < capture.backed + GROWTH) {
+        stop(EFBIG); // going past the limit would raise SIGXFSZ
+        return false;
+    }
+    int fd = open(capture.path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    bool grown = fd >= 0 && system_write(fd, zeros, GROWTH);
+    if (grown)
+        capture.backed += GROWTH;
+    else
+        stop(errno);
+    if (fd >= 0)
+        close(fd);
+    return grown;
+}
+
+bool capture_open(const char *path) {
+    int fd = path ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    int flags = path ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
+    void *base = MAP_FAILED;
+    if (!path || fd >= 0)
+        base = mmap(NULL, CAPTURE_LIMIT, PROT_READ | PROT_WRITE, flags, fd, 0);
+    if (base == MAP_FAILED)
+        stop(errno);
+    if (fd >= 0)
+        close(fd);
+    if (base == MAP_FAILED)
+        return false;
+
+    capture.base = base;
+    if (path)
+        snprintf(capture.path, sizeof capture.path, "%s", path);
+    else
+        capture.backed = CAPTURE_LIMIT;
+    if (path && !grow())
+        return false;
+    memcpy(base, "CLPROBE\1", 8);
+    capture.used = sizeof(struct header);
+    return true;
+}
+
+static bool make_room(enum record kind, size_t size) {
+    if (!capture.base || capture.stopped)
+        return false;
+    // The last of the room is kept for what makes the totals exact.
+    bool is_detail = kind != RECORD_TALLY && kind != RECORD_NOTE;
+    struct header *header = (struct header *)capture.base;
+    size_t end = capture.used + size;
+    if (end > CAPTURE_LIMIT || (is_detail && (header->full || end > CAPTURE_DETAIL_LIMIT))) {
+        header->full = 1;
+        return false;
+    }
+    while (capture.backed < end)
+        if (!grow())
+            return false;
+    return true;
+}
+
+void *capture_add(enum record kind, const void *head, size_t head_size, const void *tail,
+                  size_t tail_size) {
+    size_t size = (head_size + tail_size + 7) & ~(size_t)7;
+    uint8_t *payload = NULL;
+    pthread_mutex_lock(&capture.lock);
+    if (make_room(kind, 8 + size)) {
+        uint32_t *prefix = (uint32_t *)(capture.base + capture.used);
+        payload = (uint8_t *)(prefix + 2);
+        memcpy(payload, head, head_size);
+        if (tail_size)
+            memcpy(payload + head_size, tail, tail_size);
+        prefix[1] = (uint32_t)size;
+        // The kind goes last: a reader stops at 0, and so never sees half a record.
+        atomic_signal_fence(memory_order_release);
+        prefix[0] = kind;
+        capture.used += 8 + size;
+    }
+    pthread_mutex_unlock(&capture.lock);
+    return payload;
+}
+
+void capture_note(const char *key, const char *value) {
+    struct {
+        int64_t time;
+        char key[248];
+    } head = {.time = clock_wall()};
+    snprintf(head.key, sizeof head.key, "%s", key);
+    capture_add(RECORD_NOTE, &head, sizeof head.time + strlen(head.key) + 1, value, strlen(value));
+}
+
+void capture_note_number(const char *key, int64_t value) {
+    char text[24];
+    snprintf(text, sizeof text, "%lld", (long long)value);
+    capture_note(key, text);
+}
+
+void capture_drain(void (*receive)(const uint8_t *data, size_t size)) {
+    pthread_mutex_lock(&capture.lock);
+    receive(capture.base, capture.used);
+    memset(capture.base, 0, capture.used);
+    capture.used = 0;
+    pthread_mutex_unlock(&capture.lock);
+}
+
+void capture_abandon(void) {
+    // The mapping stays: the forking thread may be in the middle of a call that points into it.
+    capture.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    capture.base = NULL;
+    capture.used = capture.backed = 0;
+    capture.stopped = false;
+}

@@ -1,0 +1,21 @@
+// Ways to sleep until an event has finished. clprobe/engine/waits.py has the same in Python.
+//
+// The event's queue must have been flushed. Follow each with clWaitForEvents, which then returns
+// at once: only that makes the results visible and reports the event's error.
+#pragma once
+
+#include "opencl.h"
+
+// How long recent waits took at one place in a program. All zeros to begin with.
+struct wait_history {
+    int64_t durations[8];
+    unsigned count;
+};
+
+// Errors count as over: clWaitForEvents will report them.
+bool wait_is_over(ptr event);
+
+// Fails only if the driver refuses the callback.
+cl_int wait_callback(ptr event);
+void wait_poll(ptr event);
+void wait_predict(ptr event, struct wait_history *history);
