@@ -117,6 +117,7 @@ class Case:
     load: Load
     vs_baseline: Comparison | None = None
     split_estimated: bool = False  # a blocking transfer was divided into wait and copy
+    waits_per_frame: float = 1.0
     context_switches: dict[str, float] = field(default_factory=dict)  # voluntary, involuntary
     caller_cpus: dict[str, int] = field(default_factory=dict)  # core: frames that ended on it
     output_crc32: int | None = None
@@ -192,6 +193,15 @@ class Timeline:
 
 
 @dataclass(frozen=True)
+class StartUp:
+    """A traced program from its first OpenCL call to its first steady frame. Not per frame."""
+
+    wall_ms: float
+    cpu_ms: float
+    frames: int  # found, but left out as warm-up
+
+
+@dataclass(frozen=True)
 class Workload:
     """What ran: a network, a traced command line or a watched process."""
 
@@ -233,6 +243,7 @@ class Result:
     events: list[Event] = field(default_factory=list)
     timeline: Timeline = field(default_factory=Timeline)
     stacks: dict[str, int] = field(default_factory=dict)  # "outer;inner": samples
+    start_up: StartUp | None = None
     exit_code: int | None = None  # of a traced program
     format: str = FORMAT
     version: int = VERSION

@@ -128,9 +128,11 @@ void capture_note_number(const char *key, int64_t value) {
 
 void capture_drain(void (*receive)(const uint8_t *data, size_t size)) {
     pthread_mutex_lock(&capture.lock);
-    receive(capture.base, capture.used);
-    memset(capture.base, 0, capture.used);
-    capture.used = 0;
+    static size_t first; // the header goes out once, and stays
+    receive(capture.base + first, capture.used - first);
+    first = sizeof(struct header);
+    memset(capture.base + first, 0, capture.used - first);
+    capture.used = first;
     pthread_mutex_unlock(&capture.lock);
 }
 

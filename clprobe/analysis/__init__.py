@@ -1,0 +1,1 @@
+"""From captures to results. Nothing here touches OpenCL or adb."""

@@ -1,0 +1,1 @@
+"""What was observed, as raw records, and their file format."""

@@ -5,7 +5,7 @@ Commands import what is heavy inside their bodies, so that --help answers at onc
 
 import importlib
 import io
-import os
+import signal
 import sys
 
 import typer
@@ -27,8 +27,6 @@ def build_app() -> typer.Typer:
     )
     app.callback()(lambda: None)
     for name in COMMANDS:
-        if not os.path.exists(f"{__path__[0]}/{name}.py"):
-            continue
         module = importlib.import_module(f"clprobe.cli.{name}")
         app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
     return app
@@ -38,9 +36,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # keep what is finished, as at Ctrl-C
     try:
         build_app()(prog_name="clprobe")
     except ClprobeError as error:
         lines = str(error).expandtabs().splitlines()
         print("clprobe:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)

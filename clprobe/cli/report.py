@@ -37,7 +37,7 @@ _FILE_SUFFIXES = {Format.HTML: ".html", Format.PERFETTO: ".perfetto.json"}
 
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="RESULT", help="What run, trace or watch saved.")],
+    path: Annotated[Path, typer.Argument(metavar="RESULT", help="A saved result, or a capture.")],
     format: Annotated[
         Format | None,
         typer.Option(help="Default: text, unless -o ends in .html, .md or .csv."),
@@ -57,11 +57,11 @@ def command(
     ] = False,
 ) -> None:
     """Turn a saved result into text, HTML, Markdown, CSV or a Perfetto trace."""
-    from clprobe import storage
+    from clprobe.commands.captures import open_result
     from clprobe.report import overview, terminal
     from clprobe.report.events import event_tables
 
-    result = storage.load(path)
+    result = open_result(path)
     format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TEXT)
     events = event_tables(result, sort.value, by_thread)
     if output is None and format in _FILE_SUFFIXES and sys.stdout.isatty():

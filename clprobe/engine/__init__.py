@@ -1,0 +1,1 @@
+"""Plan or program in, capture out."""

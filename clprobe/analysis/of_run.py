@@ -1,0 +1,170 @@
+"""The result of carrying out a plan."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from clprobe.analysis.cases import MS, compare_cases, make_case
+from clprobe.analysis.findings import Evidence, find
+from clprobe.analysis.timeline import make_timeline
+from clprobe.analysis.usage import (
+    WINDOW,
+    Usage,
+    cut,
+    measure_usage,
+    set_kernels_apart,
+    thread_facts,
+    window_of,
+)
+from clprobe.analysis.verdict import summarise
+from clprobe.capture.read import Capture, Records
+from clprobe.capture.records import Flag, Phase
+from clprobe.plan.plan import Op, Plan
+from clprobe.result import PHASES, Case, Event, Finding, Operator, Result, Role
+
+
+def analyse_run(
+    draft: Result, plan: Plan, capture: Capture, tolerance: float, sensors: Mapping[str, str]
+) -> Result:
+    """Fills in the draft from the rounds that finished. If none did, it has no cases."""
+    count = sum(variant.purpose == "strategy" for variant in plan.variants)
+    blocks = _finished_rounds(plan, capture, count)
+    if not len(blocks):
+        return draft
+    origin = int(blocks["start"][0])
+    roles = _roles(plan, capture)
+    usage = _usage(plan, capture, blocks, roles)
+    with_device = set_kernels_apart([usage], draft.device)
+
+    cases = []
+    for number, variant in enumerate(plan.variants[:count]):
+        checks = blocks[blocks["variant"] == number]
+        steps = (step for step in variant.submit[0] if step.op in (Op.LAUNCH, Op.REPLAY))
+        cases.append(
+            replace(
+                make_case(variant.name, number, [usage], draft.conditions, origin),
+                kernels_per_frame=sum(len(step.launches) for step in steps),
+                output_verified=bool((checks["error"] <= tolerance).all()),
+                output_crc32=int(checks["crc"][-1]),
+            )
+        )
+    cases = compare_cases(cases, with_device)
+    summary, recommended = summarise(cases, with_device)
+    return replace(
+        draft,
+        summary=summary,
+        recommended=recommended,
+        cases=cases,
+        findings=_wrong_output(cases, blocks, tolerance) + find(Evidence(cases, draft.device)),
+        operators=_operators(plan, capture.timings),
+        events=[event for case in cases for event in _phase_events(case)],
+        timeline=make_timeline([capture], roles, sensors, origin),
+    )
+
+
+def frame_ms(capture: Capture) -> float:
+    """The median latency of the first strategy's frames."""
+    frames = capture.spans[capture.spans["variant"] == 0]
+    return float(np.median(frames["end"] - frames["submitted"]) / MS)
+
+
+def _finished_rounds(plan: Plan, capture: Capture, count: int) -> Records:
+    """The strategies' blocks, from the rounds in which nothing is missing."""
+    unfinished = [block.round for block in plan.blocks[len(capture.blocks) :]]
+    measured = np.array([block.frames > 0 for block in plan.blocks], bool)
+    blocks = capture.blocks[measured[: len(capture.blocks)]]
+    return blocks[
+        (blocks["variant"] < count) & (blocks["round"] < min(unfinished, default=2**31 - 1))
+    ]
+
+
+def _windows(blocks: Records, capture: Capture) -> Records:
+    rows = [
+        (*piece, variant, round)
+        for variant, round, start, end in blocks[["variant", "round", "start", "end"]].tolist()
+        for piece in cut(start, end, capture.samples["time"])
+    ]
+    return np.array(rows, WINDOW)
+
+
+def _roles(plan: Plan, capture: Capture) -> Mapping[int, Role]:
+    """The engine knows its own threads. The rest are the driver's, unless they compute."""
+    roles: dict[int, Role] = defaultdict(lambda: "driver")
+    for tid, role in thread_facts(capture, "role").items():
+        roles[tid] = "caller" if role == "caller" else "probe"
+
+    purposes = [plan.variants[variant].purpose for variant in capture.blocks["variant"]]
+    if "busy" in purposes and "idle" in purposes:
+        passes = capture.blocks[[purposes.index("busy"), purposes.index("idle")]]
+        busy_wall, idle_wall = passes["end"] - passes["start"]
+        usage = measure_usage(capture, passes, roles)
+        for tid, (busy, idle) in usage.threads.items():
+            # A driver's thread costs the same in both passes, by the call or by the second.
+            expected = idle * max(busy_wall / idle_wall, 1)
+            if roles[tid] == "driver" and busy > 2 * expected + 2 * MS:
+                roles[tid] = "device_worker"
+    return roles
+
+
+def _usage(plan: Plan, capture: Capture, blocks: Records, roles: Mapping[int, Role]) -> Usage:
+    windows = _windows(blocks, capture)
+    frames = capture.spans[window_of(windows, capture.spans["end"]) >= 0]
+    for number, variant in enumerate(plan.variants):
+        if variant.copy_variant is not None:
+            copies = capture.spans[capture.spans["variant"] == variant.copy_variant]
+            _split_blocking_read(frames, np.flatnonzero(frames["variant"] == number), copies)
+    return measure_usage(capture, windows, roles, frames, rest="probe")
+
+
+def _split_blocking_read(frames: Records, rows: Records, copies: Records) -> None:
+    """Moves what the same read costs on a drained queue from the wait to the readback."""
+    frames["flags"][rows] |= Flag.SPLIT
+    for clock in "cpu", "wall":
+        copy = int(np.median(copies[clock][:, Phase.READBACK]))
+        moved = np.minimum(frames[clock][rows, Phase.WAIT], copy)
+        frames[clock][rows, Phase.WAIT] -= moved
+        frames[clock][rows, Phase.READBACK] += moved
+
+
+def _wrong_output(cases: list[Case], blocks: Records, tolerance: float) -> list[Finding]:
+    wrong = [case.name for case in cases if not case.output_verified]
+    if not wrong:
+        return []
+    error = float(blocks["error"].max())
+    how = f"off by up to {error:.3g}, where {tolerance:.3g} is allowed"
+    cause = (
+        "Try --precision fp32 and --memory buffer; if it stays, the driver is at fault."
+        if len(wrong) == len(cases)
+        else "The output was stale or unfinished when the wait ended. Avoid that on this driver."
+    )
+    text = f"The output of {', '.join(wrong)} is not the NumPy reference's: "
+    return [Finding("wrong-output", f"{text}{how if error < np.inf else 'it has gaps'}. {cause}")]
+
+
+def _operators(plan: Plan, timings: Records) -> list[Operator]:
+    """Medians of the profiling pass, without its first frame."""
+    count = len(np.unique(timings["launch"]))
+    frames = timings.reshape(-1, count)[1:]
+    cpu = np.median(np.maximum(frames["cpu"], 0), axis=0) / MS
+    device = np.median(frames["end"] - frames["start"], axis=0) / MS
+    start = np.median(frames["start"] - frames["queued"][:, :1], axis=0) / MS
+    launches = (plan.launches[index] for index in frames["launch"][0])
+    return [
+        Operator(each.name, each.type, each.global_size[0] * each.global_size[1], *figures)
+        for each, *figures in zip(
+            launches, cpu.tolist(), device.tolist(), start.tolist(), strict=True
+        )
+    ]
+
+
+def _phase_events(case: Case) -> list[Event]:
+    series, events = case.series, []
+    end = series.start_ms[0]
+    for phase in filter(series.wall_ms.__contains__, PHASES):
+        wall, cpu = series.wall_ms[phase], sum(series.cpu_ms.get(phase, []))
+        end += wall[0]
+        figures = len(wall), cpu, sum(wall), min(wall), max(wall), end
+        events.append(Event("phase", f"{case.name}: {phase}", series.tid[0], *figures))
+    return events

@@ -1,0 +1,67 @@
+"""The answer in a sentence or two: which strategy to use, what it saves and what it costs."""
+
+from collections.abc import Sequence
+
+from clprobe.result import Case, Comparison
+
+_SLOWER = 1.05  # when the interval is sure of it
+_MUCH_SLOWER = 1.15  # even when it is not
+
+
+def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, str | None]:
+    """The summary, and the name of the strategy to switch to, if there is one."""
+    baseline = cases[0]
+    if wrong := [case.name for case in cases if case.output_verified is False]:
+        return f"Wrong output from {', '.join(wrong)}: do not act on these figures.", None
+    compared = [(case, case.vs_baseline) for case in cases[1:] if case.vs_baseline]
+    cost = (
+        f"{baseline.name} costs {milliseconds(baseline.cpu_ms.host_total)} of host CPU a frame, "
+        f"{baseline.load.avg.single_core_pct:.1f}% of one core."
+    )
+    if len(cases) == 1:
+        return cost, None
+    if all(versus.low is None for _, versus in compared):
+        return f"{cost} Comparing strategies takes at least two rounds of each.", None
+
+    cheaper = [(case, versus) for case, versus in compared if versus.verdict == "lower"]
+    cheaper.sort(key=lambda pair: pair[1].cpu_ratio)
+    what = "CPU in the whole process" if with_device else "host CPU"
+    for case, versus in cheaper:
+        if not _is_slow(versus):
+            change = _latency_change(versus, baseline)
+            return f"Use {case.name}: {_saving(versus, what)}, {change}.", case.name
+    if cheaper:
+        case, versus = cheaper[0]
+        return (
+            f"{case.name} takes {_saving(versus, what)}, but makes "
+            f"{_latency_change(versus, baseline)}. Keep {baseline.name} unless you can spare that."
+        ), None
+    if all(versus.verdict == "higher" for _, versus in compared):
+        return f"Keep {baseline.name}: every other strategy costs more {what}. {cost}", None
+    dearer = [case.name for case, versus in compared if versus.verdict == "higher"]
+    exceptions = f", except that it is higher with {', '.join(dearer)}" if dearer else ""
+    return f"Keep {baseline.name}: no measurable difference in {what}{exceptions}. {cost}", None
+
+
+def milliseconds(value: float) -> str:
+    return f"{value:.2f} ms" if abs(value) < 1 else f"{value:,.1f} ms"
+
+
+def _is_slow(versus: Comparison) -> bool:
+    is_sure = versus.latency_low is not None and versus.latency_low > 1
+    return versus.latency_ratio > (_SLOWER if is_sure else _MUCH_SLOWER)
+
+
+def _saving(versus: Comparison, what: str) -> str:
+    ratios = versus.cpu_ratio, versus.high or 1, versus.low or 1
+    best, least, most = (100 * (1 - ratio) for ratio in ratios)
+    digits = int(least < 1 or most > 99 or most - least < 1)
+    return f"{best:.{digits}f}% less {what} (95% interval {least:.{digits}f}–{most:.{digits}f}%)"
+
+
+def _latency_change(versus: Comparison, baseline: Case) -> str:
+    change = versus.latency_ratio - 1
+    amount = milliseconds(abs(change) * baseline.frame_ms.mean)
+    is_noise = (versus.latency_low or 1) <= 1 <= (versus.latency_high or 1)
+    size = "within the noise" if is_noise else f"{abs(change):.1%}"
+    return f"frames {amount} {'slower' if change > 0 else 'faster'} ({size})"

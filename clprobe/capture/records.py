@@ -1,0 +1,74 @@
+"""The capture's layout. native/capture.h is the C side, and says what each record means.
+
+A capture is a 16-byte header, then records: kind and size as 32-bit numbers, then the payload,
+padded to eight bytes. Everything is little-endian, and times are nanoseconds.
+"""
+
+from enum import IntEnum, IntFlag
+
+import numpy as np
+
+MAGIC = b"CLPROBE\x01"
+HEADER = np.dtype([("magic", "S8"), ("full", "<u4"), ("error", "<u4")])
+
+
+class Kind(IntEnum):
+    NOTE = 1
+    SAMPLE = 2
+    SPAN = 3
+    BLOCK = 4
+    TIMING = 5
+    TALLY = 6
+    SEQUENCE = 7
+
+
+class Phase(IntEnum):
+    """In the order of result.PHASES, then the measurement's own cost."""
+
+    APP = 0
+    UPLOAD = 1
+    ENQUEUE = 2
+    OTHER_CALLS = 3
+    WAIT = 4
+    READBACK = 5
+    PROBE = 6
+
+
+class Flag(IntFlag):
+    WAITED = 1  # the span ended in a wait
+    SPLIT = 2  # a blocking transfer was divided into wait and copy by an estimate
+    POLLED = 4  # the program polled in a loop of its own
+    BUILT = 8  # it compiled kernels
+    UNSPLIT = 16  # a blocking transfer could not be divided, and counts as wait
+
+
+def _fields(type: str, names: str) -> list[tuple[str, str]]:
+    return [(name, type) for name in names.split()]
+
+
+SAMPLE = np.dtype(_fields("<i8", "process_cpu time voluntary involuntary"))
+SPAN = np.dtype(
+    [
+        *_fields("<i4", "tid variant round kernels flags core"),
+        ("signature", "<u8"),
+        *_fields("<i8", "start submitted end uploaded downloaded"),
+        ("cpu", "<i8", len(Phase)),
+        ("wall", "<i8", len(Phase)),
+    ]
+)
+BLOCK = np.dtype(
+    [
+        *_fields("<i4", "variant round"),
+        *_fields("<i8", "start end"),
+        ("error", "<f4"),
+        ("crc", "<u4"),
+    ]
+)
+TIMING = np.dtype(_fields("<i8", "launch cpu queued start end"))
+TALLY = np.dtype(
+    [
+        *_fields("<i4", "tid is_kernel"),
+        ("key", "<u8"),
+        *_fields("<i8", "calls cpu wall min max first_end"),
+    ]
+)

@@ -1,0 +1,62 @@
+"""What run, trace and watch share: checking arguments, and the conditions of a result."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timezone
+from importlib import metadata
+
+from clprobe.analysis.load import SOCS, detect_soc, known_soc, load_notes
+from clprobe.errors import UsageError
+from clprobe.result import Conditions
+from clprobe.target.facts import Facts
+
+# What is under way, and how much of the whole is done if that is known.
+Progress = Callable[[str, float | None], None]
+
+
+def silent(what: str, done: float | None) -> None:
+    """The progress of callers who want none."""
+
+
+def check_range(flag: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not (math.isfinite(value) and least <= value <= most):
+        raise UsageError(f"{flag} must be from {least:,} to {most:,}, not {value}.")
+
+
+def check_choice(flag: str, value: str | None, choices: Iterable[str]) -> None:
+    if value is not None and value not in choices:
+        raise UsageError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def check_soc(soc: str | None, kdmips: float | None) -> None:
+    if soc is not None and kdmips is not None:
+        raise UsageError("Give either --soc or --kdmips, not both.")
+    if soc is not None:
+        known_soc(soc)
+    check_range("--kdmips", kdmips, 0.1, 100_000)
+
+
+def names(listed: str | Sequence[str]) -> list[str]:
+    """From a list, or from the command line's A,B,..."""
+    items = listed.split(",") if isinstance(listed, str) else listed
+    if not items:
+        raise UsageError("--strategy needs at least one name.")
+    return [item.strip().lower() for item in items]
+
+
+def conditions(
+    facts: Facts, engine: str, soc: str | None, kdmips: float | None
+) -> tuple[Conditions, list[str]]:
+    """With any notes that they call for."""
+    soc = known_soc(soc) if soc else None if kdmips else detect_soc(facts.soc)
+    made = Conditions(
+        date=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        clprobe=metadata.version("clprobe"),
+        engine=engine,
+        system=facts.system,
+        cores=facts.cores or 1,
+        soc=soc,
+        kdmips_total=SOCS[soc].kdmips if soc else kdmips,
+    )
+    unknown = [] if facts.cores else ["The number of cores is unknown, so one is assumed."]
+    return made, [*unknown, *load_notes(made)]

@@ -1,0 +1,87 @@
+"""Tracing the user's own program."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clprobe.commands import common
+from clprobe.commands.captures import analyse_files
+from clprobe.commands.choose import open_target
+from clprobe.device import Device
+from clprobe.engine.stacks import StackSampler
+from clprobe.engine.tracer import MAX_WAITS, WAITS, trace_here, trace_on_board
+from clprobe.errors import UsageError
+from clprobe.result import Result, Workload
+from clprobe.target.local import Local
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of `clprobe trace`, and the arguments of `clprobe.trace`."""
+
+    command: Sequence[str | os.PathLike[str]]
+    device: str | None
+    serial: str | None
+    strategy: str | Sequence[str]
+    soc: str | None
+    kdmips: float | None
+    stacks: bool
+
+
+def measure(options: Options) -> Result:
+    if isinstance(options.command, str) or not options.command:
+        raise UsageError("Give the program and its arguments: clprobe trace -- PROGRAM ARGS...")
+    command, waits = [os.fspath(word) for word in options.command], _waits(options.strategy)
+    common.check_soc(options.soc, options.kdmips)
+
+    with (
+        open_target(options.device, options.serial) as target,
+        tempfile.TemporaryDirectory(prefix="clprobe-", ignore_cleanup_errors=True) as scratch,
+    ):
+        folder = Path(scratch)
+        conditions, notes = common.conditions(target.facts, "tracer", options.soc, options.kdmips)
+        sampler = StackSampler(folder)
+        if isinstance(target, Local):
+            on_start = sampler.start if options.stacks else lambda pid: None
+            ending = trace_here(target, command, waits, folder, on_start)
+        else:
+            ending = trace_on_board(target, command, waits, folder)
+        if ending.cut_short:
+            notes.append("The program was stopped by a signal. This is what it had done by then.")
+        draft = Result(
+            command="trace",
+            complete=not ending.cut_short,
+            summary="",
+            device=Device("unknown device", serial=target.serial),
+            workload=Workload(shlex.join([Path(command[0]).name, *command[1:]])),
+            conditions=conditions,
+            cases=[],
+            findings=[],
+            notes=notes,
+            exit_code=ending.code,
+        )
+        if options.stacks:
+            draft = _with_stacks(draft, sampler if isinstance(target, Local) else None)
+        return analyse_files(draft, sorted(folder.glob("*.clcap")))
+
+
+def _waits(strategy: str | Sequence[str]) -> list[str]:
+    waits = common.names(strategy)
+    if unknown := [name for name in waits if name not in WAITS]:
+        raise UsageError(
+            f"A traced program's wait can be {', '.join(WAITS)}, but not {unknown[0]!r}. To try "
+            "other strategies, trace it and give the result to `clprobe run --workload`."
+        )
+    if len(waits) > MAX_WAITS:
+        raise UsageError(f"--strategy takes at most {MAX_WAITS} names.")
+    return waits
+
+
+def _with_stacks(draft: Result, sampler: StackSampler | None) -> Result:
+    stacks, problem = sampler.stop() if sampler else ({}, "py-spy does not run on a board")
+    disturbed = "Sampling stacks disturbed these figures. Trace without --stacks for true ones."
+    note = f"No stacks: {problem}." if problem else disturbed
+    return replace(draft, stacks=stacks, notes=[*draft.notes, note])

@@ -1,0 +1,167 @@
+"""Starting an engine on a target: to list devices, to carry out a plan, or to watch a process."""
+
+import importlib.util
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from clprobe.capture.devices import described_devices
+from clprobe.capture.read import Capture, read
+from clprobe.capture.write import HEADER
+from clprobe.device import Device
+from clprobe.engine import failure
+from clprobe.engine.protocol import Listener, Transcript, listen
+from clprobe.errors import ClprobeError, UsageError
+from clprobe.plan.encode import encode
+from clprobe.plan.plan import Plan
+from clprobe.target.binaries import AGENT, opencl_libraries
+from clprobe.target.target import Target
+
+ENGINES = ("pyopencl", "native")
+
+# NumPy's thread pools have no work in an engine, but they spin for a while when they start.
+_PYTHON_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "PYOPENCL_NO_CACHE": "1",
+    "PYTHONWARNINGS": "ignore",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    capture: Capture
+    problem: str | None = None  # why it stopped early
+    interrupted: bool = False
+
+    def whole(self) -> Capture:
+        """For callers that have no use for a part."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+        if self.problem:
+            raise ClprobeError(self.problem)
+        return self.capture
+
+
+def choose_engine(wanted: str | None, target: Target) -> str:
+    has_pyopencl = target.serial is None and importlib.util.find_spec("pyopencl") is not None
+    if wanted == "pyopencl" and not has_pyopencl:
+        where = "is not installed" if target.serial is None else "cannot run on a board"
+        raise UsageError(f"pyopencl {where}. Use --engine native.")
+    return wanted or ("pyopencl" if has_pyopencl else "native")
+
+
+def list_devices(target: Target, engine: str) -> list[Device]:
+    """Never empty: without a device, the error says where it looked."""
+    libraries = opencl_libraries(target) if engine == "native" else []
+    outcome = _start(target, engine, ["devices", *libraries], lambda _: "looking for devices")
+    if devices := described_devices(outcome.capture, target.serial):
+        return devices
+    if "CL_PLATFORM_NOT_FOUND_KHR" not in (outcome.problem or ""):
+        outcome.whole()
+    raise ClprobeError(_no_device(target, outcome.capture.under("library/")))
+
+
+def run_plan(
+    target: Target,
+    engine: str,
+    plan: Plan,
+    on_block: Callable[[int, int], None] = lambda block, pid: None,
+) -> Outcome:
+    """`on_block` gets each block's index as it begins, and the id of the process on this side."""
+    path = target.put("plan", encode(plan) if engine == "native" else pickle.dumps(plan))
+    libraries = opencl_libraries(target) if engine == "native" else []
+
+    def listener(verb: str, transcript: Transcript) -> None:
+        if verb == "block" and transcript.block is not None:
+            on_block(transcript.block, transcript.pid)
+
+    arguments = ["run", path, *libraries, "--", *target.facts.sensors]
+    return _start(target, engine, arguments, lambda block: describe_block(plan, block), listener)
+
+
+def describe_block(plan: Plan, index: int | None) -> str:
+    if index is None:
+        return "building the kernels"
+    block = plan.blocks[index]
+    variant = plan.variants[block.variant]
+    if not block.frames:
+        return "warming up"
+    if variant.purpose in ("strategy", "copy"):
+        return f"measuring {variant.name} in round {block.round + 1}"
+    return (
+        "timing each operator" if variant.purpose == "profile" else "finding the device's threads"
+    )
+
+
+def find_processes(target: Target, wanted: str) -> dict[int, str]:
+    outcome = _start(target, "native", ["find", wanted], lambda _: "looking for the process")
+    return {int(pid): name for pid, name in outcome.whole().under("process/").items()}
+
+
+def watch_process(
+    target: Target, pid: int, seconds: float | None, on_data: Callable[[bytearray], None]
+) -> Outcome:
+    def listener(verb: str, transcript: Transcript) -> None:
+        if verb == "crc":
+            on_data(transcript.capture)
+
+    arguments = ["watch", str(pid), str(round((seconds or 0) * 1000)), *target.facts.sensors]
+    return _start(target, "native", arguments, lambda _: f"watching process {pid}", listener)
+
+
+def _start(
+    target: Target,
+    engine: str,
+    arguments: Sequence[str],
+    stage: Callable[[int | None], str],
+    listener: Listener | None = None,
+) -> Outcome:
+    if engine == "native":
+        process = target.start([target.install(AGENT), *arguments], _loader_environment(target))
+    else:
+        # Not -m, which would let a file in the user's folder shadow a module.
+        package = str(Path(__file__).parents[2])
+        boot = f"import sys; sys.path[0] = {package!r}; import clprobe.engine.python.__main__"
+        process = target.start([sys.executable, "-c", boot, *arguments], _PYTHON_ENVIRONMENT)
+    transcript = listen(process, listener)
+    capture = read(bytes(transcript.capture) or HEADER)
+    if transcript.ending in ("end", "interrupted"):
+        return Outcome(capture, interrupted=transcript.ending == "interrupted")
+    doing = stage(transcript.block)
+    return Outcome(capture, failure.explain(transcript, capture, process.returncode, target, doing))
+
+
+def _loader_environment(target: Target) -> dict[str, str]:
+    """pyopencl's loader finds the PoCL wheel through this."""
+    spec = importlib.util.find_spec("pyopencl") if target.serial is None else None
+    return {"PYOPENCL_HOME": os.fspath(Path(spec.origin).parent)} if spec and spec.origin else {}
+
+
+def _no_device(target: Target, problems: dict[str, str]) -> str:
+    where = "this machine" if target.serial is None else target.serial
+
+    def is_absent(name: str) -> bool:
+        glibc = f"{re.escape(name)}: cannot open shared object file: No such"
+        bionic = f'.*library "{re.escape(name)}" not found$'
+        return bool(re.match(f"{glibc}|{bionic}", problems[name]))
+
+    if broken := [f"\n  {name}: {problems[name]}" for name in problems if not is_absent(name)]:
+        return (
+            f"No OpenCL device on {where}: a library is there, but it does not load or has no "
+            "driver. Install what it lacks, or name another in CLPROBE_OPENCL_LIBRARY."
+            + "".join(broken)
+        )
+    if problems:
+        return (
+            f"No OpenCL library on {where}. If it has one elsewhere, put its path in "
+            "CLPROBE_OPENCL_LIBRARY. Looked for:" + "".join(f"\n  {name}" for name in problems)
+        )
+    return (
+        f"No OpenCL device on {where}. Install the GPU's OpenCL driver, or PoCL to run on the CPU "
+        "(on Debian: apt install pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set."
+    )

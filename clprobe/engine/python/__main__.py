@@ -1,0 +1,34 @@
+"""`python -m clprobe.engine.python devices`, or `run PLAN -- SENSOR...`."""
+
+import pickle
+import sys
+from pathlib import Path
+
+from clprobe.engine.python.host import Host
+from clprobe.engine.python.sample import Sampler
+
+
+def main(command: str, *arguments: str) -> None:
+    host = Host()
+    sampler = Sampler(host)  # before OpenCL is loaded, to know which threads are our own
+
+    import pyopencl as cl
+
+    from clprobe.engine.python.device import describe_devices, prepare
+    from clprobe.engine.python.schedule import Run
+
+    try:
+        if command == "devices":
+            describe_devices(host)
+        else:
+            plan = pickle.loads(Path(arguments[0]).read_bytes())
+            host.timeout_seconds = plan.timeout_seconds
+            Run(prepare(plan, host), host, sampler).run_blocks(sensors=arguments[2:])
+    except cl.Error as error:
+        host.end("opencl", error.code, error.routine)
+    except MemoryError:
+        host.end("opencl", cl.status_code.OUT_OF_HOST_MEMORY, "the engine's own allocation")
+    host.end("end")
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,130 @@
+"""Running someone's program with the tracer preloaded, here or on a board."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from clprobe.errors import ClprobeError, UsageError
+from clprobe.target.binaries import TRACER
+from clprobe.target.board import Board
+from clprobe.target.local import Local
+
+WAITS = ("original", "callback", "poll", "predict")
+MAX_WAITS = 16  # in one list; native/tracer/turns.c has the same limit
+
+_PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+_STOPPING = _PASSED_ON[:4]
+
+# The inner shell becomes the program, so its id is the program's.
+_ON_BOARD = """
+mkdir {folder}/capture
+sh -c 'echo $$ > "$1/pid"; export LD_PRELOAD="$2${{LD_PRELOAD:+:$LD_PRELOAD}}"
+       export CLPROBE_CAPTURE="$1/capture" CLPROBE_WAIT="$3"; shift 3; exec "$@"' sh {arguments}
+echo $? > {folder}/status; rm -f {folder}/pid
+"""
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int  # as a shell gives it: 128 + N after signal N
+    cut_short: bool  # a signal ended it, or asked it to end
+
+
+def trace_here(
+    target: Local,
+    command: Sequence[str],
+    waits: Sequence[str],
+    into: Path,
+    on_start: Callable[[int], None],
+) -> Exit:
+    """The captures land in `into`. `on_start` gets the program's process id."""
+    preload = filter(None, [target.install(TRACER), os.environ.get("LD_PRELOAD")])
+    environment = {
+        **os.environ,
+        "LD_PRELOAD": ":".join(preload),
+        "CLPROBE_CAPTURE": str(into),
+        "CLPROBE_WAIT": ",".join(waits),
+    }
+    try:
+        process = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot run {command[0]}: {error.strerror}. Check its path, and put it after `--`."
+        ) from error
+
+    def pass_on(name: str) -> None:
+        # The terminal has sent these to the program already, and a second Ctrl-C often means more.
+        if name not in ("SIGINT", "SIGQUIT") or not _in_foreground():
+            process.send_signal(signal.Signals[name])
+
+    with _signals(pass_on) as received:
+        on_start(process.pid)
+        code = process.wait()
+    return Exit(code if code >= 0 else 128 - code, code < 0 or bool(received & {*_STOPPING}))
+
+
+def trace_on_board(board: Board, command: Sequence[str], waits: Sequence[str], into: Path) -> Exit:
+    folder = shlex.quote(board.folder)
+    if not board.shell(f"command -v {shlex.quote(command[0])}").strip():
+        raise UsageError(
+            f"{board.serial} has no program {command[0]}. Put it there with `adb push`, and give "
+            "its path on the board."
+        )
+    arguments = shlex.join([board.folder, board.install(TRACER), ",".join(waits), *command])
+    script = _ON_BOARD.format(folder=folder, arguments=arguments)
+    process = subprocess.Popen(board.command(script), start_new_session=True)
+
+    def pass_on(name: str) -> None:
+        with suppress(ClprobeError):
+            board.shell(f'kill -{name.removeprefix("SIG")} "$(cat {folder}/pid)"')
+
+    with _signals(pass_on) as received:
+        process.wait()
+    try:
+        status, *names = board.shell(f"cat {folder}/status; ls {folder}/capture").split()
+        for name in filter(lambda name: name.endswith(".clcap"), names):
+            board.fetch(f"{board.folder}/capture/{name}", into / Path(name).name)
+        code = int(status)
+    except (ClprobeError, ValueError) as error:
+        cause = error if isinstance(error, ClprobeError) else "The program's end was not recorded."
+        raise ClprobeError(
+            f"{cause}\nWhat was recorded is still on the board. Fetch it with "
+            f"`adb pull {folder}/capture`, then run `clprobe report capture`."
+        ) from error
+    board.shell(f"rm -rf {folder}/capture")
+    return Exit(code, 128 < code <= 128 + 31 or bool(received & {*_STOPPING}))
+
+
+@contextmanager
+def _signals(pass_on: Callable[[str], None]) -> Iterator[set[str]]:
+    """While the program runs, our signals are its signals. Yields the names of those received."""
+    received: set[str] = set()
+
+    def handle(number: int, frame: object) -> None:
+        received.add(name := signal.Signals(number).name)
+        pass_on(name)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    numbers = [signal.Signals[name] for name in _PASSED_ON if may_handle and hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, handle) for number in heeded}
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _in_foreground() -> bool:
+    for stream in sys.__stdin__, sys.__stdout__, sys.__stderr__:
+        with suppress(OSError, ValueError):
+            if stream and os.tcgetpgrp(stream.fileno()) == os.getpgrp():
+                return True
+    return False

@@ -1,0 +1,94 @@
+"""The plan: all that an engine needs, as plain data. native/agent/plan.h is the C side."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from clprobe.capture.records import Phase
+from clprobe.workload.program import Allocation, Launch
+
+SLOTS = 2  # frames in flight; each slot has its own host copy, mapping and event
+
+
+class Op(IntEnum):
+    WRITE = 0  # the frame's input to `allocation`, without blocking
+    LAUNCH = 1
+    REPLAY = 2  # `launches`, recorded before the first frame
+    PROFILE = 3  # launch, finish, and record each kernel's timing
+    FLUSH = 4
+    FINISH = 5
+    MARK = 6  # a marker becomes the slot's event
+    BARRIER = 7  # the queue waits for the slot's event
+    READ = 8  # unless blocking, its event becomes the slot's; MAP likewise
+    MAP = 9
+    UNMAP = 10  # if the slot is mapped
+    CALLBACK = 11  # three ways to sleep until the slot's event has finished
+    POLL = 12
+    PREDICT = 13
+    WAIT = 14  # clWaitForEvents
+
+
+class Queue(IntEnum):
+    MAIN = 0
+    TRANSFER = 1
+    THROTTLED = 2
+    PROFILING = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    op: Op
+    phase: Phase  # where its time is booked
+    queue: Queue = Queue.MAIN
+    allocation: int = 0
+    blocking: bool = False
+    launches: tuple[int, ...] = ()
+
+
+Steps = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run frames: submit frame n, then collect frame n - lag.
+
+    Engines ignore `name` and `purpose`. Besides strategies there are passes that measure a copy on
+    a drained queue, each kernel's cost, and which threads are busy or idle with the device.
+    """
+
+    name: str
+    purpose: Literal["strategy", "copy", "profile", "busy", "idle"]
+    submit: tuple[Steps, ...]  # for each slot
+    collect: tuple[Steps, ...] = ((),) * SLOTS
+    lag: int = 0
+    period_us: int = 0  # 0 runs back to back
+    copy_variant: int | None = None  # the pass that says how much of this one's wait is a copy
+
+
+@dataclass(frozen=True)
+class Block:
+    variant: int
+    round: int
+    lead_in: int  # frames that are not measured
+    frames: int
+
+
+@dataclass(frozen=True)
+class Example:
+    input: bytes
+    expected: bytes  # float32
+
+
+@dataclass(frozen=True)
+class Plan:
+    platform: int
+    device: int
+    timeout_seconds: int
+    cpus: tuple[int, ...]  # to pin the calling thread to
+    source: str
+    options: str
+    allocations: tuple[Allocation, ...]
+    launches: tuple[Launch, ...]
+    examples: tuple[Example, ...]  # frames take them in turn
+    variants: tuple[Variant, ...]
+    blocks: tuple[Block, ...]

@@ -1,0 +1,146 @@
+"""Making a plan: a program and strategies in, variants and the order of their blocks out."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from clprobe.capture.records import Phase
+from clprobe.device import Device, kernels_run_in
+from clprobe.plan.plan import SLOTS, Block, Example, Op, Plan, Queue, Step, Variant
+from clprobe.plan.strategy import Route, Strategy, frame_steps
+from clprobe.workload.program import Allocation, Launch, Program
+from clprobe.workload.sources import read_kernels
+
+_WARM_UP_FRAMES = 3
+_PASS_FRAMES = 3
+_COPY_SAMPLES = 8  # at least, for the median
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rounds: int
+    frames: int
+    fps: float | None = None
+    cpus: tuple[int, ...] = ()
+    timeout_seconds: int = 45
+    passes: bool = True  # False runs the strategies and nothing else
+
+
+def balanced_orders(count: int, rounds: int, seed: int = 0) -> list[list[int]]:
+    """Rows of random Latin squares: over `count` rounds, each strategy runs in each place once."""
+    shuffle = random.Random(seed).sample
+    orders: list[list[int]] = []
+    while len(orders) < rounds:
+        rows, columns, symbols = (shuffle(range(count), count) for _ in range(3))
+        orders += [[symbols[(row + column) % count] for column in columns] for row in rows]
+    return orders[:rounds]
+
+
+def make_plan(
+    program: Program,
+    examples: Sequence[Example],
+    device: Device,
+    strategies: Sequence[Strategy],
+    schedule: Schedule,
+) -> Plan:
+    """The plan's first variants are the strategies, in their order."""
+    platform, _, index = device.index.partition(":")
+    period_us = round(1e6 / schedule.fps) if schedule.fps else 0
+    plan = Plan(
+        platform=int(platform),
+        device=int(index),
+        timeout_seconds=schedule.timeout_seconds + period_us // 10**6,
+        cpus=schedule.cpus,
+        source=program.source,
+        options=program.options,
+        allocations=program.allocations,
+        launches=program.launches,
+        examples=tuple(examples),
+        variants=(),
+        blocks=(Block(0, 0, _WARM_UP_FRAMES, 0),),
+    )
+    plan, routes = _add_routes(plan, program, strategies)
+
+    def variant(strategy: Strategy) -> Variant:
+        slots = [routes[strategy.map, slot * strategy.pipeline] for slot in range(SLOTS)]
+        submit, collect = zip(*(frame_steps(strategy, way, device) for way in slots), strict=True)
+        return Variant(strategy.name, "strategy", submit, collect, strategy.pipeline, period_us)
+
+    variants = [variant(strategy) for strategy in strategies]
+    for number, strategy in enumerate(strategies):
+        if strategy.wait == "blocking" and schedule.passes:
+            variants[number] = replace(variants[number], copy_variant=len(variants))
+            drained = variant(Strategy(strategy.name, "finish", map=strategy.map))
+            variants.append(replace(drained, purpose="copy", period_us=0))
+    plan = replace(plan, variants=tuple(variants))
+
+    if schedule.passes:
+        plan = _add_profile_pass(plan, routes[False, 0])
+    if schedule.passes and kernels_run_in(device) != "hardware":
+        plan = _add_calibration(plan, device)
+    return replace(plan, blocks=(*plan.blocks, *_rounds(variants, len(strategies), schedule)))
+
+
+def _add_routes(
+    plan: Plan, program: Program, strategies: Sequence[Strategy]
+) -> tuple[Plan, dict[tuple[bool, int], Route]]:
+    """Mapping needs an output buffer of another kind, and a pipeline needs two of them."""
+    *body, last = range(len(program.launches))
+    routes = {(False, 0): Route(program.input, (*body, last), program.output)}
+    wanted = {(each.map, slot * each.pipeline) for each in strategies for slot in range(SLOTS)}
+    for mappable, slot in sorted(wanted - routes.keys()):
+        output, launch = len(plan.allocations), plan.launches[last]
+        arguments = tuple(output if each == program.output else each for each in launch.allocations)
+        routes[mappable, slot] = Route(program.input, (*body, len(plan.launches)), output)
+        buffer = replace(plan.allocations[program.output], mappable=mappable)
+        plan = replace(
+            plan,
+            allocations=(*plan.allocations, buffer),
+            launches=(*plan.launches, replace(launch, allocations=arguments)),
+        )
+    return plan, routes
+
+
+def _add_pass(plan: Plan, variant: Variant) -> Plan:
+    block = Block(len(plan.variants), 0, 1, _PASS_FRAMES)
+    return replace(plan, variants=(*plan.variants, variant), blocks=(*plan.blocks, block))
+
+
+def _add_profile_pass(plan: Plan, route: Route) -> Plan:
+    steps = (
+        Step(Op.WRITE, Phase.PROBE, Queue.PROFILING, route.input),
+        Step(Op.PROFILE, Phase.PROBE, Queue.PROFILING, launches=route.launches),
+    )
+    return _add_pass(plan, Variant("operators", "profile", (steps,) * SLOTS))
+
+
+def _add_calibration(plan: Plan, device: Device) -> Plan:
+    """The same calls with and without arithmetic. Only the device's workers tell them apart."""
+    sink, group = len(plan.allocations), min(64, device.max_work_group_size or 64)
+    sizes = (16 * group * max(device.compute_units, 1), 1), (group, 1)
+    plan = replace(
+        plan,
+        source=f"{plan.source}\n{read_kernels('calibrate')}",
+        allocations=(*plan.allocations, Allocation(4)),
+    )
+    for purpose, turns, period_us in ("busy", 20_000, 0), ("idle", 0, 50_000):
+        launch = Launch(purpose, "", "calibrate", (sink,), (turns,), *sizes)
+        steps = (
+            Step(Op.LAUNCH, Phase.PROBE, launches=(len(plan.launches),)),
+            Step(Op.FINISH, Phase.PROBE),
+        )
+        plan = replace(plan, launches=(*plan.launches, launch))
+        plan = _add_pass(plan, Variant(purpose, purpose, (steps,) * SLOTS, period_us=period_us))
+    return plan
+
+
+def _rounds(variants: Sequence[Variant], count: int, schedule: Schedule) -> list[Block]:
+    copies = math.ceil(_COPY_SAMPLES / max(schedule.rounds, 1))
+    blocks = []
+    for round, order in enumerate(balanced_orders(count, schedule.rounds)):
+        for number in order:
+            blocks.append(Block(number, round, 1 + variants[number].lag, schedule.frames))
+            if (copy := variants[number].copy_variant) is not None:
+                blocks += [Block(copy, round, 0, 1)] * copies
+    return blocks
