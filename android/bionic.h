@@ -109,6 +109,7 @@ DIR *opendir(const char *);
 int poll(struct pollfd *, unsigned, int);
 int pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 void *pthread_getspecific(pthread_key_t);
+int pthread_join(pthread_t, void **);
 int pthread_key_create(pthread_key_t *, void (*)(void *));
 int pthread_mutex_lock(pthread_mutex_t *);
 int pthread_mutex_trylock(pthread_mutex_t *);

@@ -23,14 +23,14 @@ static bool read_task(int pid, int tid, const char *file, char *text, size_t siz
 
 // -1 for a thread that has ended.
 static int64_t foreign_thread_cpu(int pid, int tid) {
-    char text[512];
-    if (read_task(pid, tid, "schedstat", text, sizeof text) && text[0] != '0')
-        return strtoll(text, NULL, 10);
-
-    // Without scheduler statistics there are only 10 ms ticks: fields 14 and 15 of stat.
-    char *field = read_task(pid, tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    char stat[512], schedstat[96];
+    char *field = read_task(pid, tid, "stat", stat, sizeof stat) ? strrchr(stat, ')') : NULL;
     if (!field || field[2] == 'Z')
         return -1;
+    if (read_task(pid, tid, "schedstat", schedstat, sizeof schedstat) && schedstat[0] != '0')
+        return strtoll(schedstat, NULL, 10);
+
+    // Without scheduler statistics there are only 10 ms ticks: fields 14 and 15 of stat.
     for (int number = 2; number < 14 && field; number++)
         field = strstr(field + 1, " ");
     if (!field)

@@ -55,7 +55,10 @@ def _batch_bounds(spans: Records) -> Indices:
     """Where each batch's spans begin, and where the last one's end."""
     cores = np.flatnonzero(spans["kernels"])
     uploads = np.flatnonzero((spans["uploaded"] > 0) & (spans["downloaded"] == 0))
-    next_upload = np.r_[uploads, len(spans)][np.searchsorted(uploads, cores[:-1], side="right")]
+    # A batch keeps all up to its last output. The first upload after that begins the next.
+    outputs = np.flatnonzero((spans["downloaded"] > 0) | (spans["kernels"] > 0))
+    last_outputs = outputs[np.searchsorted(outputs, cores[1:]) - 1]
+    next_upload = np.r_[uploads, len(spans)][np.searchsorted(uploads, last_outputs, side="right")]
     return np.r_[cores[0], np.minimum(cores[1:], next_upload), len(spans)]
 
 
@@ -65,14 +68,18 @@ def _best_pattern(kinds: Indices, kernels: Records, reads: Records) -> tuple[Ind
     found = [each for anchor in heaviest[:_ANCHORS] if (each := _pattern(kinds, reads, anchor))]
     if not found:
         return None
-    weights = [
-        len(starts) * kernels[starts[0] : starts[0] + period].sum() for starts, period in found
-    ]
-    # Tuning repeats too, but it comes first: take the last pattern of any weight.
-    serious = [
-        each for each, weight in zip(found, weights, strict=True) if weight * 5 >= max(weights)
-    ]
-    return max(serious, key=lambda each: (each[0][-1] + each[1], len(each[0]) * each[1]))
+
+    def weight(pattern: tuple[Indices, int]) -> int:
+        starts, period = pattern
+        return int(len(starts) * kernels[starts[0] : starts[0] + period].sum())
+
+    # Tuning repeats too, but it comes first: look at the last stretch of any weight.
+    found = [each for each in found if weight(each) * 5 >= max(map(weight, found))]
+    last_begins = max(found, key=lambda each: each[0][-1])[0][0]
+    found = [each for each in found if each[0][-1] >= last_begins]
+    # Housekeeping every so many frames makes a longer pattern that explains hardly more.
+    found = [each for each in found if weight(each) >= 0.9 * max(map(weight, found))]
+    return min(found, key=lambda each: each[1])
 
 
 def _pattern(kinds: Indices, reads: Records, anchor: int) -> tuple[Indices, int] | None:
@@ -81,11 +88,12 @@ def _pattern(kinds: Indices, reads: Records, anchor: int) -> tuple[Indices, int]
     region = kinds[at[0] : at[-1] + 1]
     periods = [p for p in (middle[1:] - middle[0]).tolist() if 2 * p < len(region)]
     # Where the program reads outputs, a frame has one.
-    periods = [p for p in periods if reads[middle[0] : middle[0] + p].any()] or periods
+    if (gaps := np.diff(np.flatnonzero(reads[at[0] : at[-1] + 1]))).size:
+        periods = [period for period in periods if period >= np.median(gaps)]
     if not periods:
         return None
     scores = [np.mean(region[:-period] == region[period:]) for period in periods]
-    period = next(p for p, score in zip(periods, scores, strict=True) if score >= 0.9 * max(scores))
+    period = next(p for p, score in zip(periods, scores, strict=True) if score >= 0.8 * max(scores))
 
     # Programs end on a whole frame, so the longest periodic stretch ends with the pattern.
     repeats = np.r_[False, kinds[:-period] == kinds[period:], False]

@@ -4,9 +4,14 @@ import shutil
 import signal
 import subprocess
 import sysconfig
+import threading
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+
+_OPTIONS = ("--native", "--subprocesses", "--nolineno", "--rate=50", "--format=raw")
+# A process that has only just started, or a script that starts Python later, has no stacks yet.
+_DELAYS = (0, 0.1, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 
 
 class StackSampler:
@@ -14,31 +19,23 @@ class StackSampler:
 
     def __init__(self, folder: Path) -> None:
         self._output = folder / "stacks.txt"
-        self._process: subprocess.Popen[str] | None = None
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._problem = "the process ended before sampling began"
 
     def start(self, pid: int) -> None:
-        program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which(
-            "py-spy"
-        )
-        if not program:
-            self._problem = "py-spy is not installed (pip install py-spy)"
-            return
-        options = ["--native", "--subprocesses", "--nolineno", "--rate=50", "--format=raw"]
-        self._process = subprocess.Popen(
-            [program, "record", *options, f"--pid={pid}", f"--output={self._output}"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            start_new_session=True,
-        )
+        self._thread = threading.Thread(target=self._record, args=[pid], daemon=True)
+        self._thread.start()
 
     def stop(self) -> tuple[dict[str, int], str | None]:
-        """Samples by folded stack, or the reason that there are none. Call it once the process ends."""
-        if self._process:
-            self._problem = _reason(self._collect(self._process))
+        """Samples by folded stack, or why there are none. Call it after the process has ended."""
+        self._stopping.set()
+        for number in signal.SIGINT, signal.SIGTERM:
+            if self._thread:
+                self._thread.join(3)
+            if self._process:  # it follows children that outlive the process
+                self._process.send_signal(number)
         stacks: Counter[str] = Counter()
         with suppress(OSError):
             for line in self._output.read_text(errors="replace").splitlines():
@@ -49,13 +46,24 @@ class StackSampler:
                     stacks[";".join(frames)] += int(count)
         return dict(stacks), None if stacks else self._problem
 
-    @staticmethod
-    def _collect(process: "subprocess.Popen[str]") -> str:
-        for stop in (lambda: process.send_signal(signal.SIGINT)), process.kill:
-            with suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=5)[0]
-            stop()
-        return process.communicate()[0]
+    def _record(self, pid: int) -> None:
+        beside_us = shutil.which("py-spy", path=sysconfig.get_path("scripts"))
+        if not (program := beside_us or shutil.which("py-spy")):
+            self._problem = "py-spy is not installed (pip install py-spy)"
+            return
+        for delay in _DELAYS:
+            if self._stopping.wait(delay):
+                return
+            self._process = subprocess.Popen(
+                [program, "record", *_OPTIONS, f"--pid={pid}", f"--output={self._output}"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            self._problem = _reason(self._process.communicate()[0].decode(errors="replace"))
+            if self._output.exists():
+                return
 
 
 def _reason(output: str) -> str:

@@ -22,12 +22,17 @@ MAX_WAITS = 16  # in one list; native/tracer/turns.c has the same limit
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _STOPPING = _PASSED_ON[:4]
 
-# The inner shell becomes the program, so its id is the program's.
-_ON_BOARD = """
-mkdir {folder}/capture
-sh -c 'echo $$ > "$1/pid"; export LD_PRELOAD="$2${{LD_PRELOAD:+:$LD_PRELOAD}}"
-       export CLPROBE_CAPTURE="$1/capture" CLPROBE_WAIT="$3"; shift 3; exec "$@"' sh {arguments}
-echo $? > {folder}/status; rm -f {folder}/pid
+# The inner shell becomes the program, so its id is the program's. LD_PRELOAD splits at spaces.
+_BECOME_PROGRAM = """
+echo $$ > "$1/pid"
+export CLPROBE_CAPTURE="$1/capture" CLPROBE_WAIT="$3"
+tracer=$2
+case $tracer in
+*" "*) export LD_LIBRARY_PATH="$1${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; tracer=${tracer##*/} ;;
+esac
+export LD_PRELOAD="$tracer${LD_PRELOAD:+:$LD_PRELOAD}"
+shift 3
+exec "$@"
 """
 
 
@@ -77,8 +82,9 @@ def trace_on_board(board: Board, command: Sequence[str], waits: Sequence[str], i
             f"{board.serial} has no program {command[0]}. Put it there with `adb push`, and give "
             "its path on the board."
         )
-    arguments = shlex.join([board.folder, board.install(TRACER), ",".join(waits), *command])
-    script = _ON_BOARD.format(folder=folder, arguments=arguments)
+    settings = board.folder, board.install(TRACER), ",".join(waits)
+    program = shlex.join(["sh", "-c", _BECOME_PROGRAM, "sh", *settings, *command])
+    script = f"mkdir {folder}/capture; {program}; echo $? > {folder}/status; rm -f {folder}/pid"
     process = subprocess.Popen(board.command(script), start_new_session=True)
 
     def pass_on(name: str) -> None:

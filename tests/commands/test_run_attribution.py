@@ -1,0 +1,91 @@
+"""What `run` reports, against what the known-cost driver really spent."""
+
+import pytest
+
+import clprobe
+from tests.driver import spent_a_frame
+from tests.support import assert_parts_add_up, finding_ids, near
+
+CAUSES = {"spinning-wait", "enqueue-bound", "readback-bound", "driver-threads"}
+FRAMES = 20
+COPY_FRAMES = 8  # follow a blocking strategy's only round
+
+
+@pytest.mark.parametrize("engine", ["pyopencl", "native"])
+@pytest.mark.parametrize("spin", [0, 1], ids=["sleeping", "spinning"])
+@pytest.mark.parametrize("strategy", ["blocking", "finish", "event", "callback"])
+def test_each_part_is_what_the_driver_spent(known, engine, spin, strategy):
+    ledger = known(spin=spin, enqueue_us=50, read_us=1500, thread_us=2000, device_us=20_000)
+    case = clprobe.run(engine=engine, size=8, strategy=strategy, rounds=1, frames=FRAMES).cases[0]
+
+    after = COPY_FRAMES if strategy == "blocking" else 0
+    truth = spent_a_frame(ledger, slice(-FRAMES - after, -after or None))
+    if (engine, strategy) == ("pyopencl", "callback"):
+        # pyopencl starts a thread for each callback. That is a real cost, but not the driver's.
+        assert case.cpu_ms.wait < truth.pop("wait") + 0.6
+    for phase, spent in truth.items():
+        assert getattr(case.cpu_ms, phase) == near(spent), phase
+    assert case.split_estimated == (strategy == "blocking")
+    assert (case.frames, case.kernels_per_frame) == (FRAMES, 84)
+    assert_parts_add_up(case)
+    assert next(each for each in case.threads if each.name == "known-cost").role == "driver"
+
+
+@pytest.mark.parametrize("name", [None, "Simulated GPU"], ids=["as-cpu", "as-gpu"])
+@pytest.mark.parametrize(
+    ("knobs", "causes"),
+    [
+        ({}, set()),
+        ({"spin": 1}, {"spinning-wait"}),
+        ({"enqueue_us": 80}, {"enqueue-bound"}),
+        ({"read_us": 6000}, {"readback-bound"}),
+        ({"thread_us": 6000}, {"driver-threads"}),
+    ],
+)
+def test_each_planted_cause_gets_its_finding_and_no_other(known, knobs, causes, name):
+    known(device_us=20_000, **knobs, **({"name": name} if name else {}))
+    found = finding_ids(clprobe.run(size=8, strategy="blocking", rounds=2, frames=5))
+    assert found & CAUSES == causes
+    assert ("sleeping-wait" in found) == ("spin" not in knobs)
+    assert ("cpu-device" in found) == (name is None)
+
+
+@pytest.mark.parametrize("devices", ["pthread", "basic"])
+def test_pocl_s_compute_is_never_called_overhead(monkeypatch, devices):
+    monkeypatch.setenv("POCL_DEVICES", devices)
+    result = clprobe.run(device="0:0", strategy="blocking,callback", rounds=2, frames=3)
+    assert not finding_ids(result) & CAUSES
+    assert "cpu-device" in finding_ids(result)
+    for case in result.cases:
+        assert case.output_verified
+        assert case.cpu_ms.device_workers > 5 * case.cpu_ms.host_total
+        assert_parts_add_up(case)
+
+
+def test_the_verdict_names_the_cure_for_a_spinning_driver(known):
+    known(spin=1, device_us=20_000)
+    result = clprobe.run(size=8, strategy="blocking,callback", rounds=4, frames=3, kdmips=100)
+    cure = result.cases[1]
+    assert cure.vs_baseline.verdict == "lower"
+    assert cure.vs_baseline.low <= cure.vs_baseline.cpu_ratio <= cure.vs_baseline.high < 0.5
+    assert "callback" in result.summary
+    assert "95% interval" in result.summary
+    load = result.cases[0].load
+    assert load.max.single_core_pct >= load.avg.single_core_pct
+    assert load.avg.kdmips == pytest.approx(load.avg.single_core_pct / result.conditions.cores)
+
+
+@pytest.mark.parametrize("engine", ["pyopencl", "native"])
+def test_operators_get_their_own_costs_and_pacing_and_pinning_hold(known, engine):
+    known(enqueue_us=200)
+    result = clprobe.run(
+        engine=engine, size=8, strategy="event", rounds=1, frames=6, fps=10, cpus="0"
+    )
+    costs = sorted(each.enqueue_cpu_ms for each in result.operators)
+    assert len(costs) == 84
+    assert costs[42] == pytest.approx(0.2, rel=0.25)
+    assert all(each.device_ms > 0 for each in result.operators)
+    case = result.cases[0]
+    assert case.period_ms > 80  # unpaced it is about 20
+    assert case.caller_cpus == {"0": 6}
+    assert case.context_switches["voluntary"] >= 1

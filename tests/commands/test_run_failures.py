@@ -1,0 +1,134 @@
+"""When things go wrong: one clear message, the right exit code, and nothing lost."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from clprobe import ClprobeError, load, run
+from tests.driver import SYSTEM_POCL
+from tests.support import clprobe, interrupt_at
+
+QUICK = ("--size=8", "--strategy=finish", "--rounds=1", "--frames=1")
+ENGINES = ["pyopencl", "native"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--strategy", "map"], "must start with a wait"),
+        (["--strategy", "poll+flush=0"], "flush=N"),
+        (["--rounds", "0"], "--rounds must be from 1"),
+        (["--fps", "nan"], "--fps must be from"),
+        (["--size", "32", "--frame-ms", "5"], "not both"),
+        (["--soc", "z80"], "--kdmips"),
+        (["--cpus", "3-1"], "not a list of cores"),
+        (["--cpus", "1000"], "the cores there are"),
+        (["--engine", "cuda"], "pyopencl, native"),
+        (["--workload", "resnet"], "detector, mobilenet, segmenter"),
+        (["--device", "voodoo"], "No device matches 'voodoo'"),
+        (["-o", "/proc/nowhere/out.json"], "Cannot write"),
+        (["-o", "."], "is a folder"),
+    ],
+)
+def test_bad_usage_is_refused_before_anything_runs(flags, words):
+    done = clprobe("run", *flags)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr
+    assert "Building" not in done.stderr
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_no_device(monkeypatch, engine):
+    monkeypatch.setenv("OCL_ICD_VENDORS", "/nowhere.icd")
+    with pytest.raises(ClprobeError, match="No OpenCL device on this machine"):
+        run(engine=engine)
+
+
+def test_several_matches_are_listed_with_the_flag_that_decides(system_pocl, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(SYSTEM_POCL))
+    monkeypatch.setenv("POCL_DEVICES", "pthread basic")
+    done = clprobe("run", "--device", "PoCL")
+    assert done.returncode == 2
+    assert "--device 0:0" in done.stderr
+    assert "--device 0:1" in done.stderr
+    assert [each["index"] for each in json.loads(clprobe("devices", "--json").stdout)] == [
+        "0:0",
+        "0:1",
+    ]
+
+
+def test_a_missing_linker(monkeypatch, tmp_path):
+    (vendors := tmp_path / "vendors").mkdir()  # leaves only the PoCL wheel
+    for name, value in (
+        ("OCL_ICD_VENDORS", vendors),
+        ("PATH", vendors),
+        ("POCL_CACHE_DIR", tmp_path),
+    ):
+        monkeypatch.setenv(name, str(value))
+    done = clprobe("run", *QUICK)
+    assert done.returncode == 1
+    assert "apt install binutils" in done.stderr
+
+
+def test_too_little_device_memory(monkeypatch):
+    monkeypatch.setenv("POCL_MEMORY_LIMIT", "1")
+    with pytest.raises(ClprobeError, match="--size"):
+        run(device="0:0", workload="segmenter", size=4096)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_build_failure_shows_the_log(known, engine):
+    known(fault="build")
+    with pytest.raises(ClprobeError, match=r"(?s)could not build.*error: .*turns"):
+        run(engine=engine, size=8)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("-5", "clEnqueueReadBuffer failed with CL_OUT_OF_RESOURCES"),
+        ("crash", "crashed with SIGSEGV"),
+        ("hang", "Timed out"),
+    ],
+)
+def test_a_failing_driver_leaves_the_finished_rounds(known, engine, fault, words):
+    known(fault=fault, fault_at=3 + 2 * 3 + 2)  # after the warm-up and two rounds
+    done = clprobe(
+        "run", "--engine", engine, "--size=8", "--strategy=event", "--rounds=5", "--frames=2",
+        "--timeout", 4 if fault == "hang" else 45, "-o", "out.json",
+    )  # fmt: skip
+    assert done.returncode == 1
+    assert words in done.stderr
+    assert "measuring event in round 3" in done.stderr
+    result = load("out.json")
+    assert (result.complete, result.cases[0].frames) == (False, 4)
+
+
+def test_ctrl_c_keeps_the_finished_rounds(known):
+    known(device_us=20_000)
+    flags = [
+        "run",
+        "--size=8",
+        "--strategy=blocking,poll",
+        "--rounds=20",
+        "--frames=2",
+        "-o",
+        "out.json",
+    ]
+    code, _ = interrupt_at(flags, "Measuring", lambda each: os.killpg(each.pid, signal.SIGINT))
+    result = load("out.json")
+    assert (code, result.complete) == (130, False)
+    assert 0 < result.cases[0].frames == result.cases[1].frames < 40
+
+
+def test_a_default_name_never_replaces_an_earlier_result(known):
+    known(name="Test (TM) GPU")
+    outputs = [clprobe("run", *QUICK).stdout for _ in range(2)]
+    assert sorted(map(str, Path("results").iterdir())) == [
+        f"results/test-gpu-{n}.json" for n in (1, 2)
+    ]
+    assert "results/test-gpu-2.json" in outputs[1]

@@ -1,0 +1,51 @@
+import shutil
+
+import pytest
+
+from tests import driver
+from tests.support import require
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test may reach the user's own boards, or write into the checkout."""
+    monkeypatch.setenv("ADB", "no-such-adb")
+    for name in "ANDROID_SERIAL", "ADB_SERVER_SOCKET", "PYOPENCL_CTX", "CLPROBE_OPENCL_LIBRARY":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def c_folder(tmp_path_factory):
+    require(shutil.which("cc"), "needs a C compiler")
+    return tmp_path_factory.mktemp("c")
+
+
+@pytest.fixture(scope="session")
+def system_pocl():
+    require(driver.SYSTEM_POCL.exists(), "needs Debian's pocl-opencl-icd")
+    require(driver.HEADERS.exists(), "needs Debian's ocl-icd-opencl-dev")
+
+
+@pytest.fixture
+def known(c_folder, system_pocl, monkeypatch, tmp_path):
+    """Call it with knobs to select the known-cost driver. Returns the path of its ledger."""
+
+    def select(**knobs):
+        ledger = tmp_path / "ledger"
+        for name, value in driver.known_cost_environment(c_folder, ledger=ledger, **knobs).items():
+            monkeypatch.setenv(name, value)
+        return ledger
+
+    return select
+
+
+@pytest.fixture(scope="session")
+def client(c_folder, system_pocl):
+    return str(driver.build("client", c_folder))
+
+
+@pytest.fixture(scope="session")
+def launcher(c_folder):
+    """The start of a command line: add threads, frames and kernels."""
+    return [str(driver.build(name, c_folder)) for name in ("launcher", "libnull.so")]

@@ -1,0 +1,49 @@
+"""Files that releases wrote. They must open, whole, for good: never regenerate or edit them."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import clprobe
+from clprobe.result import VERSION
+from tests import support
+
+HERE = Path(__file__).parent
+
+
+def assert_holds(loaded, written):
+    """Later versions may add keys, but lose none."""
+    if isinstance(written, dict):
+        for key, value in written.items():
+            assert_holds(loaded[key], value)
+    elif isinstance(written, list):
+        for pair in zip(loaded, written, strict=True):
+            assert_holds(*pair)
+    else:
+        assert loaded == written
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("command", ["run", "trace", "watch"])
+def test_a_result_opens_whole_and_renders(version, command):
+    path = HERE / f"version-{version}-{command}.json"
+    assert_holds(msgspec.to_builtins(clprobe.load(path)), json.loads(path.read_text()))
+    for format in "text", "html", "markdown", "csv", "perfetto":
+        done = support.clprobe("report", path, "--format", format)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert len(done.stdout) > 200
+
+
+def test_a_capture_opens():
+    result = clprobe.load(HERE / "version-1.clcap")
+    assert result.complete
+    assert (result.cases[0].frames + result.start_up.frames, result.cases[0].kernels_per_frame) == (
+        40,
+        5,
+    )
+
+
+def test_the_public_names():
+    assert clprobe.__all__ == ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace"]
