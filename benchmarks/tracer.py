@@ -1,6 +1,7 @@
 """What the tracer adds to an enqueue, on a driver that does nothing."""
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -35,12 +36,26 @@ def _peer() -> tuple[str, Path] | None:
     return loader, next(Path(loader).resolve().parents[1].glob("*/libOpenCL.so"))
 
 
+def _complete_null_driver(folder: Path, peer_library: Path) -> str:
+    """The peer refuses a driver that lacks any of its functions, so the rest become stubs."""
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", peer_library], text=True)
+    names = set(re.findall(r" T (cl\w+)", symbols))
+    stubs = "".join(f"__attribute__((weak)) long {name}(void) {{ return 0; }}\n" for name in names)
+    (folder / "stubs.c").write_text(stubs)
+    return str(driver.build("libnull.so", folder, str(folder / "stubs.c")))
+
+
 def measure() -> list[Figure]:
     peer, here = _peer(), Local()
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        launcher, null = (str(driver.build(name, folder)) for name in ("launcher", "libnull.so"))
+        launcher = str(driver.build("launcher", folder))
+        null = (
+            _complete_null_driver(folder, peer[1])
+            if peer
+            else str(driver.build("libnull.so", folder))
+        )
         traced = {"LD_PRELOAD": here.install(TRACER), "CLPROBE_CAPTURE": scratch}
         for _ in range(_REPEATS):  # in turns, so that drift falls on all alike
             bare, clock = _nanoseconds([launcher, null], folder)

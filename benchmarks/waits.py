@@ -43,7 +43,7 @@ def measure() -> list[Figure]:
                 baseline, *rest = clprobe.run(engine=engine, size=8, strategy=strategies).cases
                 best = min(rest, key=lambda case: case.cpu_ms.wait)
                 figures += _cure(f"run, {engine}, {best.name}", baseline, best)
-            client = [driver.build("client", folder), "frames=150", "kernels=82"]
+            client = [str(driver.build("client", folder)), "frames=150", "kernels=82"]
             traced = clprobe.trace(client, strategy="original,callback")
             figures += _cure("trace, callback", *traced.cases)
 

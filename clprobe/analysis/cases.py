@@ -138,7 +138,7 @@ def _rounds(usage: Usage, variant: int) -> list[Round]:
     frames, of_frame = frames[of_frame >= 0], of_window[of_frame[of_frame >= 0]]
 
     def total(groups: NDArray[np.intp], weights: Floats | None) -> list[float]:
-        return np.bincount(groups, weights, len(indices)).astype(float).tolist()
+        return list(map(float, np.bincount(groups, weights, len(indices))))
 
     counts, latencies = total(of_frame, None), total(of_frame, latency_ms(frames))
     parts = {part: total(of_window, usage.parts[part][mask] / MS) for part in PARTS}
@@ -151,7 +151,7 @@ def _rounds(usage: Usage, variant: int) -> list[Round]:
 
 def _series(frames: Records, origin: int) -> FrameSeries:
     def column(nanoseconds: Floats) -> list[float]:
-        return np.round(nanoseconds / MS, 4).tolist()  # type: ignore[no-any-return]
+        return list(map(float, np.round(nanoseconds / MS, 4)))
 
     def by_phase(clock: str) -> dict[str, list[float]]:
         columns = zip(PHASES, frames[clock].T, strict=False)

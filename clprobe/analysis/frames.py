@@ -59,7 +59,7 @@ def _batch_bounds(spans: Records) -> Indices:
     outputs = np.flatnonzero((spans["downloaded"] > 0) | (spans["kernels"] > 0))
     last_outputs = outputs[np.searchsorted(outputs, cores[1:]) - 1]
     next_upload = np.r_[uploads, len(spans)][np.searchsorted(uploads, last_outputs, side="right")]
-    return np.r_[cores[0], np.minimum(cores[1:], next_upload), len(spans)]
+    return np.concatenate([cores[:1], np.minimum(cores[1:], next_upload), [len(spans)]])
 
 
 def _best_pattern(kinds: Indices, kernels: Records, reads: Records) -> tuple[Indices, int] | None:

@@ -75,9 +75,8 @@ def _finished_rounds(plan: Plan, capture: Capture, count: int) -> Records:
     unfinished = [block.round for block in plan.blocks[len(capture.blocks) :]]
     measured = np.array([block.frames > 0 for block in plan.blocks], bool)
     blocks = capture.blocks[measured[: len(capture.blocks)]]
-    return blocks[
-        (blocks["variant"] < count) & (blocks["round"] < min(unfinished, default=2**31 - 1))
-    ]
+    first_unfinished = min(unfinished, default=len(plan.blocks))
+    return np.asarray(blocks[(blocks["variant"] < count) & (blocks["round"] < first_unfinished)])
 
 
 def _windows(blocks: Records, capture: Capture) -> Records:

@@ -124,8 +124,8 @@ def _with_totals(
     kernels = int(spans["kernels"].sum())
     summary = (
         f"No repeating frame was found, so these are totals: {kernels:,} kernels and "
-        f"{milliseconds(case.cpu_ms.host_total)} of host CPU in {case.period_ms / 1000:.2f} s, from "
-        "the first OpenCL call on. For figures a frame, run the model in a loop."
+        f"{milliseconds(case.cpu_ms.host_total)} of host CPU in {case.period_ms / 1000:.2f} s, "
+        "from the first OpenCL call on. For figures a frame, run the model in a loop."
     )
     findings = [_NO_KERNELS] if draft.complete and not kernels else []
     return replace(draft, summary=summary, cases=[case], findings=findings)

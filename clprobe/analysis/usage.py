@@ -42,7 +42,7 @@ class Usage:
 
     @property
     def host(self) -> Floats:
-        return np.sum([self.parts[part] for part in HOST_PARTS], axis=0, dtype=np.float64)
+        return np.asarray(sum(self.parts[part] for part in HOST_PARTS))
 
 
 def window_of(windows: Records, times: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -94,7 +94,7 @@ def measure_usage(
     """A thread that runs frames is booked from them; any other from its samples and its role.
 
     `other_spans` say how much of such another thread's time went into OpenCL calls.
-    `rest` is the part for a frame thread's time outside its frames, where samples bound the windows.
+    `rest` names the part for a frame thread's other time. It needs samples at the windows' edges.
     """
 
     def growth(times: NDArray[np.int64], totals: NDArray[np.int64]) -> Floats:

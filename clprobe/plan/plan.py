@@ -46,6 +46,7 @@ class Step:
 
 
 Steps = tuple[Step, ...]
+Purpose = Literal["strategy", "copy", "profile", "busy", "idle"]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Variant:
     """
 
     name: str
-    purpose: Literal["strategy", "copy", "profile", "busy", "idle"]
+    purpose: Purpose
     submit: tuple[Steps, ...]  # for each slot
     collect: tuple[Steps, ...] = ((),) * SLOTS
     lag: int = 0

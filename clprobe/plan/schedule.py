@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from clprobe.capture.records import Phase
 from clprobe.device import Device, kernels_run_in
-from clprobe.plan.plan import SLOTS, Block, Example, Op, Plan, Queue, Step, Variant
+from clprobe.plan.plan import SLOTS, Block, Example, Op, Plan, Purpose, Queue, Step, Variant
 from clprobe.plan.strategy import Route, Strategy, frame_steps
 from clprobe.workload.program import Allocation, Launch, Program
 from clprobe.workload.sources import read_kernels
@@ -15,6 +15,7 @@ from clprobe.workload.sources import read_kernels
 _WARM_UP_FRAMES = 3
 _PASS_FRAMES = 3
 _COPY_SAMPLES = 8  # at least, for the median
+_CALIBRATION: dict[Purpose, tuple[int, int]] = {"busy": (20_000, 0), "idle": (0, 50_000)}
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def _add_calibration(plan: Plan, device: Device) -> Plan:
         source=f"{plan.source}\n{read_kernels('calibrate')}",
         allocations=(*plan.allocations, Allocation(4)),
     )
-    for purpose, turns, period_us in ("busy", 20_000, 0), ("idle", 0, 50_000):
+    for purpose, (turns, period_us) in _CALIBRATION.items():
         launch = Launch(purpose, "", "calibrate", (sink,), (turns,), *sizes)
         steps = (
             Step(Op.LAUNCH, Phase.PROBE, launches=(len(plan.launches),)),

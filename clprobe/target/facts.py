@@ -15,7 +15,8 @@ say kernel "$(uname -sr 2>/dev/null)"
 say abi "$(prop ro.product.cpu.abi)"
 say android "$(prop ro.build.version.release)"
 say model "$(prop ro.product.model)"
-say soc "$(prop ro.soc.model) $(text /sys/devices/soc0/machine) $(text /proc/device-tree/compatible)"
+say soc "$(prop ro.soc.model) $(text /sys/devices/soc0/machine)"
+say soc "$(text /proc/device-tree/compatible)"
 say cpus "$(text /sys/devices/system/cpu/present)"
 for linker in /lib/ld-musl-* /lib*/ld-linux* /system/bin/linker*; do
     [ -e "$linker" ] && say linker "$linker"
@@ -70,7 +71,7 @@ def parse_facts(output: str) -> Facts:
         abi=_abi(one("abi") or one("machine"), " ".join(said.get("linker", [])), bool(android)),
         system=", ".join(filter(None, [one("model"), android, one("kernel"), one("machine")])),
         cores=count_cores(one("cpus")),
-        soc=one("soc"),
+        soc=" ".join(said.get("soc", [])),
         sensors=sensors,
     )
 

@@ -9,7 +9,7 @@
 #define POLLING_GAP (200 * MICROSECOND)
 
 // NULL for a call from inside another, which is passed on untouched.
-static inline struct thread *call_begin(void) {
+ALWAYS_INLINE struct thread *call_begin(void) {
     struct thread *thread = thread_current();
     if (!thread || thread->in_call)
         return NULL;

@@ -97,7 +97,7 @@ void kernels_hand_over(void) {
     handovers++;
 }
 
-static inline void before_launch(struct thread *thread, ptr queue) {
+ALWAYS_INLINE void before_launch(struct thread *thread, ptr queue) {
     unsigned seen = atomic_load_explicit(&handovers, memory_order_relaxed);
     if (seen != thread->handovers_seen && thread->batch_size)
         thread_close_span(thread, 0);
@@ -161,7 +161,7 @@ static cl_int replayed(cl_int status, ptr queue, ptr handle) {
     return status;
 }
 
-static inline void end_launch(struct thread *thread, enum function function, cl_int status,
+ALWAYS_INLINE void end_launch(struct thread *thread, enum function function, cl_int status,
                               ptr queue, ptr kernel, cl_uint dimensions, ptr global, ptr local) {
     if (!thread)
         return;

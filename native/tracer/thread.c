@@ -13,18 +13,27 @@ static atomic_bool has_key;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct thread *spares;
 static unsigned made;
+static uint32_t tick_length;
 
-struct cost thread_long_lap(struct thread *thread, int64_t wall) {
-    int64_t reading = clock_cpu(), after = clock_wall();
-    int64_t cpu = MIN(MAX(reading - thread->booked_cpu, 0), wall);
-    // The reading is the tracer's cost. Being a system call, it is also a likely place to be
-    // preempted.
-    struct cost own = {after - thread->mark, after - thread->mark};
-    if (own.wall >= 20 * MICROSECOND)
-        own.cpu = clock_cpu() - reading;
-    thread_book(thread, PHASE_PROBE, own);
-    thread->booked_cpu += cpu + own.cpu;
-    thread->mark = after;
+static int64_t move_mark(struct thread *thread) {
+    int64_t previous = thread->mark;
+    thread->mark = clock_wall();
+    thread->ticks = ticks_now();
+    return MAX(thread->mark - previous, 0);
+}
+
+struct cost thread_exact_lap(struct thread *thread) {
+    int64_t wall = move_mark(thread), cpu = wall;
+    if (wall >= LONG_LAP) {
+        int64_t reading = clock_cpu(), took = move_mark(thread);
+        cpu = MIN(MAX(reading - thread->booked_cpu, 0), wall);
+        // The reading is the tracer's cost. As a system call, it is also a likely place to be
+        // preempted.
+        struct cost own = {took < LONG_LAP ? took : clock_cpu() - reading, took};
+        thread_book(thread, PHASE_PROBE, own);
+        thread->booked_cpu += own.cpu;
+    }
+    thread->booked_cpu += cpu;
     return (struct cost){cpu, wall};
 }
 
@@ -58,7 +67,7 @@ void thread_close_span(struct thread *thread, int flags) {
     span->core = sched_getcpu();
     span->end = thread->mark;
     process_sample(thread->mark);
-    thread_book(thread, PHASE_PROBE, thread_lap(thread));
+    thread_book(thread, PHASE_PROBE, thread_exact_lap(thread));
 }
 
 struct tally *thread_new_tally(struct thread *thread, bool is_kernel, uint64_t tally_key,
@@ -100,6 +109,8 @@ static void disown(struct tally **tallies, size_t count) {
 static struct thread *obtain(void) {
     pthread_mutex_lock(&lock);
     has_key = has_key || pthread_key_create(&key, retire) == 0;
+    if (!tick_length)
+        tick_length = ticks_calibrate();
     struct thread *spare = made >= SEPARATE_THREADS ? spares : NULL;
     if (spare)
         spares = spare->next_spare;
@@ -122,7 +133,8 @@ __attribute__((noinline)) static struct thread *enrol(void) {
     thread->recording = recording;
     thread->tid = system_tid();
     thread->booked_cpu = clock_cpu();
-    thread->mark = clock_wall();
+    thread->tick_length = tick_length;
+    move_mark(thread);
     thread->span = thread->span ? thread->span : &thread->unrecorded_span;
     open_span(thread);
     pthread_setspecific(key, thread);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "../capture.h"
-#include "../clock.h"
 #include "../wait.h"
+#include "ticks.h"
+
+#define LONG_LAP (20 * MICROSECOND)
 
 enum { KERNEL_SLOTS = 2048, MAX_LAUNCHES = 8192, SITES = 64 };
 
@@ -20,10 +22,12 @@ struct copy_estimate {
 
 struct thread {
     bool in_call, is_driver, recording;
-    bool polling;  // the program is asking, again and again, whether an event has finished
-    bool launches; // has launched a kernel, ever
-    bool unwaited; // has launched one since its last wait
-    int64_t mark;  // the wall time up to which everything is booked
+    bool polling;   // the program is asking, again and again, whether an event has finished
+    bool launches;  // has launched a kernel, ever
+    bool unwaited;  // has launched one since its last wait
+    int64_t mark;   // the wall time up to which everything is booked
+    uint64_t ticks; // the counter at that time
+    uint32_t tick_length;
     int64_t booked_cpu;
     struct cost call;  // of the call under way
     struct span *span; // the open one, inside the capture
@@ -62,17 +66,19 @@ void thread_abandon(void);
 struct tally *thread_new_tally(struct thread *thread, bool is_kernel, uint64_t key,
                                const char *name);
 void thread_close_span(struct thread *thread, int flags);
-struct cost thread_long_lap(struct thread *thread, int64_t wall);
+struct cost thread_exact_lap(struct thread *thread);
 
 // The time since the last lap. The CPU clock is too dear to read at every call, so a short
 // interval counts as all CPU, and the next long one makes up for any error.
 static inline struct cost thread_lap(struct thread *thread) {
     if (!thread->recording)
         return (struct cost){0, 0};
-    int64_t now = clock_wall(), wall = now - thread->mark;
-    thread->mark = now;
-    if (wall >= 20 * MICROSECOND)
-        return thread_long_lap(thread, wall);
+    uint64_t now = ticks_now(), ticks = MIN(now - thread->ticks, INT32_MAX);
+    int64_t wall = (int64_t)((ticks * thread->tick_length + (1 << 15)) >> 16);
+    if (wall >= LONG_LAP) // or the counter has jumped
+        return thread_exact_lap(thread);
+    thread->ticks = now;
+    thread->mark += wall;
     thread->booked_cpu += wall;
     return (struct cost){wall, wall};
 }

@@ -15,10 +15,13 @@ def test_predict_sleeps_through_steady_frames_and_recovers_when_they_get_faster(
     monkeypatch.setattr(waits, "time", SimpleNamespace(perf_counter=lambda: now[0], sleep=sleep))
     history = waits.new_history()
 
+    class Event(float):
+        command_execution_status = property(lambda end: int(now[0] < end))
+
     def frame(length):
         end = now[0] + length
         naps.clear()
-        waits.predict(SimpleNamespace(get_info=lambda _: int(now[0] < end)), history)
+        waits.predict(Event(end), history)
         return now[0] - end
 
     lateness = [frame(0.048) for _ in range(5)]

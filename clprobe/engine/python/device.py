@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -23,7 +24,7 @@ class Prepared:
     plan: Plan
     context: cl.Context  # on some drivers nothing else keeps it alive
     queues: dict[Queue, cl.CommandQueue]
-    memory: list[cl.MemoryObject]
+    memory: list[Any]  # buffers and images
     kernels: list[cl.Kernel]
 
 
@@ -42,7 +43,7 @@ def prepare(plan: Plan, host: Host) -> Prepared:
     context = cl.Context([device])
     program = cl.Program(context, plan.source)
     try:
-        program.build(plan.options, cache_dir=False)
+        program.build(plan.options)
     except cl.Error as error:
         host.note("build-log", str(error).partition("\n")[2])
         raise
@@ -51,7 +52,10 @@ def prepare(plan: Plan, host: Host) -> Prepared:
     kernels = []
     for launch in plan.launches:
         kernel = cl.Kernel(program, launch.function)
-        arguments = [*(memory[each] for each in launch.allocations), *np.int32(launch.integers)]
+        arguments = [
+            *(memory[each] for each in launch.allocations),
+            *map(np.int32, launch.integers),
+        ]
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
         kernels.append(kernel)
@@ -62,8 +66,8 @@ def prepare(plan: Plan, host: Host) -> Prepared:
     return Prepared(plan, context, {k: _queue(context, k) for k in kinds}, memory, kernels)
 
 
-def _allocate(context: cl.Context, wanted: Allocation) -> cl.MemoryObject:
-    flags = cl.mem_flags.READ_WRITE
+def _allocate(context: cl.Context, wanted: Allocation) -> Any:
+    flags: Any = cl.mem_flags.READ_WRITE
     if wanted.image:
         channel = cl.channel_type.HALF_FLOAT if wanted.half else cl.channel_type.FLOAT
         format = cl.ImageFormat(cl.channel_order.RGBA, channel)
@@ -74,8 +78,8 @@ def _allocate(context: cl.Context, wanted: Allocation) -> cl.MemoryObject:
 
 
 def _queue(context: cl.Context, kind: Queue) -> cl.CommandQueue:
-    if kind == Queue.THROTTLED:
-        throttle = [_CL_QUEUE_THROTTLE_KHR, _CL_QUEUE_THROTTLE_LOW_KHR]
-        return cl.CommandQueue(context, properties=throttle)
-    profiling = cl.command_queue_properties.PROFILING_ENABLE
-    return cl.CommandQueue(context, properties=profiling if kind == Queue.PROFILING else 0)
+    properties: dict[Queue, Any] = {
+        Queue.THROTTLED: [_CL_QUEUE_THROTTLE_KHR, _CL_QUEUE_THROTTLE_LOW_KHR],
+        Queue.PROFILING: cl.command_queue_properties.PROFILING_ENABLE,
+    }
+    return cl.CommandQueue(context, properties=properties.get(kind, 0))

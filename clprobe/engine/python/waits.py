@@ -9,7 +9,6 @@ import pyopencl as cl
 History = deque[float]  # how long recent waits took, in seconds
 
 _COMPLETE = cl.command_execution_status.COMPLETE
-_STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 
 
 def new_history() -> History:
@@ -17,7 +16,7 @@ def new_history() -> History:
 
 
 def is_over(event: cl.Event) -> bool:
-    return event.get_info(_STATUS) <= _COMPLETE
+    return event.command_execution_status <= _COMPLETE
 
 
 def callback(event: cl.Event) -> None:

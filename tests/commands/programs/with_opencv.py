@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-LAYER = "[convolutional]\nfilters=4\nsize=1\nstride=1\nactivation=logistic\n[maxpool]\nsize=2\nstride=2\n"
+LAYER = "[convolutional]\nfilters=4\nsize=1\nactivation=logistic\n[maxpool]\nsize=2\nstride=2\n"
 random = np.random.default_rng(0)
 weights = np.array([0, 2, 0, 0, 0], "i4").tobytes() + random.normal(size=64).astype("f4").tobytes()
 description = f"[net]\nwidth=16\nheight=16\nchannels=3\n{LAYER * 2}".encode()
