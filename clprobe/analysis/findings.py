@@ -1,5 +1,6 @@
 """Findings: evidence, then the change to make. To add one, write a rule and list it in RULES."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -31,6 +32,11 @@ class Evidence:
             return None
         return next((c for c in self.cases if c.name.partition("+")[0] in _DRIVER_WAITS), None)
 
+    @property
+    def place(self) -> str:
+        """The flag that brings another command to the same board."""
+        return f" --serial {shlex.quote(self.device.serial)}" if self.device.serial else ""
+
     def weighs(self, cpu_ms: float) -> bool:
         """Whether a part of the baseline's CPU is worth a user's time."""
         share, load = cpu_ms / self.baseline.cpu_ms.host_total, cpu_ms / self.baseline.period_ms
@@ -45,7 +51,8 @@ class Evidence:
             return ""
         workload = " --workload RESULT.json" if self.traced else ""
         engine = " --engine native" if option == "replay" and not self.device.serial else ""
-        return f" Measure it: clprobe run{workload}{engine} --strategy blocking,blocking+{option}"
+        flags = f"{self.place}{workload}{engine} --strategy blocking,blocking+{option}"
+        return f" Measure it: clprobe run{flags}"
 
 
 Weighted = tuple[float, str] | None  # the CPU at stake, for ranking, and the text
@@ -64,6 +71,13 @@ def _spins(case: Case) -> bool:
     )
 
 
+def _way_to_callback(evidence: Evidence) -> str:
+    if not evidence.traced or all(case.name != "callback" for case in evidence.cases):
+        return f"clprobe trace{evidence.place} --strategy original,callback -- PROGRAM"
+    library = "/PATH/libclprobe.so" if evidence.device.serial else "$(clprobe library)"
+    return f"CLPROBE_WAIT=callback LD_PRELOAD={library} PROGRAM"
+
+
 def spinning_wait(evidence: Evidence) -> Weighted:
     if not (case := evidence.driver_wait) or not _spins(case):
         return None
@@ -78,7 +92,7 @@ def spinning_wait(evidence: Evidence) -> Weighted:
     return cpu, (
         f"The driver spins while it waits: {facts} Read without blocking, clFlush, and sleep until "
         "clSetEventCallback wakes the thread. No MNN setting does this, but clprobe's library does "
-        "it without a rebuild: clprobe trace --strategy original,callback -- PROGRAM"
+        f"it without a rebuild: {_way_to_callback(evidence)}"
     )
 
 

@@ -194,21 +194,24 @@ def _next_size(tried: dict[int, float], wanted: float) -> int:
 
 def _add_stacks(job: _Job, result: Result, size: int, baseline: Strategy) -> Result:
     """In a pass of its own, because sampling stops the process."""
-    target, stacks = job.choice.target, dict[str, int]()
-    problem: str | None = "py-spy reads only Python, so it needs --engine pyopencl on this machine"
-    if isinstance(target, Local) and job.choice.engine == "pyopencl":
-        job.progress("Sampling stacks", None)
-        frames = min(math.ceil(_STACK_SECONDS * 1000 / result.cases[0].period_ms), _MOST_FRAMES)
-        schedule = replace(job.schedule, rounds=1, frames=frames, passes=False)
-        sampler = StackSampler(target.folder)
-        outcome = run_plan(
-            target,
-            "pyopencl",
-            job.plan(size, [baseline], schedule)[0],
-            lambda block, pid: sampler.start(pid) if block == 1 else None,
-        )
-        stacks, problem = sampler.stop()
-        if outcome.interrupted:
-            raise Interrupted(result)
-    note = f"No stacks: {problem}." if problem else f"Stacks are of {baseline.name}, sampled apart."
-    return replace(result, stacks=stacks, notes=[*result.notes, note])
+    target = job.choice.target
+    if not isinstance(target, Local) or job.choice.engine != "pyopencl":
+        reason = "No stacks: py-spy reads only Python, so use --engine pyopencl on this machine."
+        return replace(result, notes=[*result.notes, reason])
+
+    job.progress("Sampling stacks", None)
+    frames = min(math.ceil(_STACK_SECONDS * 1000 / result.cases[0].period_ms), _MOST_FRAMES)
+    plan, _ = job.plan(
+        size, [baseline], replace(job.schedule, rounds=1, frames=frames, passes=False)
+    )
+    sampler = StackSampler(target.folder)
+    outcome = run_plan(
+        target, "pyopencl", plan, lambda block, pid: sampler.start(pid) if block else None
+    )
+    stacks, notes = sampler.stop()
+    if outcome.interrupted:
+        raise Interrupted(result)
+    # py-spy also samples the engine's two guard threads, which only sleep.
+    if stacks := {stack: count for stack, count in stacks.items() if "_run_frame" in stack}:
+        notes.append(f"The stacks are of {baseline.name}, from a pass of their own.")
+    return replace(result, stacks=stacks, notes=[*result.notes, *notes])

@@ -43,10 +43,10 @@ def measure(options: Options) -> Result:
     ):
         folder = Path(scratch)
         conditions, notes = common.conditions(target.facts, "tracer", options.soc, options.kdmips)
-        sampler = StackSampler(folder)
+        sampler = None
         if isinstance(target, Local):
-            on_start = sampler.start if options.stacks else lambda pid: None
-            ending = trace_here(target, command, waits, folder, on_start)
+            sampler = StackSampler(folder) if options.stacks else None
+            ending = trace_here(target, command, waits, folder, sampler)
         else:
             ending = trace_on_board(target, command, waits, folder)
         if ending.cut_short:
@@ -64,7 +64,7 @@ def measure(options: Options) -> Result:
             exit_code=ending.code,
         )
         if options.stacks:
-            draft = _with_stacks(draft, sampler if isinstance(target, Local) else None)
+            draft = _with_stacks(draft, sampler)
         return analyse_files(draft, sorted(folder.glob("*.clcap")))
 
 
@@ -81,7 +81,7 @@ def _waits(strategy: str | Sequence[str]) -> list[str]:
 
 
 def _with_stacks(draft: Result, sampler: StackSampler | None) -> Result:
-    stacks, problem = sampler.stop() if sampler else ({}, "py-spy does not run on a board")
-    disturbed = "Sampling stacks disturbed these figures. Trace without --stacks for true ones."
-    note = f"No stacks: {problem}." if problem else disturbed
-    return replace(draft, stacks=stacks, notes=[*draft.notes, note])
+    stacks, notes = sampler.stop() if sampler else ({}, ["No stacks: py-spy cannot reach a board."])
+    if stacks:
+        notes.append("Sampling stacks disturbed these figures. For true ones, leave out --stacks.")
+    return replace(draft, stacks=stacks, notes=[*draft.notes, *notes])

@@ -23,6 +23,11 @@ from clprobe.target.target import Target
 
 ENGINES = ("pyopencl", "native")
 
+# Not -m, which would let a file in the user's folder shadow a module.
+_BOOT_PYTHON = (
+    "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv[1]]; "
+    "from clprobe.engine.python.main import main; main(*sys.argv[2:])"
+)
 # NumPy's thread pools have no work in an engine, but they spin for a while when they start.
 _PYTHON_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -124,10 +129,9 @@ def _start(
     if engine == "native":
         process = target.start([target.install(AGENT), *arguments], _loader_environment(target))
     else:
-        # Not -m, which would let a file in the user's folder shadow a module.
         package = str(Path(__file__).parents[2])
-        boot = f"import sys; sys.path[0] = {package!r}; import clprobe.engine.python.__main__"
-        process = target.start([sys.executable, "-c", boot, *arguments], _PYTHON_ENVIRONMENT)
+        command = [sys.executable, "-c", _BOOT_PYTHON, package, *arguments]
+        process = target.start(command, _PYTHON_ENVIRONMENT)
     transcript = listen(process, listener)
     capture = read(bytes(transcript.capture) or HEADER)
     if transcript.ending in ("end", "interrupted"):

@@ -1,8 +1,12 @@
 """Sampling a Python process's stacks with py-spy."""
 
+import ctypes
+import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 import sysconfig
 import threading
 from collections import Counter
@@ -14,6 +18,13 @@ _OPTIONS = ("--native", "--subprocesses", "--nolineno", "--rate=50", "--format=r
 _DELAYS = (0, 0.1, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 
 
+def admit_sampler() -> None:
+    """Lets the parent's py-spy attach to this process, where Yama would allow only root."""
+    if sys.platform == "linux":
+        pr_set_ptracer = 0x59616D61
+        ctypes.CDLL(None).prctl(pr_set_ptracer, ctypes.c_ulong(os.getppid()), 0, 0, 0)
+
+
 class StackSampler:
     """Never fails: without stacks, `stop` says why, and the rest of the measurement stands."""
 
@@ -22,14 +33,15 @@ class StackSampler:
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
+        self._errors = 0
         self._problem = "the process ended before sampling began"
 
     def start(self, pid: int) -> None:
         self._thread = threading.Thread(target=self._record, args=[pid], daemon=True)
         self._thread.start()
 
-    def stop(self) -> tuple[dict[str, int], str | None]:
-        """Samples by folded stack, or why there are none. Call it after the process has ended."""
+    def stop(self) -> tuple[dict[str, int], list[str]]:
+        """Samples by folded stack, and notes on what is missing. Call it once the process ends."""
         self._stopping.set()
         for number in signal.SIGINT, signal.SIGTERM:
             if self._thread:
@@ -40,11 +52,16 @@ class StackSampler:
         with suppress(OSError):
             for line in self._output.read_text(errors="replace").splitlines():
                 stack, _, count = line.rpartition(" ")
-                # With --subprocesses, frames that only name a process and its command come first.
-                frames = [frame for frame in stack.split(";") if not frame.startswith("process ")]
-                if any(frames) and count.isdecimal():
-                    stacks[";".join(frames)] += int(count)
-        return dict(stacks), None if stacks else self._problem
+                # With --subprocesses, frames that name a process and its command come first.
+                if (stack := re.sub(r'^process \d+:.*"(;|$)', "", stack)) and count.isdecimal():
+                    stacks[stack] += int(count)
+        if not stacks:
+            return {}, [f"No stacks: {self._problem}."]
+        lost = (
+            f"py-spy failed to unwind {self._errors} samples and kept {stacks.total()}, so the "
+            "flame graph understates some code. It often fails in spins that read the clock."
+        )
+        return dict(stacks), [lost] if self._errors > stacks.total() / 20 else []
 
     def _record(self, pid: int) -> None:
         beside_us = shutil.which("py-spy", path=sysconfig.get_path("scripts"))
@@ -61,7 +78,9 @@ class StackSampler:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-            self._problem = _reason(self._process.communicate()[0].decode(errors="replace"))
+            said = self._process.communicate()[0].decode(errors="replace")
+            self._problem = _reason(said)
+            self._errors = sum(map(int, re.findall(r"Errors: (\d+)", said)))
             if self._output.exists():
                 return
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from clprobe.engine.stacks import StackSampler, admit_sampler
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.target.binaries import TRACER
 from clprobe.target.board import Board
@@ -47,9 +48,9 @@ def trace_here(
     command: Sequence[str],
     waits: Sequence[str],
     into: Path,
-    on_start: Callable[[int], None],
+    sampler: StackSampler | None,
 ) -> Exit:
-    """The captures land in `into`. `on_start` gets the program's process id."""
+    """The captures land in `into`."""
     preload = filter(None, [target.install(TRACER), os.environ.get("LD_PRELOAD")])
     environment = {
         **os.environ,
@@ -58,7 +59,9 @@ def trace_here(
         "CLPROBE_WAIT": ",".join(waits),
     }
     try:
-        process = subprocess.Popen(command, env=environment, close_fds=False)
+        process = subprocess.Popen(
+            command, env=environment, close_fds=False, preexec_fn=admit_sampler if sampler else None
+        )
     except OSError as error:
         raise UsageError(
             f"Cannot run {command[0]}: {error.strerror}. Check its path, and put it after `--`."
@@ -70,7 +73,8 @@ def trace_here(
             process.send_signal(signal.Signals[name])
 
     with _signals(pass_on) as received:
-        on_start(process.pid)
+        if sampler:
+            sampler.start(process.pid)
         code = process.wait()
     return Exit(code if code >= 0 else 128 - code, code < 0 or bool(received & {*_STOPPING}))
 

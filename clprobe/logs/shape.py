@@ -8,9 +8,8 @@ from clprobe.logs.table import Log, Op, Table
 from clprobe.logs.timeprofile import BY_OPERATOR, BY_TYPE
 from clprobe.logs.v2basic import UNKNOWN_TYPE
 from clprobe.logs.words import count, listed
-from clprobe.workload.shape import Shape, ShapeOp
+from clprobe.workload.shape import MAX_OPERATORS, Shape, ShapeOp
 
-MAX_OPERATORS = 4096
 # Ample for that many rows, and little enough to be read at once.
 MAX_BYTES = 8 * 2**20
 

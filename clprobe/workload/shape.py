@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MAX_OPERATORS = 4096
+
 
 @dataclass(frozen=True)
 class ShapeOp:

@@ -14,9 +14,7 @@ from clprobe.text import printable
 from clprobe.workload.kinds import nearest_operation
 from clprobe.workload.network import LANES, Builder, Dims, Network, Operation, ceil_div
 from clprobe.workload.operations.pointwise import Add
-from clprobe.workload.shape import Shape
-
-MAX_OPERATORS = 4096
+from clprobe.workload.shape import MAX_OPERATORS, Shape
 
 _CHANNELS = 16
 _STEPS_PER_PIXEL = 200  # of size², as in the detector, so that its default sizes suit

@@ -89,7 +89,9 @@ bool turns_count(uint64_t signature, int64_t now) {
     __auto_type seen = &turns.last_seen[(signature >> 32) % COUNT(turns.last_seen)];
     bool is_new = seen->signature != signature;
     uint32_t distance = ++turns.batch - seen->batch;
-    if (!is_new && distance <= LONGEST_FRAME)
+    if (is_new) // still starting up, so what recurred before says nothing about frames
+        turns.batches_a_frame = 1;
+    else if (distance <= LONGEST_FRAME)
         turns.batches_a_frame = MAX(turns.batches_a_frame, distance);
     seen->signature = signature;
     seen->batch = turns.batch;
@@ -97,7 +99,7 @@ bool turns_count(uint64_t signature, int64_t now) {
     turns.start = turns.start ? turns.start : now;
     uint32_t batches = turns.batch - turns.first_batch, frame = MAX(turns.batches_a_frame, 1);
     bool overdue = now - turns.start >= LONGEST_TURN && batches >= MIN(2 * frame, 64);
-    if (wait_count > 1 && (batches >= FRAMES_A_TURN * frame || overdue))
+    if (wait_count > 1 && ((!is_new && batches >= FRAMES_A_TURN * frame) || overdue))
         next_turn(now);
     pthread_mutex_unlock(&turns.lock);
     return is_new;

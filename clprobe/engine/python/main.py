@@ -1,14 +1,15 @@
-"""`python -m clprobe.engine.python devices`, or `run PLAN -- SENSOR...`."""
+"""The engine's entry point. Its arguments are `devices`, or `run PLAN -- SENSOR...`."""
 
 import pickle
-import sys
 from pathlib import Path
 
 from clprobe.engine.python.host import Host
 from clprobe.engine.python.sample import Sampler
+from clprobe.engine.stacks import admit_sampler
 
 
 def main(command: str, *arguments: str) -> None:
+    admit_sampler()
     host = Host()
     sampler = Sampler(host)  # before OpenCL is loaded, to know which threads are our own
 
@@ -29,6 +30,3 @@ def main(command: str, *arguments: str) -> None:
     except MemoryError:
         host.end("opencl", cl.status_code.OUT_OF_HOST_MEMORY, "the engine's own allocation")
     host.end("end")
-
-
-main(*sys.argv[1:])
