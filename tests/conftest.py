@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -25,6 +26,14 @@ def c_folder(tmp_path_factory):
 def system_pocl():
     require(driver.SYSTEM_POCL.exists(), "needs Debian's pocl-opencl-icd")
     require(driver.HEADERS.exists(), "needs Debian's ocl-icd-opencl-dev")
+
+
+@pytest.fixture
+def intel(monkeypatch):
+    """Selects Intel's CPU runtime: a second real driver, and one with fp16."""
+    library = os.environ.get("CLPROBE_TEST_INTEL")
+    require(library, "needs CLPROBE_TEST_INTEL: the path of intel-opencl-rt's libintelocl.so")
+    monkeypatch.setenv("OCL_ICD_VENDORS", library)
 
 
 @pytest.fixture

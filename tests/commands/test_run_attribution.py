@@ -1,8 +1,11 @@
 """What `run` reports, against what the known-cost driver really spent."""
 
+from dataclasses import replace
+
 import pytest
 
 import clprobe
+from clprobe.target.local import Local
 from tests.driver import spent_a_frame
 from tests.support import assert_parts_add_up, finding_ids, near
 
@@ -60,6 +63,30 @@ def test_pocl_s_compute_is_never_called_overhead(monkeypatch, devices):
         assert case.output_verified
         assert case.cpu_ms.device_workers > 5 * case.cpu_ms.host_total
         assert_parts_add_up(case)
+
+
+@pytest.mark.parametrize("engine", ["pyopencl", "native"])
+def test_a_runtime_that_computes_in_the_wait_is_not_said_to_spin(intel, engine):
+    result = clprobe.run(
+        engine=engine, size=128, memory="image", precision="fp16", strategy="blocking,poll+map",
+        rounds=2, frames=2,
+    )  # fmt: skip
+    assert not finding_ids(result) & {"spinning-wait", "sleeping-wait", "driver-threads"}
+    for case in result.cases:
+        assert case.output_verified
+        assert case.cpu_ms.device_workers > 3 * case.cpu_ms.host_total
+        assert_parts_add_up(case)
+
+
+@pytest.mark.parametrize("engine", ["pyopencl", "native"])
+def test_sensors_are_read_between_blocks(monkeypatch, tmp_path, engine):
+    (zone := tmp_path / "temp").write_text("41500\n")
+    facts = replace(Local().facts, sensors={str(zone): "CPU temperature", "/gone": "GPU load"})
+    monkeypatch.setattr(Local, "facts", facts)
+    result = clprobe.run(engine=engine, size=8, strategy="finish", rounds=3, frames=1)
+    assert [(each.name, each.values) for each in result.timeline.sensors] == [
+        ("CPU temperature", [41.5] * 3)
+    ]
 
 
 def test_the_verdict_names_the_cure_for_a_spinning_driver(known):

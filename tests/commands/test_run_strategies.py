@@ -105,10 +105,10 @@ def test_a_trace_becomes_a_stand_in_with_its_transfers(client):
 
 
 def test_stacks_come_from_a_pass_of_their_own(known):
-    known(spin=1, device_us=20_000)
+    known(enqueue_us=200)
     result = clprobe.run(size=8, strategy="finish", rounds=1, frames=2, stacks=True)
     support.require(result.stacks, result.notes[-1])
     assert result.cases[0].frames == 2
     hottest = max(result.stacks, key=result.stacks.get)
-    assert "_run_frame" in hottest
-    assert "libknown" in hottest or "known_cost" in hottest
+    assert "launch (" in hottest
+    assert ".so" in hottest  # native frames

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from typer.testing import CliRunner
 
 import clprobe
+from clprobe.cli import build_app
 from clprobe.result import VERSION
-from tests import support
 
 HERE = Path(__file__).parent
 
@@ -31,8 +32,8 @@ def test_a_result_opens_whole_and_renders(version, command):
     path = HERE / f"version-{version}-{command}.json"
     assert_holds(msgspec.to_builtins(clprobe.load(path)), json.loads(path.read_text()))
     for format in "text", "html", "markdown", "csv", "perfetto":
-        done = support.clprobe("report", path, "--format", format)
-        assert (done.returncode, done.stderr) == (0, "")
+        done = CliRunner().invoke(build_app(), ["report", str(path), "--format", format])
+        assert done.exit_code == 0, done.exception
         assert len(done.stdout) > 200
 
 

@@ -50,14 +50,10 @@ def test_every_kernel_matches_the_reference(pocl, memory):
     assert_matches_reference(pocl, ragged_standin(), memory)
 
 
-@pytest.mark.parametrize("memory", MEMORIES)
-def test_fp16_matches_the_reference(memory):
-    device = find_device(extension="cl_khr_fp16")
-    if not device:
-        pytest.skip("no device has cl_khr_fp16")
-    builtins = [build(67) for build in NETWORKS.values()]
-    for network in every_kernel(), standin(make_shape(2000), 16), *builtins:
-        assert_matches_reference(device, network, memory, "fp16")
+def test_fp16_matches_the_reference(intel):
+    command = [sys.executable, "-m", "tests.workload.test_kernels", "fp16"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_oclgrind_finds_no_fault(tmp_path):
@@ -76,7 +72,12 @@ def test_oclgrind_finds_no_fault(tmp_path):
     assert log.read_text() == ""
 
 
-if __name__ == "__main__":  # under Oclgrind
+if __name__ == "__main__":  # under another driver than the one that the tests have loaded
     for memory in MEMORIES:
-        for network in every_kernel(), ragged_standin(), NETWORKS["detector"](8):
-            assert_matches_reference(find_device("Oclgrind"), network, memory)
+        if sys.argv[1:] == ["fp16"]:
+            builtins = [build(67) for build in NETWORKS.values()]
+            for network in every_kernel(), standin(make_shape(2000), 16), *builtins:
+                assert_matches_reference(find_device("Intel"), network, memory, "fp16")
+        else:
+            for network in every_kernel(), ragged_standin(), NETWORKS["detector"](8):
+                assert_matches_reference(find_device("Oclgrind"), network, memory)
