@@ -4,10 +4,9 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,11 +67,10 @@ def trace_here(
         ) from error
 
     def pass_on(name: str) -> None:
-        # The terminal has sent these to the program already, and a second Ctrl-C often means more.
-        if name not in ("SIGINT", "SIGQUIT") or not _in_foreground():
+        if not witness.was_signalled():
             process.send_signal(signal.Signals[name])
 
-    with _signals(pass_on) as received:
+    with closing(_Witness()) as witness, _signals(pass_on) as received:
         if sampler:
             sampler.start(process.pid)
         code = process.wait()
@@ -132,9 +130,27 @@ def _signals(pass_on: Callable[[str], None]) -> Iterator[set[str]]:
             signal.signal(number, handler)
 
 
-def _in_foreground() -> bool:
-    for stream in sys.__stdin__, sys.__stdout__, sys.__stderr__:
-        with suppress(OSError, ValueError):
-            if stream and os.tcgetpgrp(stream.fileno()) == os.getpgrp():
-                return True
-    return False
+class _Witness:
+    """A process in our group. If a signal reaches it too, then the program has had it already.
+
+    That is so for a terminal's Ctrl-C, and many programs take a second one to mean more.
+    """
+
+    def __init__(self) -> None:
+        self._process = self._start()
+
+    def was_signalled(self) -> bool:
+        try:
+            self._process.wait(timeout=0.1)
+        except subprocess.TimeoutExpired:
+            return False
+        self.close()
+        self._process = self._start()
+        return True
+
+    def close(self) -> None:
+        self._process.communicate()
+
+    @staticmethod
+    def _start() -> "subprocess.Popen[bytes]":
+        return subprocess.Popen("trap exit QUIT; read line", shell=True, stdin=subprocess.PIPE)

@@ -1,7 +1,5 @@
 #include "thread.h"
 
-#include "../sample.h"
-#include "binding.h"
 #include "process.h"
 #include "turns.h"
 
@@ -78,12 +76,12 @@ struct tally *thread_new_tally(struct thread *thread, bool is_kernel, uint64_t t
     return tally ? tally : &thread->unrecorded_tally;
 }
 
-static struct thread *existing(void) {
+struct thread *thread_existing(void) {
     return has_key ? pthread_getspecific(key) : NULL;
 }
 
 void thread_settle(void) {
-    struct thread *thread = existing();
+    struct thread *thread = thread_existing();
     if (thread && !thread->in_call)
         thread_book(thread, PHASE_APP, thread_lap(thread));
 }
@@ -121,7 +119,8 @@ static struct thread *obtain(void) {
         return has_key ? calloc(1, sizeof *spare) : NULL;
     disown(spare->calls, COUNT(spare->calls));
     disown(spare->by_name, COUNT(spare->by_name));
-    spare->in_call = spare->is_driver = spare->launches = spare->polling = false;
+    spare->in_call = spare->launches = spare->polling = false;
+    spare->origin = NULL;
     return spare;
 }
 
@@ -142,17 +141,17 @@ __attribute__((noinline)) static struct thread *enrol(void) {
 }
 
 struct thread *thread_current(void) {
-    struct thread *thread = existing();
+    struct thread *thread = thread_existing();
     return thread ? thread : enrol();
 }
 
 bool thread_is_in_driver(void) {
-    struct thread *thread = existing();
-    return thread && (thread->in_call || thread->is_driver);
+    struct thread *thread = thread_existing();
+    return thread && (thread->in_call || thread->origin);
 }
 
 void thread_abandon(void) {
-    struct thread *thread = existing();
+    struct thread *thread = thread_existing();
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     spares = NULL;
     made = 0;
@@ -162,39 +161,4 @@ void thread_abandon(void) {
         thread->span = &thread->unrecorded_span;
         pthread_setspecific(key, NULL);
     }
-}
-
-struct birth {
-    void *(*routine)(void *), *argument;
-    const char *origin;
-};
-
-static void *start_driver_thread(void *state) {
-    struct birth birth = *(struct birth *)state;
-    free(state);
-    struct thread *thread = thread_current();
-    if (thread) {
-        thread->is_driver = true;
-        sample_note_thread(thread->tid, "origin", birth.origin);
-    }
-    return birth.routine(birth.argument);
-}
-
-// A thread is the driver's if the driver starts it: from inside a call, from one of its other
-// threads, or from its own library while that loads.
-EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
-                          void *argument) {
-    __auto_type create = (__typeof__(&pthread_create))binding_next("pthread_create");
-    Dl_info info;
-    const char *origin = dladdr((ptr)routine, &info) && info.dli_fname ? info.dli_fname : "";
-    bool is_driver =
-        thread_is_in_driver() || strstr(origin, "/libOpenCL") || !strncmp(origin, "/vendor/", 8);
-    struct birth *birth = is_driver ? malloc(sizeof *birth) : NULL;
-    if (!birth)
-        return create(id, attributes, routine, argument);
-    *birth = (struct birth){routine, argument, origin};
-    int error = create(id, attributes, start_driver_thread, birth);
-    if (error)
-        free(birth);
-    return error;
 }

@@ -21,7 +21,7 @@ struct copy_estimate {
 };
 
 struct thread {
-    bool in_call, is_driver, recording;
+    bool in_call, recording;
     bool polling;   // the program is asking, again and again, whether an event has finished
     bool launches;  // has launched a kernel, ever
     bool unwaited;  // has launched one since its last wait
@@ -41,6 +41,7 @@ struct thread {
     ptr drained_queue;
     enum phase map_phase;
     int tid;
+    const char *origin; // for a driver's thread, the library that started it
     struct thread *next_spare;
     struct span unrecorded_span;
     struct tally unrecorded_tally;
@@ -57,6 +58,7 @@ struct thread {
 
 // NULL only if memory has run out.
 struct thread *thread_current(void);
+struct thread *thread_existing(void);
 bool thread_is_in_driver(void);
 
 // Books the time up to now, for the end of the process.

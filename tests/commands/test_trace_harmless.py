@@ -1,7 +1,6 @@
 """The tracer never breaks its program."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -14,6 +13,20 @@ from tests.support import clprobe, interrupt_at, require
 
 REPLACED = ["callback", "poll", "predict"]
 MEGABYTE = 1 << 20
+# From a small process, because a child's peak starts at its parent's.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+COUNT_INTERRUPTS = """
+import signal, time
+seen = []
+signal.signal(signal.SIGINT, lambda *_: seen.append(1))
+print("running", flush=True)
+time.sleep(1)
+print("interrupts:", len(seen))
+"""
 
 
 def plain_output(*command):
@@ -91,6 +104,13 @@ def test_a_signal_to_clprobe_reaches_the_program(known, client, number):
     assert result.cases[0].frames >= 5
 
 
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_ctrl_c_arrives_once_whether_sent_to_clprobe_or_to_the_group(send):
+    flags = ["trace", "--", sys.executable, "-c", COUNT_INTERRUPTS]
+    code, output = interrupt_at(flags, "running", lambda process: send(process.pid, signal.SIGINT))
+    assert (code, "interrupts: 1" in output) == (0, True)
+
+
 def test_a_file_size_limit_stops_only_the_recording(launcher):
     limited = ["sh", "-c", 'ulimit -f 256; exec "$@"', "sh", *launcher, "1", "5000", "2"]
     done = clprobe("trace", "-o", "out.json", "--", *limited)
@@ -127,15 +147,10 @@ def test_a_full_disk_stops_only_the_recording(launcher, tmp_path, kilobytes):
     ("threads", "frames", "kernels"), [(1, 5_000_000, 1), (1, 1, 10_000_000), (1000, 100, 99)]
 )
 def test_ten_million_calls_stay_within_the_bounds(launcher, tmp_path, threads, frames, kernels):
-    environment = {**os.environ, "LD_PRELOAD": library(), "CLPROBE_CAPTURE": str(tmp_path)}
-    process = subprocess.Popen(
-        [*launcher, str(threads), str(frames), str(kernels)], env=environment
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    # A child's peak starts at its parent's, from before the exec.
-    inherited = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    assert usage.ru_maxrss <= max(128 * 1024, inherited)
+    traced = ["env", f"LD_PRELOAD={library()}", f"CLPROBE_CAPTURE={tmp_path}", *launcher]
+    command = [*traced, str(threads), str(frames), str(kernels)]
+    peak_kilobytes = int(plain_output(sys.executable, "-c", PEAK_MEMORY, *command).split()[-1])
+    assert peak_kilobytes <= 128 * 1024
     [capture] = tmp_path.glob("*.clcap")
     assert capture.stat().st_size <= 64 * MEGABYTE
 
