@@ -9,6 +9,7 @@ import numpy as np
 from clprobe.analysis.stats import ratio_interval
 from clprobe.analysis.verdict import milliseconds as ms
 from clprobe.device import Device, kernels_run_in
+from clprobe.plan.strategy import parse, why_unavailable
 from clprobe.result import Case, Finding
 
 _DRIVER_WAITS = ("blocking", "finish", "event", "original")
@@ -49,6 +50,8 @@ class Evidence:
         """The command that measures an option, unless this run has done so."""
         if any(option in case.name.split("+") for case in self.cases):
             return ""
+        if reason := why_unavailable(parse(f"blocking+{option}"), self.device, "native"):
+            return f" But {reason}."
         workload = " --workload RESULT.json" if self.traced else ""
         engine = " --engine native" if option == "replay" and not self.device.serial else ""
         flags = f"{self.place}{workload}{engine} --strategy blocking,blocking+{option}"

@@ -6,6 +6,7 @@ from clprobe.result import Case, Comparison
 
 _SLOWER = 1.05  # when the interval is sure of it
 _MUCH_SLOWER = 1.15  # even when it is not
+_WORTH_KNOWING = 0.75  # a ratio that the intervals should be able to rule out
 
 
 def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, str | None]:
@@ -40,7 +41,10 @@ def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, st
         return f"Keep {baseline.name}: every other strategy costs more {what}. {cost}", None
     dearer = [case.name for case, versus in compared if versus.verdict == "higher"]
     exceptions = f", except that it is higher with {', '.join(dearer)}" if dearer else ""
-    return f"Keep {baseline.name}: no measurable difference in {what}{exceptions}. {cost}", None
+    summary = f"Keep {baseline.name}: no measurable difference in {what}{exceptions}. {cost}"
+    if (lowest := min(versus.low or 1 for _, versus in compared)) < _WORTH_KNOWING:
+        summary += f" The noise could hide a saving of {1 - lowest:.0%}; more rounds would tell."
+    return summary, None
 
 
 def milliseconds(value: float) -> str:

@@ -43,6 +43,9 @@ def test_no_measurable_difference(baseline):
     summary, recommended = summarise([baseline, rival(baseline, "same", "inconclusive", 0.99)])
     assert recommended is None
     assert "no measurable difference" in summary
+    assert "noise" not in summary
+    unsure = summarise([baseline, rival(baseline, "noisy", "inconclusive", 0.63)])[0]
+    assert "could hide a saving of 40%" in unsure
 
 
 def test_the_founding_case_s_load():
