@@ -1,7 +1,6 @@
 """Starting an engine on a target: to list devices, to carry out a plan, or to watch a process."""
 
 import importlib.util
-import os
 import pickle
 import re
 import sys
@@ -18,7 +17,7 @@ from clprobe.engine.protocol import Listener, Transcript, listen
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.plan.encode import encode
 from clprobe.plan.plan import Plan
-from clprobe.target.binaries import AGENT, opencl_libraries
+from clprobe.target.binaries import AGENT, opencl_environment, opencl_libraries
 from clprobe.target.target import Target
 
 ENGINES = ("pyopencl", "native")
@@ -127,7 +126,7 @@ def _start(
     listener: Listener | None = None,
 ) -> Outcome:
     if engine == "native":
-        process = target.start([target.install(AGENT), *arguments], _loader_environment(target))
+        process = target.start([target.install(AGENT), *arguments], opencl_environment(target))
     else:
         package = str(Path(__file__).parents[2])
         command = [sys.executable, "-c", _BOOT_PYTHON, package, *arguments]
@@ -138,12 +137,6 @@ def _start(
         return Outcome(capture, interrupted=transcript.ending == "interrupted")
     doing = stage(transcript.block)
     return Outcome(capture, failure.explain(transcript, capture, process.returncode, target, doing))
-
-
-def _loader_environment(target: Target) -> dict[str, str]:
-    """pyopencl's loader finds the PoCL wheel through this."""
-    spec = importlib.util.find_spec("pyopencl") if target.serial is None else None
-    return {"PYOPENCL_HOME": os.fspath(Path(spec.origin).parent)} if spec and spec.origin else {}
 
 
 def _no_device(target: Target, problems: dict[str, str]) -> str:

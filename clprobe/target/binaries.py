@@ -33,20 +33,21 @@ def opencl_libraries(target: Target) -> list[str]:
         lib = "lib" if target.facts.abi.endswith("armv7") else "lib64"
         folders = ["", *(folder.format(lib) for folder in _ANDROID_FOLDERS)]
         return [folder + name for name in (*_ANDROID_NAMES, "libmali.so") for folder in folders]
-    return [
-        *_pyopencl_loader(target),
-        "libOpenCL.so.1",
-        "libOpenCL.so",
-        "libmali.so.1",
-        "libmali.so",
-    ]
+    # With pyopencl's loader both engines see the same devices, and the system needs none.
+    package = _pyopencl_folder(target)
+    beside = [package / ".libs", package.with_suffix(".libs")] if package else []
+    bundled = [str(path) for folder in beside for path in folder.glob("libOpenCL*")]
+    return [*bundled, "libOpenCL.so.1", "libOpenCL.so", "libmali.so.1", "libmali.so"]
 
 
-def _pyopencl_loader(target: Target) -> list[str]:
-    """With it, both engines see the same devices, and the machine needs no loader of its own."""
+def opencl_environment(target: Target) -> dict[str, str]:
+    """What pyopencl's loader needs, outside Python, to find and load the PoCL wheel."""
+    if not (package := _pyopencl_folder(target)):
+        return {}
+    search = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(package / ".libs")])
+    return {"PYOPENCL_HOME": str(package), "LD_LIBRARY_PATH": ":".join(search)}
+
+
+def _pyopencl_folder(target: Target) -> Path | None:
     spec = importlib.util.find_spec("pyopencl") if target.serial is None else None
-    if not spec or not spec.origin:
-        return []
-    site = Path(spec.origin).parents[1]
-    patterns = ("pyopencl/.libs/libOpenCL*", "pyopencl.libs/libOpenCL*")
-    return [str(path) for pattern in patterns for path in site.glob(pattern)]
+    return Path(spec.origin).parent if spec and spec.origin else None

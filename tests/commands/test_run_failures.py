@@ -60,6 +60,14 @@ def test_several_matches_are_listed_with_the_flag_that_decides(system_pocl, monk
     ]
 
 
+def test_both_engines_find_the_pocl_wheel_with_no_driver_installed(monkeypatch, tmp_path):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    quick = {"size": 8, "strategy": "finish", "rounds": 1, "frames": 1}
+    first, second = (run(engine=engine, **quick) for engine in ENGINES)
+    assert first.device.version == second.device.version
+    assert first.cases[0].output_crc32 == second.cases[0].output_crc32
+
+
 def test_a_missing_linker(monkeypatch, tmp_path):
     (vendors := tmp_path / "vendors").mkdir()  # leaves only the PoCL wheel
     for name, value in (
