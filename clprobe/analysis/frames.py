@@ -84,9 +84,10 @@ def _best_pattern(kinds: Indices, kernels: Records, reads: Records) -> tuple[Ind
 
 def _pattern(kinds: Indices, reads: Records, anchor: int) -> tuple[Indices, int] | None:
     at = np.flatnonzero(kinds == anchor)
-    middle = at[(len(at) - 1) // 2 :][: _PERIODS + 1]
-    region = kinds[at[0] : at[-1] + 1]
-    periods = [p for p in (middle[1:] - middle[0]).tolist() if 2 * p < len(region)]
+    region, recent = kinds[at[0] : at[-1] + 1], at[-8 * _PERIODS :]
+    # If a frame holds the anchor n times, its length is the usual distance to the nth next one.
+    counts = range(1, min(_PERIODS, (len(at) - 1) // 2) + 1)
+    periods = sorted({int(np.median(recent[n:] - recent[:-n])) for n in counts})
     # Where the program reads outputs, a frame has one.
     if (gaps := np.diff(np.flatnonzero(reads[at[0] : at[-1] + 1]))).size:
         periods = [period for period in periods if period >= np.median(gaps)]
