@@ -77,8 +77,9 @@ def _spins(case: Case) -> bool:
 def _way_to_callback(evidence: Evidence) -> str:
     if not evidence.traced or all(case.name != "callback" for case in evidence.cases):
         return f"clprobe trace{evidence.place} --strategy original,callback -- PROGRAM"
-    library = "/PATH/libclprobe.so" if evidence.device.serial else "$(clprobe library)"
-    return f"CLPROBE_WAIT=callback LD_PRELOAD={library} PROGRAM"
+    if evidence.device.serial:
+        return "push what `clprobe library ABI` names, and preload it with CLPROBE_WAIT=callback."
+    return "CLPROBE_WAIT=callback LD_PRELOAD=$(clprobe library) PROGRAM"
 
 
 def spinning_wait(evidence: Evidence) -> Weighted:
@@ -106,9 +107,10 @@ def sleeping_wait(evidence: Evidence) -> Weighted:
     if wall < 1 or cpu > 0.25 * wall or evidence.weighs(cpu):
         return None
     who = "The program sleeps between its polls" if evidence.polls else "The driver sleeps"
+    amount = ms(cpu) if cpu >= 0.1 else "under 0.1 ms"  # a split is no finer than that
     return 0, (
-        f"{who} while it waits: {ms(cpu)} of CPU in a wait of {ms(wall)}. Changing the wait cannot "
-        "save more than that, in OpenCL or in MNN."
+        f"{who} while it waits: {amount} of CPU in a wait of {ms(wall)}. No other wait can save "
+        "the calling thread more than that, in OpenCL or in MNN."
     )
 
 

@@ -15,14 +15,12 @@ def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, st
     if wrong := [case.name for case in cases if case.output_verified is False]:
         return f"Wrong output from {', '.join(wrong)}: do not act on these figures.", None
     compared = [(case, case.vs_baseline) for case in cases[1:] if case.vs_baseline]
-    cost = (
-        f"{baseline.name} costs {milliseconds(baseline.cpu_ms.host_total)} of host CPU a frame, "
-        f"{baseline.load.avg.single_core_pct:.1f}% of one core."
-    )
+    amount, load = milliseconds(baseline.cpu_ms.host_total), baseline.load.avg.single_core_pct
+    cost = f"{amount} of host CPU a frame, {load:.1f}% of one core."
     if len(cases) == 1:
-        return cost, None
+        return f"With {baseline.name}, the loop takes {cost}", None
     if all(versus.low is None for _, versus in compared):
-        return f"{cost} Comparing strategies takes at least two rounds of each.", None
+        return f"With {baseline.name}, the loop takes {cost} Comparing needs two rounds.", None
 
     cheaper = [(case, versus) for case, versus in compared if versus.verdict == "lower"]
     cheaper.sort(key=lambda pair: pair[1].cpu_ratio)
@@ -38,10 +36,15 @@ def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, st
             f"{_latency_change(versus, baseline)}. Keep {baseline.name} unless you can spare that."
         ), None
     if all(versus.verdict == "higher" for _, versus in compared):
-        return f"Keep {baseline.name}: every other strategy costs more {what}. {cost}", None
-    dearer = [case.name for case, versus in compared if versus.verdict == "higher"]
-    exceptions = f", except that it is higher with {', '.join(dearer)}" if dearer else ""
-    summary = f"Keep {baseline.name}: no measurable difference in {what}{exceptions}. {cost}"
+        return (
+            f"Keep {baseline.name}: every other strategy costs more {what}. The loop takes {cost}",
+            None,
+        )
+    alike = [case.name for case, versus in compared if versus.verdict != "higher"]
+    which = "" if len(alike) == len(compared) else f" with {', '.join(alike)}; the rest cost more"
+    summary = (
+        f"Keep {baseline.name}: no measurable difference in {what}{which}. The loop takes {cost}"
+    )
     if (lowest := min(versus.low or 1 for _, versus in compared)) < _WORTH_KNOWING:
         summary += f" The noise could hide a saving of {1 - lowest:.0%}; more rounds would tell."
     return summary, None
