@@ -105,7 +105,5 @@ def _assumptions(table: Table) -> list[str]:
     elif table.tool == "mnn-timeprofile":
         sentences.append("The frame time is timeProfile.out's, which waits after each operator.")
     if table.input_elements:
-        sentences.append("The input is taken to be 32-bit floats; the output's size is unknown.")
-    else:
-        sentences.append("The log shows the size of neither the input nor the output.")
+        sentences.append("The input is taken to be 32-bit floats.")
     return sentences

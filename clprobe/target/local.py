@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,19 @@ from clprobe.errors import ClprobeError
 from clprobe.target.binaries import binary_path
 from clprobe.target.facts import SCRIPT, Facts, parse_facts
 from clprobe.target.target import start_piped
+
+
+def linker_environment(folder: Path) -> dict[str, str]:
+    """The PoCL wheel links kernels with -lc and -lgcc, though they use neither.
+
+    Without a C compiler those files are missing, so empty ones wait at the end of the search path.
+    """
+    for name in "libc.a", "libm.a", "libgcc.a", "libgcc_s.a":
+        with suppress(OSError):  # most machines have the real ones
+            (folder / name).write_bytes(b"!<arch>\n")
+    return {
+        "LIBRARY_PATH": os.pathsep.join(filter(None, [os.environ.get("LIBRARY_PATH"), str(folder)]))
+    }
 
 
 class Local:
@@ -59,7 +73,9 @@ class Local:
     def start(
         self, command: Sequence[str], environment: Mapping[str, str]
     ) -> "subprocess.Popen[bytes]":
-        return start_piped(command, {**os.environ, **environment})
+        return start_piped(
+            command, {**os.environ, **linker_environment(self.folder), **environment}
+        )
 
     def close(self) -> None:
         self._scratch.cleanup()
