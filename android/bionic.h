@@ -102,7 +102,6 @@ void *memcpy(void *, const void *, size_t);
 void *memmove(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 void *mmap(void *, size_t, int, int, int, off_t);
-int munmap(void *, size_t);
 int nanosleep(const struct timespec *, struct timespec *);
 int open(const char *, int, ...);
 DIR *opendir(const char *);

@@ -91,11 +91,11 @@ void process_note_device(ptr queue, bool runs_kernels) {
 }
 
 // Samples come every frame at first, to tell start-up from the steady state. Then they thin out,
-// and they never take more than 1% of the time.
-void process_sample(int64_t now) {
+// and unforced they never take more than 1% of the time.
+void process_sample(int64_t now, bool forced) {
     if (pthread_mutex_trylock(&process.lock))
         return;
-    if (now >= process.next_sample) {
+    if (forced || now >= process.next_sample) {
         int64_t before = clock_cpu();
         sample_take(0);
         int64_t period = MIN((now - process.start) >> 10, 250 * MILLISECOND);

@@ -12,5 +12,5 @@ bool process_is_recording(void);
 // Records what device is behind this queue. One that runs kernels overrules one that does not.
 void process_note_device(ptr queue, bool runs_kernels);
 
-// Samples all threads, if the last sample is old enough.
-void process_sample(int64_t now);
+// Samples all threads, if forced or if the last sample is old enough.
+void process_sample(int64_t now, bool forced);

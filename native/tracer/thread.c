@@ -64,7 +64,8 @@ void thread_close_span(struct thread *thread, int flags) {
     span->round = turn.round;
     span->core = sched_getcpu();
     span->end = thread->mark;
-    process_sample(thread->mark);
+    // A sample at each change of wait, so that no strategy gets another's driver-thread time.
+    process_sample(thread->mark, turns_current().variant != turn.variant);
     thread_book(thread, PHASE_PROBE, thread_exact_lap(thread));
 }
 
