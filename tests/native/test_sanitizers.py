@@ -16,6 +16,8 @@ from clprobe.target.local import Local
 from clprobe.target.target import start_piped
 from tests import driver
 
+pytestmark = pytest.mark.usefixtures("c_folder")  # skips without a compiler
+
 ADDRESS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 THREAD = ["-fsanitize=thread"]
 # PoCL and LLVM keep their memory to the end, and our own handler would hide a sanitizer's report.
