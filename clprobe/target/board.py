@@ -50,7 +50,8 @@ class Board:
 
     def shell(self, script: str) -> str:
         """The script's output. adb's exit code says nothing, so a marker must show the end."""
-        _, output = adb.call(*self._selector, "shell", f"{script}\necho {_END}")
+        # One stream, or an error could arrive after the marker.
+        _, output = adb.call(*self._selector, "shell", f"exec 2>&1\n{script}\necho {_END}")
         if _END not in output:
             raise ClprobeError(
                 f"The connection to {self.serial} was lost. Check the cable and `adb devices`, "
