@@ -31,7 +31,7 @@ static const char *driver_origin(ptr routine) {
         return NULL;
     Dl_info info;
     const char *library = dladdr(routine, &info) && info.dli_fname ? info.dli_fname : "";
-    bool is_vendor = strstr(library, "/libOpenCL") || !strncmp(library, "/vendor/", 8);
+    bool is_vendor = strstr(library, "/libOpenCL") || strstr(library, "/vendor/lib");
     return in_call || is_vendor ? library : NULL;
 }
 
