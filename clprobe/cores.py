@@ -4,6 +4,7 @@ import re
 
 from clprobe.errors import UsageError
 
+UNKNOWN_CORES = "The number of cores is unknown, so one is assumed."
 _MOST = 1024
 
 

@@ -1,7 +1,7 @@
 """Who spent the CPU in given windows of time. The one attribution, for run, trace and watch."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Usage:
     threads: dict[int, Floats]
     switches: dict[str, Floats]
     roles: Mapping[int, Role]
-    names: dict[int, str] = field(default_factory=dict)
+    names: dict[int, str]
 
     @property
     def host(self) -> Floats:
@@ -117,13 +117,14 @@ def measure_usage(
         for phase in Phase:
             parts[phase.name.lower()] += phases[phase]
 
-    for tid in set(frames["tid"].tolist()):
+    frame_threads = set(frames["tid"].tolist())
+    for tid in frame_threads:
         book(phases := by_phase(frames[frames["tid"] == tid]))
         sampled = threads.setdefault(tid, phases.sum(axis=0))
         if rest:
             parts[rest] += np.maximum(sampled - phases.sum(axis=0), 0)
     callers = set(other_spans["tid"].tolist())
-    for tid in threads.keys() - set(frames["tid"].tolist()):
+    for tid in threads.keys() - frame_threads:
         own = threads[tid]
         if tid in callers:
             calls = by_phase(other_spans[other_spans["tid"] == tid])

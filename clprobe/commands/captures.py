@@ -9,7 +9,7 @@ from clprobe.analysis.of_trace import analyse_trace
 from clprobe.capture.read import Capture, read
 from clprobe.capture.records import MAGIC
 from clprobe.capture.write import HEADER
-from clprobe.cores import count_cores
+from clprobe.cores import UNKNOWN_CORES, count_cores
 from clprobe.device import Device
 from clprobe.errors import UsageError
 from clprobe.result import Conditions, Result, Workload
@@ -45,7 +45,7 @@ def open_result(path: str | os.PathLike[str]) -> Result:
         conditions=Conditions(engine="tracer", cores=cores or 1),
         cases=[],
         findings=[],
-        notes=[] if cores else ["The number of cores is unknown, so one is assumed."],
+        notes=[] if cores else [UNKNOWN_CORES],
     )
     try:
         return analyse_trace(draft, captures)

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from importlib import metadata
 
 from clprobe.analysis.load import SOCS, detect_soc, known_soc, load_notes
+from clprobe.cores import UNKNOWN_CORES
 from clprobe.errors import UsageError
 from clprobe.result import Conditions
 from clprobe.target.facts import Facts
@@ -58,5 +59,5 @@ def conditions(
         soc=soc,
         kdmips_total=SOCS[soc].kdmips if soc else kdmips,
     )
-    unknown = [] if facts.cores else ["The number of cores is unknown, so one is assumed."]
+    unknown = [] if facts.cores else [UNKNOWN_CORES]
     return made, [*unknown, *load_notes(made)]

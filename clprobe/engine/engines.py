@@ -1,6 +1,5 @@
 """Starting an engine on a target: to list devices, to carry out a plan, or to watch a process."""
 
-import importlib.util
 import pickle
 import re
 import sys
@@ -17,7 +16,7 @@ from clprobe.engine.protocol import Listener, Transcript, listen
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.plan.encode import encode
 from clprobe.plan.plan import Plan
-from clprobe.target.binaries import AGENT, opencl_environment, opencl_libraries
+from clprobe.target.binaries import AGENT, opencl_environment, opencl_libraries, pyopencl_folder
 from clprobe.target.target import Target
 
 ENGINES = ("pyopencl", "native")
@@ -52,7 +51,7 @@ class Outcome:
 
 
 def choose_engine(wanted: str | None, target: Target) -> str:
-    has_pyopencl = target.serial is None and importlib.util.find_spec("pyopencl") is not None
+    has_pyopencl = pyopencl_folder(target) is not None
     if wanted == "pyopencl" and not has_pyopencl:
         where = "is not installed" if target.serial is None else "cannot run on a board"
         raise UsageError(f"pyopencl {where}. Use --engine native.")

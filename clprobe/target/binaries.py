@@ -34,7 +34,7 @@ def opencl_libraries(target: Target) -> list[str]:
         folders = ["", *(folder.format(lib) for folder in _ANDROID_FOLDERS)]
         return [folder + name for name in (*_ANDROID_NAMES, "libmali.so") for folder in folders]
     # With pyopencl's loader both engines see the same devices, and the system needs none.
-    package = _pyopencl_folder(target)
+    package = pyopencl_folder(target)
     beside = [package / ".libs", package.with_suffix(".libs")] if package else []
     bundled = [str(path) for folder in beside for path in folder.glob("libOpenCL*")]
     return [*bundled, "libOpenCL.so.1", "libOpenCL.so", "libmali.so.1", "libmali.so"]
@@ -42,12 +42,12 @@ def opencl_libraries(target: Target) -> list[str]:
 
 def opencl_environment(target: Target) -> dict[str, str]:
     """What pyopencl's loader needs, outside Python, to find and load the PoCL wheel."""
-    if not (package := _pyopencl_folder(target)):
+    if not (package := pyopencl_folder(target)):
         return {}
     search = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(package / ".libs")])
     return {"PYOPENCL_HOME": str(package), "LD_LIBRARY_PATH": ":".join(search)}
 
 
-def _pyopencl_folder(target: Target) -> Path | None:
+def pyopencl_folder(target: Target) -> Path | None:
     spec = importlib.util.find_spec("pyopencl") if target.serial is None else None
     return Path(spec.origin).parent if spec and spec.origin else None
