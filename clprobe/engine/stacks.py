@@ -10,12 +10,26 @@ import sys
 import sysconfig
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-_OPTIONS = ("--native", "--subprocesses", "--nolineno", "--rate=50", "--format=raw")
+_OPTIONS = ("--subprocesses", "--nolineno", "--rate=50", "--format=raw")
 # A process that has only just started, or a script that starts Python later, has no stacks yet.
 _DELAYS = (0, 0.1, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
+_MAY_LOSE = 0.1  # of the samples
+
+
+@dataclass(frozen=True)
+class Recording:
+    stacks: Counter[str] = field(default_factory=Counter)  # samples by folded stack
+    lost: int = 0
+    problem: str = "the process ended before sampling began"  # why there are none, if so
+
+    @property
+    def loss(self) -> float:
+        return self.lost / (self.lost + self.stacks.total()) if self.stacks else 1
 
 
 def admit_sampler() -> None:
@@ -26,63 +40,96 @@ def admit_sampler() -> None:
 
 
 class StackSampler:
-    """Never fails: without stacks, `stop` says why, and the rest of the measurement stands."""
+    """Never fails: without stacks, `stop` says why, and the rest of the measurement stands.
+
+    py-spy drops each sample that it cannot unwind, and may not attach if its first few fail. Most
+    fail while a library without frame pointers reads the clock, as a spinning driver does, so
+    what is left shows all but the spin. A second py-spy therefore takes Python's frames alone.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._output = folder / "stacks.txt"
+        # Only one of them may stop the process.
+        self._spies = _Spy("native", folder), _Spy("nonblocking", folder)
+
+    def start(self, pid: int) -> None:
+        for spy in self._spies:
+            spy.start(pid)
+
+    def stop(self) -> tuple[dict[str, int], list[str]]:
+        """Samples by folded stack, and notes on what is missing. Call it once the process ends."""
+        with ThreadPoolExecutor() as pool:
+            return choose(*pool.map(_Spy.stop, self._spies))
+
+
+def choose(native: Recording, python: Recording) -> tuple[dict[str, int], list[str]]:
+    """Native frames, unless they would give false widths."""
+    best = native if native.loss <= max(python.loss, _MAY_LOSE) else python
+    if not best.stacks:
+        return {}, [f"No stacks: {python.problem}."]
+    notes = []
+    if best is python:
+        failed = f"{native.loss:.0%} of the samples" if native.stacks else "this process"
+        notes.append(f"The stacks have no native frames: py-spy could not unwind {failed}.")
+    if best.loss > _MAY_LOSE:
+        notes.append(f"py-spy lost {best.loss:.0%} of the samples, so some code is understated.")
+    return dict(best.stacks), notes
+
+
+class _Spy:
+    """One py-spy, started again until it finds Python."""
+
+    def __init__(self, mode: str, folder: Path) -> None:
+        self._mode, self._output = mode, folder / f"stacks-{mode}.txt"
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._errors = 0
-        self._problem = "the process ended before sampling began"
+        self._recording = Recording()
 
     def start(self, pid: int) -> None:
         self._thread = threading.Thread(target=self._record, args=[pid], daemon=True)
         self._thread.start()
 
-    def stop(self) -> tuple[dict[str, int], list[str]]:
-        """Samples by folded stack, and notes on what is missing. Call it once the process ends."""
+    def stop(self) -> Recording:
         self._stopping.set()
         for number in signal.SIGINT, signal.SIGTERM:
             if self._thread:
                 self._thread.join(3)
             if self._process:  # it follows children that outlive the process
                 self._process.send_signal(number)
-        stacks: Counter[str] = Counter()
-        with suppress(OSError):
-            for line in self._output.read_text(errors="replace").splitlines():
-                stack, _, count = line.rpartition(" ")
-                # With --subprocesses, frames that name a process and its command come first.
-                if (stack := re.sub(r'^process \d+:.*"(;|$)', "", stack)) and count.isdecimal():
-                    stacks[stack] += int(count)
-        if not stacks:
-            return {}, [f"No stacks: {self._problem}."]
-        lost = (
-            f"py-spy failed to unwind {self._errors} samples and kept {stacks.total()}, so the "
-            "flame graph understates some code. It often fails in spins that read the clock."
-        )
-        return dict(stacks), [lost] if self._errors > stacks.total() / 20 else []
+        return self._recording
 
     def _record(self, pid: int) -> None:
         beside_us = shutil.which("py-spy", path=sysconfig.get_path("scripts"))
         if not (program := beside_us or shutil.which("py-spy")):
-            self._problem = "py-spy is not installed (pip install py-spy)"
+            self._recording = Recording(problem="py-spy is not installed (pip install py-spy)")
             return
+        options = *_OPTIONS, f"--{self._mode}", f"--pid={pid}", f"--output={self._output}"
         for delay in _DELAYS:
             if self._stopping.wait(delay):
                 return
             self._process = subprocess.Popen(
-                [program, "record", *_OPTIONS, f"--pid={pid}", f"--output={self._output}"],
+                [program, "record", *options],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
             said = self._process.communicate()[0].decode(errors="replace")
-            self._problem = _reason(said)
-            self._errors = sum(map(int, re.findall(r"Errors: (\d+)", said)))
+            lost = sum(map(int, re.findall(r"Errors: (\d+)", said)))
+            self._recording = Recording(_read_stacks(self._output), lost, _reason(said))
             if self._output.exists():
                 return
+
+
+def _read_stacks(path: Path) -> Counter[str]:
+    stacks: Counter[str] = Counter()
+    with suppress(OSError):
+        for line in path.read_text(errors="replace").splitlines():
+            stack, _, count = line.rpartition(" ")
+            # With --subprocesses, frames that name a process and its command come first.
+            if (stack := re.sub(r'^process \d+:.*"(;|$)', "", stack)) and count.isdecimal():
+                stacks[stack] += int(count)
+    return stacks
 
 
 def _reason(output: str) -> str:

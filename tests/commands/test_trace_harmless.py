@@ -185,10 +185,18 @@ def test_wrap_sh_leaves_a_capture_that_report_opens(launcher, tmp_path):
 
 
 def test_stacks_are_optional_and_the_program_runs_once(capfd):
-    busy = "import time\ndef hot():\n while time.process_time() < 1.5: pass\nhot(); print('ran')"
+    busy = """
+import ctypes, time
+def hot(block):
+    while time.process_time() < 2:
+        ctypes.memset(block, 1, len(block))
+hot(ctypes.create_string_buffer(1 << 24))
+print("ran")
+"""
     result = trace([sys.executable, "-c", busy], stacks=True)
     assert capfd.readouterr().out == "ran\n"
     require(result.stacks, result.notes[-1])
-    assert "hot" in max(result.stacks, key=result.stacks.get)
+    hottest = max(result.stacks, key=result.stacks.get)
+    assert ".so" in hottest.partition(";hot (")[2]  # native frames, under Python's
     assert "disturbed" in result.notes[-1]
     assert "No stacks" in trace(["true"], stacks=True).notes[-1]
