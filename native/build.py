@@ -1,4 +1,4 @@
-"""Compiles the agent and the tracer: `python native/build.py FOLDER [ABI...]`."""
+"""Compiles the native code: `python native/build.py FOLDER [ABI...]`."""
 
 import importlib.util
 import os
@@ -52,6 +52,8 @@ def build(folder: Path, abis: Iterable[str]) -> None:
         (folder / abi).mkdir(parents=True, exist_ok=True)
         for name, part in PRODUCTS.items():
             compile_for(abi, sources(part), folder / abi / name)
+        if abi == "linux-x86_64":  # the only one with a PoCL wheel
+            compile_for(abi, [NATIVE / "pocl" / "cpu_name.c"], folder / abi / "libcpuname.so")
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(build_one, abis))

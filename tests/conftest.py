@@ -3,15 +3,8 @@ import shutil
 
 import pytest
 
-from clprobe.target.local import linker_environment
 from tests import driver
 from tests.support import require
-
-
-@pytest.fixture(autouse=True, scope="session")
-def linkable_kernels(tmp_path_factory):
-    """For the tests that use PoCL without an engine, on a machine without a C compiler."""
-    os.environ.update(linker_environment(tmp_path_factory.mktemp("link")))
 
 
 @pytest.fixture(autouse=True)

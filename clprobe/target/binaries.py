@@ -9,6 +9,7 @@ from clprobe.target.target import Target
 
 AGENT = "clprobe-agent"
 TRACER = "libclprobe.so"
+CPU_NAME = "libcpuname.so"
 
 _FOLDER = Path(__file__).parents[1] / "bin"
 _ANDROID_NAMES = ("libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so", "libGLES_mali.so")

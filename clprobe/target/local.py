@@ -12,22 +12,9 @@ from functools import cached_property
 from pathlib import Path
 
 from clprobe.errors import ClprobeError
-from clprobe.target.binaries import binary_path
+from clprobe.target.binaries import CPU_NAME, binary_path
 from clprobe.target.facts import SCRIPT, Facts, parse_facts
 from clprobe.target.target import start_piped
-
-
-def linker_environment(folder: Path) -> dict[str, str]:
-    """The PoCL wheel links kernels with -lc and -lgcc, though they use neither.
-
-    Without a C compiler those files are missing, so empty ones wait at the end of the search path.
-    """
-    for name in "libc.a", "libm.a", "libgcc.a", "libgcc_s.a":
-        with suppress(OSError):  # most machines have the real ones
-            (folder / name).write_bytes(b"!<arch>\n")
-    return {
-        "LIBRARY_PATH": os.pathsep.join(filter(None, [os.environ.get("LIBRARY_PATH"), str(folder)]))
-    }
 
 
 class Local:
@@ -73,9 +60,18 @@ class Local:
     def start(
         self, command: Sequence[str], environment: Mapping[str, str]
     ) -> "subprocess.Popen[bytes]":
-        return start_piped(
-            command, {**os.environ, **linker_environment(self.folder), **environment}
-        )
+        return start_piped(command, {**os.environ, **self.wheel_environment(), **environment})
+
+    def wheel_environment(self) -> dict[str, str]:
+        """What the PoCL wheel needs to build kernels without a C compiler, and on a new CPU."""
+        if self.facts.abi != "linux-x86_64":
+            return {}
+        # It links with these, though kernels use none. Empty ones wait at the end of the path.
+        for name in "libc.a", "libm.a", "libgcc.a", "libgcc_s.a":
+            with suppress(OSError):  # most machines have the real ones
+                (self.folder / name).write_bytes(b"!<arch>\n")
+        added = {"LIBRARY_PATH": str(self.folder), "LD_PRELOAD": self.install(CPU_NAME)}
+        return {name: ":".join(filter(None, [os.environ.get(name), added[name]])) for name in added}
 
     def close(self) -> None:
         self._scratch.cleanup()

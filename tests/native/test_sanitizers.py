@@ -39,6 +39,7 @@ def agent(native, c_folder):
 def test_the_agent_is_clean_through_every_kind_of_step(agent, known, monkeypatch, qualcomm):
     known(extensions=qualcomm)
     monkeypatch.setattr(Local, "install", lambda self, binary: agent)
+    monkeypatch.setattr(Local, "wheel_environment", lambda self: {})  # ASan must load first
     monkeypatch.setenv("ASAN_OPTIONS", OPTIONS["ASAN_OPTIONS"])
     names = "blocking+pipeline,finish+map,callback+replay,poll+flush=9,predict+map+pipeline"
     result = clprobe.run(engine="native", size=8, strategy=names, rounds=2, frames=2, cpus="0")

@@ -10,15 +10,9 @@ from clprobe.workload.lower import lower
 from clprobe.workload.reference import evaluate, make_input, tolerance
 
 
-def find_device(platform_name="", extension=""):
-    devices = (
-        device
-        for platform in cl.get_platforms()
-        if platform_name in platform.name
-        for device in platform.get_devices()
-        if extension in device.extensions
-    )
-    return next(devices, None)
+def find_device(platform):
+    platforms = (each for each in cl.get_platforms() if platform in each.name)
+    return next((device for each in platforms for device in each.get_devices()), None)
 
 
 def describe(device):
@@ -70,7 +64,8 @@ def run(device, program, input):
     return output
 
 
-def assert_matches_reference(device, network, memory, precision="fp32"):
+def assert_matches_reference(platform, network, memory, precision="fp32"):
+    device = find_device(platform)
     input = make_input(network, seed=1)
     expected = evaluate(network, input)
     output = run(device, lower(network, describe(device), memory, precision), input)

@@ -14,7 +14,7 @@ from clprobe.workload.operations.pointwise import Add, Sigmoid, Softmax
 from clprobe.workload.operations.pooling import GlobalAverage, MaxPool
 from clprobe.workload.standin import standin
 from tests.support import require
-from tests.workload.runner import assert_matches_reference, find_device
+from tests.workload.runner import assert_matches_reference
 from tests.workload.shapes import make_shape
 
 MEMORIES = ["buffer", "image"]
@@ -39,15 +39,15 @@ def ragged_standin():
 
 @pytest.mark.parametrize("memory", MEMORIES)
 @pytest.mark.parametrize("name", NETWORKS)
-def test_builtin_networks_match_the_reference(pocl, name, memory):
+def test_builtin_networks_match_the_reference(verify_on_pocl, name, memory):
     for size in 8, 67:
-        assert_matches_reference(pocl, NETWORKS[name](size), memory)
+        verify_on_pocl(NETWORKS[name](size), memory)
 
 
 @pytest.mark.parametrize("memory", MEMORIES)
-def test_every_kernel_matches_the_reference(pocl, memory):
-    assert_matches_reference(pocl, every_kernel(), memory)
-    assert_matches_reference(pocl, ragged_standin(), memory)
+def test_every_kernel_matches_the_reference(verify_on_pocl, memory):
+    verify_on_pocl(every_kernel(), memory)
+    verify_on_pocl(ragged_standin(), memory)
 
 
 def test_fp16_matches_the_reference(intel):
@@ -77,7 +77,7 @@ if __name__ == "__main__":  # under another driver than the one that the tests h
         if sys.argv[1:] == ["fp16"]:
             builtins = [build(67) for build in NETWORKS.values()]
             for network in every_kernel(), standin(make_shape(2000), 16), *builtins:
-                assert_matches_reference(find_device("Intel"), network, memory, "fp16")
+                assert_matches_reference("Intel", network, memory, "fp16")
         else:
             for network in every_kernel(), ragged_standin(), NETWORKS["detector"](8):
-                assert_matches_reference(find_device("Oclgrind"), network, memory)
+                assert_matches_reference("Oclgrind", network, memory)

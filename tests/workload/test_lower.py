@@ -7,16 +7,8 @@ from clprobe.errors import UsageError
 from clprobe.workload import sources
 from clprobe.workload.builtin import NETWORKS
 from clprobe.workload.lower import lower
+from tests.workload.shapes import PHONE
 
-PHONE = Device(
-    "Phone GPU",
-    memory_bytes=2**31,
-    max_allocation_bytes=2**29,
-    max_work_group_size=1024,
-    max_image_width=16384,
-    max_image_height=16384,
-    extensions=("cl_khr_fp16",),
-)
 DETECTOR = NETWORKS["detector"](65)
 
 

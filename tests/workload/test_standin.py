@@ -12,8 +12,7 @@ from clprobe.workload.builtin import NETWORKS
 from clprobe.workload.lower import lower
 from clprobe.workload.shape import Shape, ShapeOp
 from clprobe.workload.standin import MAX_OPERATORS, assumptions, standin
-from tests.workload.runner import assert_matches_reference, describe
-from tests.workload.shapes import MNN_TYPES, make_shape
+from tests.workload.shapes import MNN_TYPES, PHONE, make_shape
 
 transfers = st.none() | st.integers(0, 100_000)
 ops = st.builds(ShapeOp, st.text(min_size=1), st.sampled_from(MNN_TYPES) | st.text(), st.floats())
@@ -31,17 +30,17 @@ def works(network):
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(shape=shapes, size=st.integers(8, 40), memory=st.sampled_from(["buffer", "image"]))
-def test_any_shape_gives_a_chain_that_matches_the_reference(pocl, shape, size, memory):
+def test_any_shape_gives_a_chain_that_matches_the_reference(verify_on_pocl, shape, size, memory):
     network = standin(shape, size)
-    launches = lower(network, describe(pocl), memory, "fp32").launches
+    launches = lower(network, PHONE, memory, "fp32").launches
     assert [launch.name for launch in launches[1:-1]] == [op.name for op in shape.ops]
     for before, after in pairwise(launches):
         assert before.allocations[-1] == after.allocations[0]
-    assert_matches_reference(pocl, network, memory)
+    verify_on_pocl(network, memory)
 
 
-def test_the_deepest_standin_matches_the_reference(pocl):
-    assert_matches_reference(pocl, standin(make_shape(MAX_OPERATORS), 8), "buffer")
+def test_the_deepest_standin_matches_the_reference(verify_on_pocl):
+    verify_on_pocl(standin(make_shape(MAX_OPERATORS), 8), "buffer")
 
 
 def test_mnn_types_are_kept_and_nothing_is_assumed():
