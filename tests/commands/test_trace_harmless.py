@@ -121,22 +121,12 @@ def test_a_file_size_limit_stops_only_the_recording(launcher):
 
 @pytest.mark.parametrize("kilobytes", [4, 200])
 def test_a_full_disk_stops_only_the_recording(launcher, tmp_path, kilobytes):
-    namespace = ["unshare", "--mount", "--map-root-user"]
+    namespace = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     require(subprocess.run([*namespace, "true"]).returncode == 0, "needs mount namespaces")
     script = f'mount -t tmpfs -o size={kilobytes}k none "$0" && TMPDIR="$0" exec "$@"'
     (small := tmp_path / "small").mkdir()
-    inner = [
-        sys.executable,
-        "-m",
-        "clprobe",
-        "trace",
-        "-o",
-        "out.json",
-        *launcher,
-        "1",
-        "5000",
-        "2",
-    ]
+    program = [*launcher, "1", "5000", "2"]
+    inner = [sys.executable, "-m", "clprobe", "trace", "-o", "out.json", *program]
     done = subprocess.run([*namespace, "sh", "-c", script, small, *inner], capture_output=True)
     assert (done.returncode, len(done.stdout.split())) == (0, 4)
     assert b"No space left on device" in done.stderr
