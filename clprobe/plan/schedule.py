@@ -125,8 +125,10 @@ def _add_calibration(plan: Plan, device: Device) -> Plan:
         source=f"{plan.source}\n{read_kernels('calibrate')}",
         allocations=(*plan.allocations, Allocation(4)),
     )
+    # Intel's compiler makes this ten times as fast as PoCL's, and its workers spin even when idle.
+    speed = 10 if kernels_run_in(device) == "wait" else 1
     for purpose, (turns, period_us) in _CALIBRATION.items():
-        launch = Launch(purpose, "", "calibrate", (sink,), (turns,), *sizes)
+        launch = Launch(purpose, "", "calibrate", (sink,), (speed * turns,), *sizes)
         steps = (
             Step(Op.LAUNCH, Phase.PROBE, launches=(len(plan.launches),)),
             Step(Op.FINISH, Phase.PROBE),
