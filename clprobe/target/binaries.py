@@ -45,8 +45,12 @@ def opencl_environment(target: Target) -> dict[str, str]:
     """What pyopencl's loader needs, outside Python, to find and load the PoCL wheel."""
     if not (package := pyopencl_folder(target)):
         return {}
-    search = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(package / ".libs")])
-    return {"PYOPENCL_HOME": str(package), "LD_LIBRARY_PATH": ":".join(search)}
+    return {"PYOPENCL_HOME": str(package), **appended(LD_LIBRARY_PATH=str(package / ".libs"))}
+
+
+def appended(**entries: str) -> dict[str, str]:
+    """Lists of paths from the environment, each with one more entry at its end."""
+    return {name: ":".join(filter(None, [os.environ.get(name), entries[name]])) for name in entries}
 
 
 def pyopencl_folder(target: Target) -> Path | None:

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from clprobe.errors import ClprobeError
-from clprobe.target.binaries import CPU_NAME, binary_path
+from clprobe.target.binaries import CPU_NAME, appended, binary_path
 from clprobe.target.facts import SCRIPT, Facts, parse_facts
 from clprobe.target.target import start_piped
 
@@ -70,8 +70,7 @@ class Local:
         for name in "libc.a", "libm.a", "libgcc.a", "libgcc_s.a":
             with suppress(OSError):  # most machines have the real ones
                 (self.folder / name).write_bytes(b"!<arch>\n")
-        added = {"LIBRARY_PATH": str(self.folder), "LD_PRELOAD": self.install(CPU_NAME)}
-        return {name: ":".join(filter(None, [os.environ.get(name), added[name]])) for name in added}
+        return appended(LIBRARY_PATH=str(self.folder), LD_PRELOAD=self.install(CPU_NAME))
 
     def close(self) -> None:
         self._scratch.cleanup()

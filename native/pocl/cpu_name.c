@@ -10,7 +10,7 @@ static bool is_naming_the_cpu(void *return_address) {
            !strcmp(caller.dli_sname, "pocl_get_llvm_cpu_name");
 }
 
-__attribute__((visibility("default"))) char *strncpy(char *to, const char *from, size_t size) {
+EXPORT char *strncpy(char *to, const char *from, size_t size) {
     if (size == strlen("generic") && !strncmp(from, "generic", size) &&
         is_naming_the_cpu(__builtin_return_address(0)))
         from = "x86-64";

@@ -3,8 +3,6 @@
 
 #include "../opencl.h"
 
-#define EXPORT __attribute__((visibility("default")))
-
 #define X(phase, result, name, ...) EXPORT result name(__VA_ARGS__);
 OPENCL_FUNCTIONS(X)
 #undef X
