@@ -1,6 +1,11 @@
 """The least that runs a Program, so that the kernels are tested apart from the engines."""
 
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pyopencl as cl
@@ -70,3 +75,12 @@ def assert_matches_reference(platform, network, memory, precision="fp32"):
     expected = evaluate(network, input)
     output = run(device, lower(network, describe(device), memory, precision), input)
     np.testing.assert_allclose(output, expected, rtol=0, atol=tolerance(expected, precision))
+
+
+@contextmanager
+def verifier(platform, **environment):
+    """Yields `assert_matches_reference` in a new process, which loads its drivers afresh."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
+        with patch.dict(os.environ, environment):
+            worker.submit(int).result()  # starts it
+        yield lambda *case: worker.submit(assert_matches_reference, platform, *case).result()

@@ -14,7 +14,7 @@ from clprobe.workload.operations.pointwise import Add, Sigmoid, Softmax
 from clprobe.workload.operations.pooling import GlobalAverage, MaxPool
 from clprobe.workload.standin import standin
 from tests.support import require
-from tests.workload.runner import assert_matches_reference
+from tests.workload.runner import assert_matches_reference, verifier
 from tests.workload.shapes import make_shape
 
 MEMORIES = ["buffer", "image"]
@@ -51,9 +51,11 @@ def test_every_kernel_matches_the_reference(verify_on_pocl, memory):
 
 
 def test_fp16_matches_the_reference(intel):
-    command = [sys.executable, "-m", "tests.workload.test_kernels", "fp16"]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    builtins = [build(67) for build in NETWORKS.values()]
+    with verifier("Intel") as verify:
+        for network in every_kernel(), standin(make_shape(2000), 16), *builtins:
+            for memory in MEMORIES:
+                verify(network, memory, "fp16")
 
 
 def test_oclgrind_finds_no_fault(tmp_path):
@@ -72,12 +74,7 @@ def test_oclgrind_finds_no_fault(tmp_path):
     assert log.read_text() == ""
 
 
-if __name__ == "__main__":  # under another driver than the one that the tests have loaded
+if __name__ == "__main__":  # under Oclgrind
     for memory in MEMORIES:
-        if sys.argv[1:] == ["fp16"]:
-            builtins = [build(67) for build in NETWORKS.values()]
-            for network in every_kernel(), standin(make_shape(2000), 16), *builtins:
-                assert_matches_reference("Intel", network, memory, "fp16")
-        else:
-            for network in every_kernel(), ragged_standin(), NETWORKS["detector"](8):
-                assert_matches_reference("Oclgrind", network, memory)
+        for network in every_kernel(), ragged_standin(), NETWORKS["detector"](8):
+            assert_matches_reference("Oclgrind", network, memory)
