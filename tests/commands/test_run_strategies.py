@@ -104,13 +104,21 @@ def test_a_trace_becomes_a_stand_in_with_its_transfers(client):
     assert (result.workload.upload_bytes, result.workload.readback_bytes) == (1024, 1024)
 
 
-def test_stacks_come_from_a_pass_of_their_own_and_show_a_spin(known):
+def test_stacks_come_from_a_pass_of_their_own():
+    result = clprobe.run(device="0:0", size=8, strategy="finish", rounds=1, frames=2, stacks=True)
+    support.require(result.stacks, result.notes[-1])
+    assert result.cases[0].frames == 2
+    assert any(".so" in stack.partition("launch (")[2] for stack in result.stacks)  # native frames
+
+
+def test_stacks_show_a_spin(known):
     """This spin reads the clock, where py-spy can seldom unwind native frames."""
     known(spin=1, device_us=40_000)
     result = clprobe.run(size=8, strategy="finish", rounds=1, frames=5, stacks=True)
     support.require(result.stacks, result.notes[-1])
     (case,) = result.cases
     assert case.frames == 5
+    assert "_run_frame (" in max(result.stacks, key=result.stacks.get)
     enqueueing = sum(count for stack, count in result.stacks.items() if "launch (" in stack)
     assert enqueueing / sum(result.stacks.values()) == pytest.approx(
         case.cpu_ms.enqueue / case.cpu_ms.host_total, abs=0.2
