@@ -1,10 +1,28 @@
+import fcntl
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests import driver
 from tests.support import require
+
+
+def is_alone(item):
+    return item.get_closest_marker("alone") is not None
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=is_alone)  # last, where a worker that waits its turn holds nothing up
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Workers share a lock on this file; a test marked `alone` takes it for itself."""
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if is_alone(item) else fcntl.LOCK_SH)
+        return (yield)
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,8 @@ from clprobe.target.local import Local
 from tests.driver import spent_a_frame
 from tests.support import assert_parts_add_up, finding_ids, near
 
+pytestmark = pytest.mark.alone
+
 CAUSES = {"spinning-wait", "enqueue-bound", "readback-bound", "driver-threads"}
 FRAMES = 20
 COPY_FRAMES = 8  # follow a blocking strategy's only round

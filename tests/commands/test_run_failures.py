@@ -100,7 +100,7 @@ def test_a_build_failure_shows_the_log(known, engine):
     [
         ("-5", "clEnqueueReadBuffer failed with CL_OUT_OF_RESOURCES"),
         ("crash", "crashed with SIGSEGV"),
-        ("hang", "Timed out"),
+        pytest.param("hang", "Timed out", marks=pytest.mark.alone),
     ],
 )
 def test_a_failing_driver_leaves_the_finished_rounds(known, engine, fault, words):

@@ -83,6 +83,7 @@ def test_what_cannot_run_is_skipped_with_its_reason(system_pocl, monkeypatch):
     assert "cl_khr_throttle_hints" in result.skipped[1].reason
 
 
+@pytest.mark.alone
 def test_a_pipeline_reports_latency_and_throughput_apart(known):
     known(device_us=10_000)
     case = clprobe.run(size=8, strategy="event+pipeline", rounds=1, frames=12).cases[0]
@@ -104,6 +105,7 @@ def test_a_trace_becomes_a_stand_in_with_its_transfers(client):
     assert (result.workload.upload_bytes, result.workload.readback_bytes) == (1024, 1024)
 
 
+@pytest.mark.alone
 def test_stacks_come_from_a_pass_of_their_own():
     result = clprobe.run(device="0:0", size=8, strategy="finish", rounds=1, frames=2, stacks=True)
     support.require(result.stacks, result.notes[-1])
@@ -111,6 +113,7 @@ def test_stacks_come_from_a_pass_of_their_own():
     assert any(".so" in stack.partition("launch (")[2] for stack in result.stacks)  # native frames
 
 
+@pytest.mark.alone
 def test_stacks_show_a_spin(known):
     """This spin reads the clock, where py-spy can seldom unwind native frames."""
     known(spin=1, device_us=40_000)

@@ -6,6 +6,8 @@ import clprobe
 from tests.driver import spent_a_frame
 from tests.support import assert_parts_add_up, finding_ids, near
 
+pytestmark = pytest.mark.alone
+
 
 def frames_found(result):
     return result.cases[0].frames + result.start_up.frames

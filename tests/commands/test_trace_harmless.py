@@ -149,6 +149,7 @@ def test_ten_million_calls_stay_within_the_bounds(launcher, tmp_path, threads, f
         assert sum(e.calls for e in events if e.name == name) == threads * frames * expected
 
 
+@pytest.mark.alone
 def test_in_production_the_library_alone_cures_a_spin_and_writes_nothing(known, client):
     known(spin=1, device_us=20_000)
 
@@ -174,6 +175,7 @@ def test_wrap_sh_leaves_a_capture_that_report_opens(launcher, tmp_path):
     assert "5 kernels a frame" in done.stdout
 
 
+@pytest.mark.alone
 def test_stacks_are_optional_and_the_program_runs_once(capfd):
     busy = """
 import ctypes, time

@@ -20,6 +20,7 @@ def spinner(tmp_path):
     process.wait()
 
 
+@pytest.mark.alone
 def test_load_is_the_process_s_cpu_over_the_time_watched(spinner):
     done = clprobe("watch", "--seconds=1", "--kdmips=50", "-o", "out.json", spinner.args[0].name)
     result = load("out.json")
@@ -39,6 +40,7 @@ def test_a_stopped_process_has_no_load(spinner):
     assert load("out.json").cases[0].load.max.single_core_pct == 0
 
 
+@pytest.mark.alone
 def test_it_ends_with_the_process():
     with subprocess.Popen(["sleep", "4"]) as sleeper:
         assert clprobe("watch", "-o", "out.json", sleeper.pid).returncode == 0

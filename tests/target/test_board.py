@@ -16,6 +16,7 @@ LONG_RUN = "run --device=adreno --size=8 --strategy=poll --rounds=40 --frames=3 
 
 
 @pytest.mark.parametrize("spin", [0, 1], ids=["sleeping", "spinning"])
+@pytest.mark.alone
 def test_device_adreno_finds_the_board_and_attributes_as_well_as_here(bench, monkeypatch, spin):
     ledger = bench.folder / "ledger"
     costs = {"enqueue_us": 50, "read_us": 1500, "thread_us": 2000, "device_us": 20_000}
@@ -106,6 +107,7 @@ def test_a_pulled_cable_or_ctrl_c_keeps_the_rounds_and_ends_the_agent(bench, mis
     bench.assert_left_clean()
 
 
+@pytest.mark.alone
 def test_trace_on_a_board_with_spaces_and_quotes_everywhere(bench, client, monkeypatch, capfd):
     bench.plug_in_adreno(spin=1, device_us=10_000)
     (folder := bench.board_tmp / """it's a "folder" $HOME""").mkdir()
