@@ -1,5 +1,6 @@
 import dataclasses
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -56,6 +57,8 @@ def wait_until(condition, seconds=20):
 
 def interrupt_at(arguments, words, action):
     """Runs the command until it prints `words`, does `action` to it, and lets it end."""
+    # Started with a shell's `&`, we ignore Ctrl-C, and the command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(
         command(*arguments), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
         stdin=subprocess.DEVNULL, start_new_session=True,
@@ -66,7 +69,11 @@ def interrupt_at(arguments, words, action):
         if words in line:
             action(process)
             break
-    seen += process.communicate(timeout=60)[0]
+    try:
+        seen += process.communicate(timeout=60)[0]
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        raise
     assert words in seen
     assert "Traceback" not in seen
     return process.returncode, seen
