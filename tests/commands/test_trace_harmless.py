@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from clprobe import load, trace
+from tests import support
 from tests.support import clprobe, interrupt_at, require
 
 REPLACED = ["callback", "poll", "predict"]
@@ -125,8 +126,7 @@ def test_a_full_disk_stops_only_the_recording(launcher, tmp_path, kilobytes):
     require(subprocess.run([*namespace, "true"]).returncode == 0, "needs mount namespaces")
     script = f'mount -t tmpfs -o size={kilobytes}k none "$0" && TMPDIR="$0" exec "$@"'
     (small := tmp_path / "small").mkdir()
-    program = [*launcher, "1", "5000", "2"]
-    inner = [sys.executable, "-m", "clprobe", "trace", "-o", "out.json", *program]
+    inner = support.command("trace", "-o", "out.json", *launcher, 1, 5000, 2)
     done = subprocess.run([*namespace, "sh", "-c", script, small, *inner], capture_output=True)
     assert (done.returncode, len(done.stdout.split())) == (0, 4)
     assert b"No space left on device" in done.stderr

@@ -1,7 +1,6 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 from rich.cells import cell_len
@@ -11,11 +10,12 @@ from clprobe.logs.reader import MAX_BYTES, read_log
 from clprobe.logs.terminal import render
 from tests.logs import writers
 from tests.logs.writers import GPU_LOG, Event, Node
+from tests.support import command
 
 
 def clprobe(*arguments, stdin=b"", cwd=None):
     return subprocess.run(
-        [sys.executable, "-m", "clprobe", "explain", *map(str, arguments)],
+        command("explain", *arguments),
         input=stdin,
         capture_output=True,
         cwd=cwd,

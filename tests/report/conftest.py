@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from clprobe import cli, storage
+from tests.support import command
 
 
 @pytest.fixture
@@ -39,9 +40,8 @@ def on_terminal():
     def run(*arguments, **variables):
         ours, theirs = pty.openpty()
         environment = {k: v for k, v in os.environ.items() if k != "NO_COLOR"}
-        command = [sys.executable, "-m", "clprobe", *map(str, arguments)]
         environment |= {"TERM": "xterm", **variables}
-        with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment):
+        with subprocess.Popen(command(*arguments), stdout=theirs, stderr=theirs, env=environment):
             os.close(theirs)
             output = b""
             try:
