@@ -51,6 +51,51 @@ class Thread:
     name: str
     role: Role
     cpu_ms: float
+    # None where the system does not show it.
+    system_ms: float | None = None  # the part of cpu_ms spent in the Linux kernel
+    page_faults: float | None = None
+    ready_ms: float | None = None  # ready to run, but waiting for a core
+    cores: dict[str, float] = field(default_factory=dict)  # core: share of the thread's CPU
+    mhz: float | None = None  # the mean frequency of those cores
+    library: str | None = None  # where the thread's first function is
+
+
+@dataclass(frozen=True)
+class Call:
+    """One OpenCL function in the steady state, on all of the program's threads."""
+
+    name: str
+    calls: float
+    cpu_ms: float
+    wall_ms: float
+    wait_cpu_ms: float = 0.0  # the part of cpu_ms that went on waiting for the device
+    wait_wall_ms: float = 0.0
+
+
+@dataclass(frozen=True)
+class Cure:
+    """How often a cure acted in the steady state, and how often it could not. Not per frame."""
+
+    applied: int
+    declined: int
+    reason: str | None = None  # the commonest one for declining
+
+
+@dataclass(frozen=True)
+class Ioctl:
+    request: str  # its type and number, as in 0x094a
+    name: str  # the request again, if it is unknown
+    calls: float
+    cpu_ms: float
+    purpose: str | None = None  # submit, wait, allocate, map or sync caches
+
+
+@dataclass(frozen=True)
+class Library:
+    """The CPU spent in one library's own code, by sampling."""
+
+    name: str
+    cpu_ms: float
 
 
 @dataclass(frozen=True)
@@ -123,6 +168,15 @@ class Case:
     output_crc32: int | None = None
     rounds: list[Round] = field(default_factory=list)
     series: FrameSeries = field(default_factory=FrameSeries)
+    calls: list[Call] = field(default_factory=list)  # the costliest first
+    # What a traced program does in a frame: the counts in native/tracer/counts.h, and round-trips.
+    habits: dict[str, float] = field(default_factory=dict)
+    cures: dict[str, Cure] = field(default_factory=dict)
+    ioctls: list[Ioctl] = field(default_factory=list)
+    libraries: list[Library] = field(default_factory=list)
+    kernel_threads: list[Thread] = field(default_factory=list)  # the GPU's; they serve everyone
+    command: str | None = None  # in versus, what this case ran
+    failure: str | None = None  # in versus, why this case cannot win
 
 
 @dataclass(frozen=True)
@@ -134,7 +188,33 @@ class Skipped:
 @dataclass(frozen=True)
 class Finding:
     id: str
-    text: str
+    text: str  # the evidence, then the change to make
+    cpu_ms: float | None = None  # the CPU at stake
+    cause: str | None = None  # the one call, thread or library to blame
+    strategy: str | None = None  # the one to use or try
+    title: str = ""  # the finding in a few plain words
+    command: str | None = None  # the next one to type
+    table: int | None = None  # in a log, the table that it is about
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A kind of work that recurs: a model, in practice. Its figures are for one run of it."""
+
+    name: str
+    per_second: float
+    kernels: int
+    cpu_ms: float
+    latency_ms: float
+    runs: int = 0  # in the steady window
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The shares of the CPU and of the launches after start-up that the figures rest on."""
+
+    cpu: float
+    kernels: float
 
 
 @dataclass(frozen=True)
@@ -147,6 +227,7 @@ class Operator:
     enqueue_cpu_ms: float
     device_ms: float | None = None
     device_start_ms: float | None = None  # since that pass's first enqueue
+    then: Literal["flush", "wait", "read"] | None = None  # what a traced program does after it
 
 
 @dataclass(frozen=True)
@@ -212,6 +293,8 @@ class Workload:
     fps: float | None = None
     upload_bytes: int | None = None
     readback_bytes: int | None = None
+    command: list[str] = field(default_factory=list)  # a traced program, as it was started
+    libraries: list[str] = field(default_factory=list)  # the file names of those it had loaded
 
 
 @dataclass(frozen=True)
@@ -228,7 +311,7 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Result:
-    command: Literal["run", "trace", "watch"]
+    command: Literal["run", "trace", "watch", "versus"]
     complete: bool
     summary: str  # the answer, in a sentence or two
     device: Device
@@ -245,5 +328,10 @@ class Result:
     stacks: dict[str, int] = field(default_factory=dict)  # "outer;inner": samples
     start_up: StartUp | None = None
     exit_code: int | None = None  # of a traced program
+    loops: list[Loop] = field(default_factory=list)  # the one that sets the pace first
+    coverage: Coverage | None = None
+    sampled_share: float | None = None  # of the steady state's CPU, that `stacks` account for
+    device_idle: float | None = None  # the share of a frame in which the device runs no kernel
+    keep: list[str] = field(default_factory=list)  # how to keep the recommended strategy
     format: str = FORMAT
     version: int = VERSION

@@ -105,7 +105,8 @@ def _android_tools(abi: str) -> tuple[Command, Command]:
 
 def _stub(library: str, compiler: Command, linker: Command, scratch: Path) -> Path:
     """An empty library with the real one's name and functions, for the linker to check against."""
-    declarations = (ANDROID / "bionic.h").read_text().split("visibility push")[1]
+    headers = sorted(ANDROID.glob("*.h"))
+    declarations = "".join(each.read_text().partition("visibility push")[2] for each in headers)
     names = re.findall(r"^\w.*?(\w+)\(", declarations, re.MULTILINE)
     ours = [name for name in names if name.startswith("dl") == (library == "libdl.so")]
     source, compiled = scratch / "stub.c", scratch / "stub.o"

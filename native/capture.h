@@ -15,7 +15,13 @@ enum record {
     RECORD_BLOCK,
     RECORD_TIMING,
     RECORD_TALLY,
-    RECORD_SEQUENCE
+    RECORD_SEQUENCE, // only in version 1
+    RECORD_BATCH,
+    RECORD_LAUNCHES,
+    RECORD_TURN,
+    RECORD_GROWTH,
+    RECORD_DEVICE_TIME,
+    RECORD_INSIDE = 32 // from here on: inside.h
 };
 
 enum phase {
@@ -29,13 +35,21 @@ enum phase {
     PHASE_COUNT
 };
 
-enum { SPAN_WAITED = 1, SPAN_SPLIT = 2, SPAN_POLLED = 4, SPAN_BUILT = 8, SPAN_UNSPLIT = 16 };
+enum {
+    SPAN_WAITED = 1,   // it ended in a wait
+    SPAN_SPLIT = 2,    // a call was divided into a wait and its own work, by an estimate
+    SPAN_POLLED = 4,   // the program polled in a loop of its own
+    SPAN_BUILT = 8,    // it compiled kernels
+    SPAN_UNSPLIT = 16, // a blocking transfer could not be divided, and counts as wait
+    SPAN_LEARNED = 32, // replay made a recording
+};
 
 // A stretch of one thread's time. The agent writes one for each frame, the tracer one each time
-// that a thread waits or asks for an output.
+// that a thread waits or asks for an output, and for a thread that does neither, every 20 ms or so.
+// A thread's spans follow each other without a gap. One that is still open has no end.
 struct span {
     int32_t tid, variant, round, kernels, flags, core;
-    uint64_t signature;            // of the kernels launched
+    uint64_t signature;            // only in version 1
     int64_t start, submitted, end; // submitted: when the work was first handed over, or 0
     int64_t uploaded, downloaded;  // bytes
     int64_t cpu[PHASE_COUNT], wall[PHASE_COUNT];
@@ -54,9 +68,16 @@ struct timing {
     int64_t launch, cpu, queued, start, end;
 };
 
-// One thread's running totals for an API call or a kernel. The name follows.
+enum tally_kind {
+    TALLY_CALL,   // an OpenCL function
+    TALLY_KERNEL, // the launches of the kernels of one name
+    TALLY_WAIT,   // the part of a function's time that went on waiting for the device
+    TALLY_COUNT,  // only `calls` is used: see tracer/counts.h
+};
+
+// One thread's running totals for something with a name. The name follows.
 struct tally {
-    int32_t tid, is_kernel;
+    int32_t tid, kind;
     uint64_t key;
     int64_t calls, cpu, wall, min, max, first_end;
 };
@@ -64,6 +85,61 @@ struct tally {
 // The launches of a span: a signature, then one of these for each.
 struct launch_record {
     uint64_t key, work_items;
+};
+
+// How much one thread's tallies grew from `start` to `end`, all within one turn. A `growth_entry`
+// follows for each that did.
+struct growth {
+    int32_t tid, variant;
+    int64_t start, end;
+};
+
+struct growth_entry {
+    uint32_t tally, calls; // tally: its place among the capture's tallies
+    int64_t cpu, wall;
+};
+
+enum {
+    BATCH_WAITED = 1,    // the program waited for it before launching anything more
+    BATCH_OUTPUT = 2,    // the program asked for an output before launching anything more
+    BATCH_UPLOAD = 4,    // an upload came between the batch before and this one's last launch
+    BATCH_CUT = 8,       // it ended only because it grew too long, or the process ended
+    BATCH_PROFILED = 16, // the program made its queue with the profiling flag
+};
+
+// The kernels that a queue got between two waits or outputs, from whichever threads. What follows
+// it before the next launch, such as a read after a clFinish, is added in place.
+struct batch {
+    int32_t number, queue; // each counts from 0 in its process
+    int32_t tid, kernels, flags, flushes;
+    uint64_t signature; // of the kernels' names, in order
+    uint64_t sizes;     // of their local sizes
+    int64_t begin;      // when its first upload or launch began
+    int64_t end;        // when the wait or output that closed it began, or its last launch ended
+    int64_t done;       // when the program learned that it, and its output, had finished; or 0
+    int64_t uploaded, downloaded; // bytes
+};
+
+// A batch's launches: its number as 64 bits, then one of these for each. They are written for a
+// batch unlike any lately, for one that was cut, and for one with a pause between two launches.
+struct launch_entry {
+    uint64_t key; // of the kernel's tally
+    uint64_t work_items;
+    int64_t time;     // when the call began
+    uint32_t flushed; // the program flushed right after it
+    uint32_t paused;  // the program made no call on the queue for 2 ms or more before it
+};
+
+// From `start` until the next turn, the whole process runs under one strategy.
+struct turn_record {
+    int32_t variant, round; // variant: the strategy's place in the list
+    int64_t start;
+};
+
+// When one launch ran, on the device's own clock.
+struct device_time {
+    int32_t batch, position;
+    int64_t queued, start, end;
 };
 
 // A NULL path keeps the records in memory, for capture_drain.

@@ -33,6 +33,7 @@ class Capture:
     tallies: Records
     tally_names: list[str]
     sequences: dict[int, NDArray[np.uint64]]  # signature: rows of (tally's key, work items)
+    payloads: dict[int, list[bytes]]  # every record, by kind
     full: bool  # detail stopped at the size limit; the totals went on
     error: int  # the errno that stopped the recording, or 0
 
@@ -90,6 +91,7 @@ def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
             struct.unpack_from("<Q", each)[0]: np.frombuffer(each[8:], "<u8").reshape(-1, 2)
             for each in payloads[Kind.SEQUENCE]
         },
+        payloads=payloads,
         full=bool(header["full"]),
         error=int(header["error"]),
     )

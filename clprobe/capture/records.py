@@ -8,7 +8,8 @@ from enum import IntEnum, IntFlag
 
 import numpy as np
 
-MAGIC = b"CLPROBE\x01"
+MAGIC = b"CLPROBE"  # and then the version, as one byte
+VERSION = 2
 HEADER = np.dtype([("magic", "S8"), ("full", "<u4"), ("error", "<u4")])
 
 
@@ -19,7 +20,12 @@ class Kind(IntEnum):
     BLOCK = 4
     TIMING = 5
     TALLY = 6
-    SEQUENCE = 7
+    SEQUENCE = 7  # only in version 1
+    BATCH = 8
+    LAUNCHES = 9
+    TURN = 10
+    GROWTH = 11
+    DEVICE_TIME = 12
 
 
 class Phase(IntEnum):
@@ -40,6 +46,22 @@ class Flag(IntFlag):
     POLLED = 4  # the program polled in a loop of its own
     BUILT = 8  # it compiled kernels
     UNSPLIT = 16  # a blocking transfer could not be divided, and counts as wait
+    LEARNED = 32  # replay made a recording
+
+
+class BatchFlag(IntFlag):
+    WAITED = 1
+    OUTPUT = 2
+    UPLOAD = 4
+    CUT = 8
+    PROFILED = 16
+
+
+class TallyKind(IntEnum):
+    CALL = 0
+    KERNEL = 1
+    WAIT = 2
+    COUNT = 3
 
 
 def _fields(type: str, names: str) -> list[tuple[str, str]]:
@@ -67,8 +89,22 @@ BLOCK = np.dtype(
 TIMING = np.dtype(_fields("<i8", "launch cpu queued start end"))
 TALLY = np.dtype(
     [
-        *_fields("<i4", "tid is_kernel"),
+        *_fields("<i4", "tid kind"),
         ("key", "<u8"),
         *_fields("<i8", "calls cpu wall min max first_end"),
     ]
 )
+GROWTH = np.dtype([*_fields("<i4", "tid variant"), *_fields("<i8", "start end")])
+GROWTH_ENTRY = np.dtype([*_fields("<u4", "tally calls"), *_fields("<i8", "cpu wall")])
+BATCH = np.dtype(
+    [
+        *_fields("<i4", "number queue tid kernels flags flushes"),
+        *_fields("<u8", "signature sizes"),
+        *_fields("<i8", "begin end done uploaded downloaded"),
+    ]
+)
+LAUNCH_ENTRY = np.dtype(
+    [*_fields("<u8", "key work_items"), ("time", "<i8"), *_fields("<u4", "flushed paused")]
+)
+TURN = np.dtype([*_fields("<i4", "variant round"), ("start", "<i8")])
+DEVICE_TIME = np.dtype([*_fields("<i4", "batch position"), *_fields("<i8", "queued start end")])

@@ -10,7 +10,7 @@ import numpy as np
 from clprobe.capture import records
 from clprobe.capture.records import Kind
 
-HEADER = records.MAGIC.ljust(records.HEADER.itemsize, b"\0")
+HEADER = (records.MAGIC + bytes([records.VERSION])).ljust(records.HEADER.itemsize, b"\0")
 
 
 def record(kind: Kind, payload: bytes) -> bytes:

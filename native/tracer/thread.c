@@ -72,7 +72,7 @@ void thread_close_span(struct thread *thread, int flags) {
 struct tally *thread_new_tally(struct thread *thread, bool is_kernel, uint64_t tally_key,
                                const char *name) {
     struct tally blank = {
-        .tid = thread->tid, .is_kernel = is_kernel, .key = tally_key, .min = INT64_MAX};
+        .tid = thread->tid, .kind = is_kernel, .key = tally_key, .min = INT64_MAX};
     struct tally *tally = capture_add(RECORD_TALLY, &blank, sizeof blank, name, strlen(name));
     return tally ? tally : &thread->unrecorded_tally;
 }
