@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.figure import Figure
-from clprobe import storage
 from clprobe.result import Result
+from clprobe.storage import results
 from tests.report import factory
 
 FRAMES = 100_000
@@ -18,7 +18,7 @@ FRAMES = 100_000
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         result, page = Path(folder, "result.json"), Path(folder, "report.html")
-        storage.save(_large_result(), result)
+        results.save(_large_result(), result)
         command = ["clprobe", "report", str(result), "--format", "html", "-o", str(page)]
         start = time.perf_counter()
         subprocess.run([sys.executable, "-m", *command], check=True, capture_output=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from clprobe import defaults
 from clprobe.errors import IncompleteError, Interrupted
-from clprobe.files import check_writable
 from clprobe.result import Result
+from clprobe.storage.files import check_writable
 
 StrPath = str | os.PathLike[str]
 
@@ -75,7 +75,7 @@ def load(path: StrPath) -> Result:
 def _saving(measure: Callable[[], Result], output: StrPath | None) -> Result:
     if output is None:
         return measure()
-    from clprobe.storage import save
+    from clprobe.storage.results import save
 
     check_writable(Path(output))
     try:

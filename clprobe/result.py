@@ -6,8 +6,6 @@ Times are milliseconds a frame unless a field says otherwise. docs/reference.md 
 from dataclasses import dataclass, field
 from typing import Literal
 
-from clprobe.device import Device
-
 FORMAT = "clprobe-result"
 VERSION = 1
 
@@ -18,6 +16,32 @@ HOST_PARTS = (*PHASES, "driver_threads", "unattributed")
 
 Role = Literal["caller", "app", "driver", "device_worker", "probe"]
 Verdict = Literal["lower", "higher", "equivalent", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str  # as the driver gives it
+    vendor: str = ""
+    platform: str = ""
+    version: str = ""
+    driver: str = ""
+    type: str = "unknown"  # gpu, cpu, accelerator or unknown
+    index: str = ""  # platform:device, as in PYOPENCL_CTX
+    serial: str | None = None  # the adb board that has it
+    compute_units: int = 0
+    memory_bytes: int = 0
+    max_allocation_bytes: int = 0
+    max_work_group_size: int = 0
+    max_image_width: int = 0  # 0 without image support
+    max_image_height: int = 0
+    max_recorded_kernels: int = 0  # 0 without cl_qcom_recordable_queues
+    native_kernels: bool = False
+    extensions: tuple[str, ...] = ()
+    model: str = ""  # as people know it, where the name does not say: Adreno 640
+
+    @property
+    def label(self) -> str:
+        return self.model or self.name
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clprobe import storage
 from clprobe.errors import ClprobeError, UsageError
+from clprobe.storage import results
 from tests.report import factory
 
 
 @pytest.fixture
 def path(tmp_path):
-    storage.save(factory.run(frames=4, round_count=2), tmp_path / "result.json")
+    results.save(factory.run(frames=4, round_count=2), tmp_path / "result.json")
     return tmp_path / "result.json"
 
 
@@ -26,8 +26,8 @@ def edit(path, where, value):
 
 @pytest.mark.parametrize("make", [factory.run, factory.trace, factory.watch])
 def test_a_result_comes_back_as_it_was(tmp_path, make):
-    storage.save(make(), str(tmp_path / "new" / "result.json"))
-    assert storage.load(str(tmp_path / "new" / "result.json")) == make()
+    results.save(make(), str(tmp_path / "new" / "result.json"))
+    assert results.load(str(tmp_path / "new" / "result.json")) == make()
 
 
 def test_format_and_version_come_first(path):
@@ -35,29 +35,29 @@ def test_format_and_version_come_first(path):
 
 
 def test_numpy_numbers_and_undecodable_names_can_be_saved(path):
-    storage.save(replace(factory.watch(), exit_code=np.int64(-9), summary="caf\udce9"), path)
-    result = storage.load(path)
+    results.save(replace(factory.watch(), exit_code=np.int64(-9), summary="caf\udce9"), path)
+    result = results.load(path)
     assert (result.exit_code, result.summary) == (-9, "caf?")
 
 
 def test_nan_is_refused_and_the_old_file_stays(path):
     before, result = path.read_bytes(), factory.watch()
     with pytest.raises(ClprobeError, match="NaN"):
-        storage.save(replace(result, cases=[replace(result.cases[0], period_ms=np.nan)]), path)
+        results.save(replace(result, cases=[replace(result.cases[0], period_ms=np.nan)]), path)
     assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_windows_encodings_are_read(path, encoding):
-    expected = storage.load(path)
+    expected = results.load(path)
     path.write_bytes(path.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
-    assert storage.load(path) == expected
+    assert results.load(path) == expected
 
 
 def test_unknown_keys_are_ignored(path):
-    expected = storage.load(path)
+    expected = results.load(path)
     edit(path, "cases.0.later_addition", {"count": -1})
-    assert storage.load(path) == expected
+    assert results.load(path) == expected
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,13 @@ def test_unknown_keys_are_ignored(path):
 def test_other_files_are_named_for_what_they_are(path, content, message):
     path.write_bytes(content)
     with pytest.raises(UsageError, match=message):
-        storage.load(path)
+        results.load(path)
 
 
 def test_a_missing_file_and_a_folder(tmp_path):
     for path in (tmp_path / "absent.json", tmp_path):
         with pytest.raises(UsageError, match="Cannot read"):
-            storage.load(path)
+            results.load(path)
 
 
 def test_a_file_cut_anywhere_is_called_cut(path):
@@ -90,7 +90,7 @@ def test_a_file_cut_anywhere_is_called_cut(path):
     for length in range(1, len(whole), 211):
         path.write_bytes(whole[:length])
         with pytest.raises(UsageError, match="cut short"):
-            storage.load(path)
+            results.load(path)
 
 
 @pytest.mark.parametrize(
@@ -113,4 +113,4 @@ def test_a_file_cut_anywhere_is_called_cut(path):
 def test_damage_is_located(path, where, value, message):
     edit(path, where, value)
     with pytest.raises(UsageError, match=message):
-        storage.load(path)
+        results.load(path)

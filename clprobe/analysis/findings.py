@@ -8,9 +8,9 @@ import numpy as np
 
 from clprobe.analysis.stats import ratio_interval
 from clprobe.analysis.verdict import milliseconds as ms
-from clprobe.device import Device, kernels_run_in
+from clprobe.capture.runtimes import kernels_run_in
 from clprobe.plan.strategy import parse, why_unavailable
-from clprobe.result import Case, Finding
+from clprobe.result import Case, Device, Finding
 
 _DRIVER_WAITS = ("blocking", "finish", "event", "original")
 

@@ -11,8 +11,8 @@ import numpy as np
 from clprobe.analysis.frames import Frames, find_frames
 from clprobe.analysis.usage import NO_SPANS, WINDOW, Usage, cut, measure_usage, thread_facts
 from clprobe.capture.read import Capture, Records
-from clprobe.device import Device, kernels_run_in
-from clprobe.result import Role
+from clprobe.capture.runtimes import kernels_run_in
+from clprobe.result import Device, Role
 
 # The libraries that start the compute threads of CPU runtimes.
 _WORKER_LIBRARY = re.compile(r"(^|/)lib(pocl|tbb|intelocl|cpu_device|oclgrind)[^/]*$")

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from clprobe.capture.read import Capture, Records
 from clprobe.capture.records import SPAN, Phase
-from clprobe.device import Device, kernels_run_in
-from clprobe.result import HOST_PARTS, CpuMs, Role
+from clprobe.capture.runtimes import kernels_run_in
+from clprobe.result import HOST_PARTS, CpuMs, Device, Role
 
 Floats = NDArray[np.float64]
 

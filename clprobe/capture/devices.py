@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from clprobe.capture.read import Capture
-from clprobe.device import Device
+from clprobe.result import Device
 
 # Bits of cl_device_type. Simulators set them all, so CPU is asked first.
 _TYPES = {2: "cpu", 4: "gpu", 8: "accelerator"}

@@ -11,7 +11,7 @@ import sys
 import typer
 
 from clprobe.errors import ClprobeError, UsageError
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 COMMANDS = ("run", "trace", "watch", "explain", "report", "compare", "devices", "library")
 

@@ -20,16 +20,16 @@ def command(
     ] = None,
 ) -> None:
     """Compare two saved results, by strategy and phase."""
-    from clprobe import storage
     from clprobe.analysis.compare import compare
     from clprobe.report import terminal
     from clprobe.report.difference import report
+    from clprobe.storage import results
 
     if fail_above is not None and not 0 <= fail_above < float("inf"):
         raise UsageError(
             f"--fail-above takes a percentage from 0 up, such as 10, not {fail_above}."
         )
-    before, after = storage.load(old), storage.load(new)
+    before, after = results.load(old), results.load(new)
     difference = compare(before, after)
     reasons = "; ".join(difference.unjudged)
     if not difference.strategies and not difference.loads:

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from clprobe import storage
 from clprobe.errors import IncompleteError, Interrupted
-from clprobe.files import check_writable
 from clprobe.report import terminal
 from clprobe.result import Result
+from clprobe.storage import results
+from clprobe.storage.files import check_writable
 
 _FOLDER = Path("results")
 
@@ -36,7 +36,7 @@ def _save_and_show(result: Result, output: Path | None, stderr: bool) -> None:
 
 
 def _save_as(result: Result, path: Path) -> Path:
-    storage.save(result, path)
+    results.save(result, path)
     return path
 
 

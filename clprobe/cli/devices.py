@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from clprobe.errors import ClprobeError
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 
 def command(

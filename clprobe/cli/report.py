@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from clprobe.errors import UsageError
-from clprobe.files import check_writable, write_atomically
 from clprobe.report.blocks import Table
 from clprobe.result import Result
-from clprobe.text import printable
+from clprobe.storage.files import check_writable, write_atomically
+from clprobe.storage.text import printable
 
 
 class Format(str, Enum):

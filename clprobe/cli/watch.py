@@ -6,7 +6,7 @@ import typer
 
 from clprobe.cli import flags
 from clprobe.result import Result
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 _LIVE_THREADS = 12
 

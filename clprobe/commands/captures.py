@@ -4,15 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from clprobe import storage
 from clprobe.analysis.of_trace import analyse_trace
+from clprobe.capture.cores import UNKNOWN_CORES, count_cores
 from clprobe.capture.read import Capture, read
 from clprobe.capture.records import MAGIC
 from clprobe.capture.write import HEADER
-from clprobe.cores import UNKNOWN_CORES, count_cores
-from clprobe.device import Device
 from clprobe.errors import UsageError
-from clprobe.result import Conditions, Result, Workload
+from clprobe.result import Conditions, Device, Result, Workload
+from clprobe.storage import results
 
 
 def analyse_files(draft: Result, paths: Sequence[Path]) -> Result:
@@ -31,7 +30,7 @@ def open_result(path: str | os.PathLike[str]) -> Result:
     elif path.suffix == ".clcap" or _starts_as_capture(path):
         files = [path]
     else:
-        return storage.load(path)
+        return results.load(path)
 
     captures = [_read_file(file) for file in files]
     first = captures[0]

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
-from clprobe.device import Device, is_pocl
+from clprobe.capture.runtimes import is_pocl
 from clprobe.engine.engines import choose_engine, list_devices
 from clprobe.errors import ClprobeError, UsageError
+from clprobe.result import Device
 from clprobe.target import adb
 from clprobe.target.board import Board
 from clprobe.target.local import Local

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from importlib import metadata
 
 from clprobe.analysis.load import SOCS, detect_soc, known_soc, load_notes
-from clprobe.cores import UNKNOWN_CORES
+from clprobe.capture.cores import UNKNOWN_CORES
 from clprobe.errors import UsageError
 from clprobe.result import Conditions
 from clprobe.target.facts import Facts

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from clprobe.analysis.of_run import analyse_run, frame_ms
+from clprobe.capture.cores import parse_cores
 from clprobe.commands import common
 from clprobe.commands.choose import Choice, open_device
 from clprobe.commands.common import Progress, check_choice, check_range
 from clprobe.commands.workloads import Source, find_source
-from clprobe.cores import parse_cores
 from clprobe.engine.engines import ENGINES, describe_block, run_plan
 from clprobe.engine.stacks import StackSampler
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted, UsageError

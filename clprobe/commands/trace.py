@@ -10,11 +10,10 @@ from pathlib import Path
 from clprobe.commands import common
 from clprobe.commands.captures import analyse_files
 from clprobe.commands.choose import open_target
-from clprobe.device import Device
 from clprobe.engine.stacks import StackSampler
 from clprobe.engine.tracer import MAX_WAITS, WAITS, trace_here, trace_on_board
 from clprobe.errors import UsageError
-from clprobe.result import Result, Workload
+from clprobe.result import Device, Result, Workload
 from clprobe.target.local import Local
 
 

@@ -9,10 +9,9 @@ from clprobe.capture.read import read
 from clprobe.capture.write import HEADER
 from clprobe.commands import common
 from clprobe.commands.choose import open_target
-from clprobe.device import Device
 from clprobe.engine.engines import find_processes, watch_process
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted, UsageError
-from clprobe.result import Result, Workload
+from clprobe.result import Device, Result, Workload
 from clprobe.target.target import Target
 
 _LIVE_SAMPLES = 5  # about a second

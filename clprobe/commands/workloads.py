@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from clprobe import storage
 from clprobe.errors import UsageError
 from clprobe.logs.shape import read_shape
+from clprobe.storage import results
 from clprobe.workload.builtin import NETWORKS
 from clprobe.workload.network import Network
 from clprobe.workload.shape import Shape, ShapeOp
@@ -51,7 +51,7 @@ def _is_json(path: Path) -> bool:
 
 
 def _shape_of_trace(path: Path) -> Shape:
-    result = storage.load(path)
+    result = results.load(path)
     if result.command != "trace" or not result.operators or not result.cases:
         raise UsageError(
             f"{path} holds no traced frame. Make one with `clprobe trace -- PROGRAM`, with a "

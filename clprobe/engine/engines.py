@@ -10,12 +10,12 @@ from pathlib import Path
 from clprobe.capture.devices import described_devices
 from clprobe.capture.read import Capture, read
 from clprobe.capture.write import HEADER
-from clprobe.device import Device
 from clprobe.engine import failure
 from clprobe.engine.protocol import Listener, Transcript, listen
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.plan.encode import encode
 from clprobe.plan.plan import Plan
+from clprobe.result import Device
 from clprobe.target.binaries import AGENT, opencl_environment, opencl_libraries, pyopencl_folder
 from clprobe.target.target import Target
 

@@ -11,7 +11,7 @@ from clprobe.logs.findings import Profile
 from clprobe.logs.reader import FORMATS
 from clprobe.logs.table import Log, Table, by_type
 from clprobe.result import Finding
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 
 @dataclass(frozen=True)

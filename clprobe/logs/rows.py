@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from clprobe.errors import UsageError
 from clprobe.logs.table import Table
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 MAX_ROWS = 2_000_000
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clprobe.capture.records import Phase
-from clprobe.device import Device, kernels_run_in
+from clprobe.capture.runtimes import kernels_run_in
 from clprobe.plan.plan import SLOTS, Block, Example, Op, Plan, Purpose, Queue, Step, Variant
 from clprobe.plan.strategy import Route, Strategy, frame_steps
+from clprobe.result import Device
 from clprobe.workload.program import Allocation, Launch, Program
 from clprobe.workload.sources import read_kernels
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from clprobe.capture.records import Phase
-from clprobe.device import Device
 from clprobe.errors import UsageError
 from clprobe.plan.plan import Op, Queue, Step, Steps
+from clprobe.result import Device
 
 # What each wait does between asking for the output and having it. None: the read itself blocks.
 WAITS: dict[str, tuple[Op, ...] | None] = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 Cell = str | float | None
 Tone = Literal["plain", "title", "answer", "finding", "note", "good", "bad"]

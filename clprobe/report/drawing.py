@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.cells import cell_len, set_cell_size
 
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = {

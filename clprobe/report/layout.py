@@ -12,7 +12,7 @@ from itertools import groupby, pairwise, zip_longest
 from rich.cells import cell_len, chop_cells
 
 from clprobe.report.blocks import Block, Column, Paragraph, Table, Tone
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 Line = tuple[str, Tone]
 

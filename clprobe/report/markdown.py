@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from clprobe.report.blocks import Block, Paragraph, Table, Tone
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_ROWS = 100

@@ -9,7 +9,7 @@ from clprobe.report import charts, details, drawing, flame, overview
 from clprobe.report.blocks import Table
 from clprobe.report.load_chart import load_over_time
 from clprobe.result import Result
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 _MOST_ROWS = 2000
 _CHARTS = (charts.cpu_by_phase, charts.cpu_against_latency, charts.typical_frame, load_over_time)

@@ -8,7 +8,7 @@ import msgspec
 
 from clprobe.report import frames, overview
 from clprobe.result import Result
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 TraceEvent = dict[str, Any]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from clprobe.report import details, overview
 from clprobe.report.blocks import Cell, Column, Row, Table
 from clprobe.result import Result
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from clprobe.report import layout, overview
 from clprobe.report.blocks import Block, Tone
 from clprobe.result import Result
-from clprobe.text import printable
+from clprobe.storage.text import printable
 
 WIDEST = 100
 _NARROWEST = 40

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from clprobe.device import Device
 from clprobe.errors import UsageError
+from clprobe.result import Device
 from clprobe.workload.program import Allocation, Memory, Precision
 
 _ADDRESSABLE_BYTES = 2**32  # 2**30 floats: the kernels' signed 32-bit indices have room to spare

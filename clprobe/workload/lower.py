@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clprobe.device import Device
+from clprobe.result import Device
 from clprobe.workload.limits import check_features, check_sizes
 from clprobe.workload.network import LANES, Dims, Network, Tensor, ceil_div
 from clprobe.workload.operations.layout import plane

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from clprobe.errors import UsageError
-from clprobe.text import printable
+from clprobe.storage.text import printable
 from clprobe.workload.kinds import nearest_operation
 from clprobe.workload.network import LANES, Builder, Dims, Network, Operation, ceil_div
 from clprobe.workload.operations.pointwise import Add

@@ -7,8 +7,7 @@ from clprobe import load
 from clprobe.analysis.findings import Evidence, find
 from clprobe.analysis.load import SOCS, load_figure
 from clprobe.analysis.verdict import summarise
-from clprobe.device import Device
-from clprobe.result import Comparison, Conditions, Spread
+from clprobe.result import Comparison, Conditions, Device, Spread
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clprobe import load, storage
+from clprobe import load
 from clprobe.errors import UsageError
+from clprobe.storage import results
 
 WHOLE = (Path(__file__).parents[1] / "formats" / "version-1.clcap").read_bytes()
 QUICK = settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -33,7 +34,7 @@ def test_cut_at_any_byte(path, length):
     result = load(path)
     assert not result.complete
     assert kernels(result) in (0, 200)
-    storage.save(result, path.with_suffix(".json"))
+    results.save(result, path.with_suffix(".json"))
     assert load(path.with_suffix(".json")) == result
 
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from clprobe.device import Device
 from clprobe.plan.plan import Example
 from clprobe.plan.schedule import Schedule, make_plan
 from clprobe.plan.strategy import parse
+from clprobe.result import Device
 from clprobe.workload.program import Allocation, Launch, Program
 
 

@@ -4,14 +4,15 @@ import sys
 
 import pytest
 
-from clprobe import cli, storage
+from clprobe import cli
+from clprobe.storage import results
 from tests.support import command
 
 
 @pytest.fixture
 def saved(tmp_path):
     def save(result, name="result.json"):
-        storage.save(result, tmp_path / name)
+        results.save(result, tmp_path / name)
         return tmp_path / name
 
     return save

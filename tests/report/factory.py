@@ -4,13 +4,13 @@ import random
 import statistics
 from dataclasses import replace
 
-from clprobe.device import Device
 from clprobe.result import (
     PHASES,
     Case,
     Comparison,
     Conditions,
     CpuMs,
+    Device,
     Event,
     Finding,
     FrameSeries,

@@ -130,6 +130,6 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(on_terminal, saved):
 
 
 def test_nothing_heavy_is_imported():
-    code = "import sys, clprobe.report.terminal, clprobe.storage; print(*sys.modules)"
+    code = "import sys, clprobe.report.terminal, clprobe.storage.results; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "scipy", "pyopencl"} & set(modules)

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 import pyopencl as cl
 
-from clprobe.device import Device
+from clprobe.result import Device
 from clprobe.workload.lower import lower
 from clprobe.workload.reference import evaluate, make_input, tolerance
 

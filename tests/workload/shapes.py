@@ -2,7 +2,7 @@
 
 from itertools import cycle, islice
 
-from clprobe.device import Device
+from clprobe.result import Device
 from clprobe.workload.shape import Shape, ShapeOp
 
 PHONE = Device(

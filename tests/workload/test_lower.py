@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from clprobe.device import Device
 from clprobe.errors import UsageError
+from clprobe.result import Device
 from clprobe.workload import sources
 from clprobe.workload.builtin import NETWORKS
 from clprobe.workload.lower import lower

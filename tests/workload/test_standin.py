@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clprobe.device import Device
 from clprobe.errors import UsageError
+from clprobe.result import Device
 from clprobe.workload.builtin import NETWORKS
 from clprobe.workload.lower import lower
 from clprobe.workload.shape import Shape, ShapeOp

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from clprobe.errors import ClprobeError, UsageError
-from clprobe.files import write_atomically
 from clprobe.result import FORMAT, VERSION, Result
+from clprobe.storage.files import write_atomically
 
 # Above any 64-bit figure that a driver reports, and far below where sums and squares overflow.
 _LARGEST = 1e20

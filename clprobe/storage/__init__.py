@@ -1,0 +1,1 @@
+"""Files and text from outside: reading them safely, and writing them whole."""
