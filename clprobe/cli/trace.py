@@ -20,17 +20,21 @@ def command(
         str,
         typer.Option(
             metavar="A,B,...",
-            help="How it waits: original, callback, poll or predict. Several take turns.",
+            help="A wait (original, callback, poll, predict) and options (replay, flush=N, args, "
+            "throttle), as in callback+replay. Several take turns.",
         ),
     ] = "original",
     soc: flags.Soc = None,
     kdmips: flags.Kdmips = None,
     stacks: flags.Stacks = False,
+    device_times: Annotated[
+        bool, typer.Option("--device-times", help="Also time each launch on the device.")
+    ] = False,
     output: flags.Output = None,
 ) -> None:
     """Split your own program's CPU by phase, and try other waits without a rebuild."""
     from clprobe.cli.deliver import deliver
     from clprobe.commands.trace import Options, measure
 
-    options = Options(program, device, serial, strategy, soc, kdmips, stacks)
+    options = Options(program, device, serial, strategy, soc, kdmips, stacks, device_times)
     raise typer.Exit(deliver(lambda: measure(options), output, stderr=True).exit_code or 0)

@@ -11,8 +11,9 @@ from clprobe.commands import common
 from clprobe.commands.captures import analyse_files
 from clprobe.commands.choose import open_target
 from clprobe.engine.stacks import StackSampler
-from clprobe.engine.tracer import MAX_WAITS, WAITS, trace_here, trace_on_board
+from clprobe.engine.tracer import library_settings, trace_here, trace_on_board
 from clprobe.errors import UsageError
+from clprobe.plan import cures
 from clprobe.result import Device, Result, Workload
 from clprobe.target.local import Local
 
@@ -28,12 +29,15 @@ class Options:
     soc: str | None
     kdmips: float | None
     stacks: bool
+    device_times: bool = False
 
 
 def measure(options: Options) -> Result:
     if isinstance(options.command, str) or not options.command:
         raise UsageError("Give the program and its arguments: clprobe trace -- PROGRAM ARGS...")
-    command, waits = [os.fspath(word) for word in options.command], _waits(options.strategy)
+    command = [os.fspath(word) for word in options.command]
+    names = [each.name for each in cures.parse_all(common.names(options.strategy))]
+    settings = library_settings(names, options.device_times, options.stacks)
     common.check_soc(options.soc, options.kdmips)
 
     with (
@@ -45,9 +49,9 @@ def measure(options: Options) -> Result:
         sampler = None
         if isinstance(target, Local):
             sampler = StackSampler(folder) if options.stacks else None
-            ending = trace_here(target, command, waits, folder, sampler)
+            ending = trace_here(target, command, settings, folder, sampler)
         else:
-            ending = trace_on_board(target, command, waits, folder)
+            ending = trace_on_board(target, command, settings, folder)
         if ending.cut_short:
             notes.append("The program was stopped by a signal. This is what it had done by then.")
         draft = Result(
@@ -55,7 +59,7 @@ def measure(options: Options) -> Result:
             complete=not ending.cut_short,
             summary="",
             device=Device("unknown device", serial=target.serial),
-            workload=Workload(shlex.join([Path(command[0]).name, *command[1:]])),
+            workload=Workload(shlex.join([Path(command[0]).name, *command[1:]]), command=command),
             conditions=conditions,
             cases=[],
             findings=[],
@@ -65,18 +69,6 @@ def measure(options: Options) -> Result:
         if options.stacks:
             draft = _with_stacks(draft, sampler)
         return analyse_files(draft, sorted(folder.glob("*.clcap")))
-
-
-def _waits(strategy: str | Sequence[str]) -> list[str]:
-    waits = common.names(strategy)
-    if unknown := [name for name in waits if name not in WAITS]:
-        raise UsageError(
-            f"A traced program's wait can be {', '.join(WAITS)}, but not {unknown[0]!r}. To try "
-            "other strategies, trace it and give the result to `clprobe run --workload`."
-        )
-    if len(waits) > MAX_WAITS:
-        raise UsageError(f"--strategy takes at most {MAX_WAITS} names.")
-    return waits
 
 
 def _with_stacks(draft: Result, sampler: StackSampler | None) -> Result:

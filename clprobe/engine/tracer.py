@@ -5,19 +5,18 @@ import shlex
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from clprobe.engine.stacks import StackSampler, admit_sampler
 from clprobe.errors import ClprobeError, UsageError
+from clprobe.plan.cures import WAITS as WAITS
+from clprobe.plan.cures import order_of_turns
 from clprobe.target.binaries import TRACER
 from clprobe.target.board import Board
 from clprobe.target.local import Local
-
-WAITS = ("original", "callback", "poll", "predict")
-MAX_WAITS = 16  # in one list; native/tracer/turns.c has the same limit
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _STOPPING = _PASSED_ON[:4]
@@ -25,13 +24,13 @@ _STOPPING = _PASSED_ON[:4]
 # The inner shell becomes the program, so its id is the program's. LD_PRELOAD splits at spaces.
 _BECOME_PROGRAM = """
 echo $$ > "$1/pid"
-export CLPROBE_CAPTURE="$1/capture" CLPROBE_WAIT="$3"
+export CLPROBE_CAPTURE="$1/capture"
 tracer=$2
 case $tracer in
 *" "*) export LD_LIBRARY_PATH="$1${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; tracer=${tracer##*/} ;;
 esac
 export LD_PRELOAD="$tracer${LD_PRELOAD:+:$LD_PRELOAD}"
-shift 3
+shift 2
 exec "$@"
 """
 
@@ -42,10 +41,21 @@ class Exit:
     cut_short: bool  # a signal ended it, or asked it to end
 
 
+def library_settings(strategies: Sequence[str], device_times: bool, stacks: bool) -> dict[str, str]:
+    """Every variable that the library reads is given, so that none of the user's own leaks in."""
+    return {
+        "CLPROBE_STRATEGY": ",".join(strategies),
+        "CLPROBE_WAIT": ",".join(strategies),
+        "CLPROBE_TURNS": ",".join(map(str, order_of_turns(len(strategies)))),
+        "CLPROBE_DEVICE_TIMES": "1" if device_times else "",
+        "CLPROBE_STACKS": "1" if stacks else "",
+    }
+
+
 def trace_here(
     target: Local,
     command: Sequence[str],
-    waits: Sequence[str],
+    settings: Mapping[str, str],
     into: Path,
     sampler: StackSampler | None,
 ) -> Exit:
@@ -55,7 +65,7 @@ def trace_here(
         **os.environ,
         "LD_PRELOAD": ":".join(preload),
         "CLPROBE_CAPTURE": str(into),
-        "CLPROBE_WAIT": ",".join(waits),
+        **settings,
     }
     try:
         process = subprocess.Popen(
@@ -77,15 +87,18 @@ def trace_here(
     return Exit(code if code >= 0 else 128 - code, code < 0 or bool(received & {*_STOPPING}))
 
 
-def trace_on_board(board: Board, command: Sequence[str], waits: Sequence[str], into: Path) -> Exit:
+def trace_on_board(
+    board: Board, command: Sequence[str], settings: Mapping[str, str], into: Path
+) -> Exit:
     folder = shlex.quote(board.folder)
     if not board.shell(f"command -v {shlex.quote(command[0])}").strip():
         raise UsageError(
             f"{board.serial} has no program {command[0]}. Put it there with `adb push`, and give "
             "its path on the board."
         )
-    settings = board.folder, board.install(TRACER), ",".join(waits)
-    program = shlex.join(["sh", "-c", _BECOME_PROGRAM, "sh", *settings, *command])
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in settings.items())
+    places = board.folder, board.install(TRACER)
+    program = shlex.join(["sh", "-c", exports + _BECOME_PROGRAM, "sh", *places, *command])
     script = f"mkdir {folder}/capture; {program}; echo $? > {folder}/status; rm -f {folder}/pid"
     process = subprocess.Popen(board.command(script), start_new_session=True)
 
