@@ -7,4 +7,5 @@ from clprobe.api import load, run, trace
 from clprobe.errors import ClprobeError
 from clprobe.result import Case, Finding, Result
 
+__version__ = "2.0.0"
 __all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace"]

@@ -1,68 +1,60 @@
 """The public functions. Each imports its work when called, so that `import clprobe` is quick."""
 
-import os
-from collections.abc import Callable, Sequence
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
-from clprobe import defaults
-from clprobe.errors import IncompleteError, Interrupted
+from clprobe.options.declare import StrPath, declared
+from clprobe.options.run import RunOptions
+from clprobe.options.trace import TraceOptions
 from clprobe.result import Result
-from clprobe.storage.files import check_writable
 
-StrPath = str | os.PathLike[str]
+_Fields = ParamSpec("_Fields")
+_Options = TypeVar("_Options")
 
 
-def run(
-    *,
-    device: str | None = None,
-    serial: str | None = None,
-    engine: str | None = None,
-    workload: StrPath = defaults.WORKLOAD,
-    size: int | None = None,
-    frame_ms: float | None = None,
-    memory: str = defaults.MEMORY,
-    precision: str = defaults.PRECISION,
-    strategy: str | Sequence[str] | None = None,
-    rounds: int = defaults.ROUNDS,
-    frames: int = defaults.FRAMES,
-    fps: float | None = None,
-    cpus: str | None = None,
-    soc: str | None = None,
-    kdmips: float | None = None,
-    stacks: bool = False,
-    timeout: int = defaults.TIMEOUT_SECONDS,
-    output: StrPath | None = None,
-) -> Result:
+def _takes(
+    options: Callable[_Fields, _Options],
+) -> Callable[[Callable[[_Options], Result]], Callable[_Fields, Result]]:
+    """Callers, `help` and type checkers see the fields of `options` as the function's arguments."""
+
+    def decorate(function: Callable[[_Options], Result]) -> Callable[_Fields, Result]:
+        @functools.wraps(function)
+        def public(*arguments: _Fields.args, **keywords: _Fields.kwargs) -> Result:
+            return function(options(*arguments, **keywords))
+
+        parameters = [parameter for parameter, _ in declared(options)]
+        public.__signature__ = inspect.Signature(parameters, return_annotation=Result)  # type: ignore[attr-defined]
+        public.__annotations__ = {each.name: each.annotation for each in parameters}
+        public.__annotations__["return"] = Result
+        return public
+
+    return decorate
+
+
+@_takes(RunOptions)
+def run(options: RunOptions) -> Result:
     """Measure a network under several strategies. The arguments are the flags of `clprobe run`.
 
     Nothing is printed, and nothing is saved without `output`. If the run breaks off after a whole
     round, the ClprobeError or KeyboardInterrupt has the finished rounds as `result`.
     """
-    arguments = {name: value for name, value in locals().items() if name != "output"}
-    from clprobe.commands.run import Options, measure
+    from clprobe.commands.run import measure
 
-    return _saving(lambda: measure(Options(**arguments)), output)
+    return _saved_if_asked(lambda: measure(options), options.output)
 
 
-def trace(
-    command: Sequence[StrPath],
-    *,
-    device: str | None = None,
-    serial: str | None = None,
-    strategy: str | Sequence[str] = "original",
-    soc: str | None = None,
-    kdmips: float | None = None,
-    stacks: bool = False,
-    output: StrPath | None = None,
-) -> Result:
+@_takes(TraceOptions)
+def trace(options: TraceOptions) -> Result:
     """Run a program and attribute its CPU. The arguments are the flags of `clprobe trace`.
 
     The program's failure is no error here: see the result's `exit_code` and `complete`.
     """
-    from clprobe.commands.trace import Options, measure
+    from clprobe.commands.trace import measure
 
-    options = Options(command, device, serial, strategy, soc, kdmips, stacks)
-    return _saving(lambda: measure(options), output)
+    return _saved_if_asked(lambda: measure(options), options.output)  # type: ignore[arg-type, unused-ignore]
 
 
 def load(path: StrPath) -> Result:
@@ -72,16 +64,7 @@ def load(path: StrPath) -> Result:
     return open_result(path)
 
 
-def _saving(measure: Callable[[], Result], output: StrPath | None) -> Result:
-    if output is None:
-        return measure()
-    from clprobe.storage.results import save
+def _saved_if_asked(measure: Callable[[], Result], output: StrPath | None) -> Result:
+    from clprobe.commands.saving import measure_and_save
 
-    check_writable(Path(output))
-    try:
-        result = measure()
-    except (IncompleteError, Interrupted) as stopped:
-        save(stopped.result, output)
-        raise
-    save(result, output)
-    return result
+    return measure() if output is None else measure_and_save(measure, Path(output))

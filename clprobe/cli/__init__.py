@@ -3,17 +3,31 @@
 Commands import what is heavy inside their bodies, so that --help answers at once.
 """
 
-import importlib
+import importlib.util
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from clprobe import __version__
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.storage.text import printable
 
-COMMANDS = ("run", "trace", "watch", "explain", "report", "compare", "devices", "library")
+COMMANDS = (
+    "run",
+    "trace",
+    "versus",
+    "watch",
+    "explain",
+    "report",
+    "compare",
+    "check",
+    "doctor",
+    "devices",
+    "library",
+)
 
 
 def build_app() -> typer.Typer:
@@ -25,11 +39,28 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
+    app.callback()(_before_any_command)
     for name in COMMANDS:
+        if not importlib.util.find_spec(f"clprobe.cli.{name}"):
+            continue
         module = importlib.import_module(f"clprobe.cli.{name}")
         app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"clprobe {__version__}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

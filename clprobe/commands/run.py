@@ -1,7 +1,6 @@
 """Measuring a network under several strategies."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
@@ -10,11 +9,12 @@ from clprobe.analysis.of_run import analyse_run, frame_ms
 from clprobe.capture.cores import parse_cores
 from clprobe.commands import common
 from clprobe.commands.choose import Choice, open_device
-from clprobe.commands.common import Progress, check_choice, check_range
+from clprobe.commands.common import Progress
 from clprobe.commands.workloads import Source, find_source
-from clprobe.engine.engines import ENGINES, describe_block, run_plan
+from clprobe.engine.engines import describe_block, run_plan
 from clprobe.engine.stacks import StackSampler
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted, UsageError
+from clprobe.options.run import MOST_FRAMES, SIZES, RunOptions
 from clprobe.plan import strategy
 from clprobe.plan.plan import Example, Plan
 from clprobe.plan.schedule import Schedule, make_plan
@@ -26,40 +26,15 @@ from clprobe.workload.builtin import default_size
 from clprobe.workload.lower import lower
 from clprobe.workload.program import Memory, Precision
 
-_SIZES = (8, 4096)
 _EXAMPLES = 3  # more than the frames in flight, so that a stale output is never the right one
-_MOST_FRAMES = 200_000  # in one block: what the agent's capture holds
 _SCALING_TRIES = 6
 _CLOSE_ENOUGH = 0.05
 _STACK_SECONDS = 4
 
 
 @dataclass(frozen=True)
-class Options:
-    """The flags of `clprobe run`, and the arguments of `clprobe.run`."""
-
-    device: str | None
-    serial: str | None
-    engine: str | None
-    workload: str | os.PathLike[str]
-    size: int | None
-    frame_ms: float | None
-    memory: str
-    precision: str
-    strategy: str | Sequence[str] | None
-    rounds: int
-    frames: int
-    fps: float | None
-    cpus: str | None
-    soc: str | None
-    kdmips: float | None
-    stacks: bool
-    timeout: int
-
-
-@dataclass(frozen=True)
 class _Job:
-    options: Options
+    options: RunOptions
     choice: Choice
     source: Source
     schedule: Schedule
@@ -79,8 +54,8 @@ class _Job:
         return make_plan(program, examples, device, strategies, schedule), tolerance
 
 
-def measure(options: Options, progress: Progress = common.silent) -> Result:
-    _check(options)
+def measure(options: RunOptions, progress: Progress = common.silent) -> Result:
+    common.check_soc(options.soc, options.kdmips)
     listed = strategy.DEFAULTS if options.strategy is None else common.names(options.strategy)
     strategies = [strategy.parse(name) for name in listed]
     cpus = () if options.cpus is None else parse_cores(options.cpus)
@@ -93,21 +68,6 @@ def measure(options: Options, progress: Progress = common.silent) -> Result:
             last = choice.target.facts.cores - 1
             raise UsageError(f"--cpus names core {cpus[-1]}, but the cores there are 0-{last}.")
         return _measure(_Job(options, choice, source, schedule, progress), strategies)
-
-
-def _check(options: Options) -> None:
-    check_choice("--engine", options.engine, ENGINES)
-    check_choice("--memory", options.memory, ("buffer", "image"))
-    check_choice("--precision", options.precision, ("fp32", "fp16"))
-    check_range("--size", options.size, *_SIZES)
-    check_range("--frame-ms", options.frame_ms, 0.1, 10_000)
-    check_range("--rounds", options.rounds, 1, 10_000)
-    check_range("--frames", options.frames, 1, _MOST_FRAMES)
-    check_range("--fps", options.fps, 0.1, 100_000)
-    check_range("--timeout", options.timeout, 1, 86_400)
-    common.check_soc(options.soc, options.kdmips)
-    if options.size is not None and options.frame_ms is not None:
-        raise UsageError("Give either --size or --frame-ms, not both.")
 
 
 def _measure(job: _Job, wanted: Sequence[Strategy]) -> Result:
@@ -189,7 +149,7 @@ def _next_size(tried: dict[int, float], wanted: float) -> int:
     slope = (ms_b - ms_a) / (size_b**2 - size_a**2)
     slope = slope if slope > 0.2 * ms_b / size_b**2 else ms_b / size_b**2
     area = max(size_b**2 + (wanted - ms_b) / slope, size_b**2 / 64)
-    return min(max(round(math.sqrt(area)), _SIZES[0]), 4 * size_b, _SIZES[1])
+    return min(max(round(math.sqrt(area)), SIZES[0]), 4 * size_b, SIZES[1])
 
 
 def _add_stacks(job: _Job, result: Result, size: int, baseline: Strategy) -> Result:
@@ -200,7 +160,7 @@ def _add_stacks(job: _Job, result: Result, size: int, baseline: Strategy) -> Res
         return replace(result, notes=[*result.notes, reason])
 
     job.progress("Sampling stacks", None)
-    frames = min(math.ceil(_STACK_SECONDS * 1000 / result.cases[0].period_ms), _MOST_FRAMES)
+    frames = min(math.ceil(_STACK_SECONDS * 1000 / result.cases[0].period_ms), MOST_FRAMES)
     plan, _ = job.plan(
         size, [baseline], replace(job.schedule, rounds=1, frames=frames, passes=False)
     )

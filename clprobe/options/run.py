@@ -1,0 +1,74 @@
+"""The flags of `clprobe run`, and the arguments of `clprobe.run`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from clprobe.errors import UsageError
+from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc, Stacks, StrPath
+
+SIZES = (8, 4096)
+MOST_FRAMES = 200_000  # in one turn: what the agent's capture holds
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Options):
+    device: Annotated[
+        str | None,
+        Flag(
+            "SPEC",
+            "Part of a name (adreno, mali, pocl), gpu, cpu or platform:device. Boards are searched "
+            "when nothing here matches. Default: the first GPU, or else the first device.",
+        ),
+    ] = None
+    serial: Serial = None
+    engine: Annotated[
+        str | None,
+        Flag(help="Default: pyopencl where it is installed.", choices=("pyopencl", "native")),
+    ] = None
+    workload: Annotated[
+        StrPath,
+        Flag("NAME|FILE", "detector, mobilenet, segmenter, an MNN log or a trace's result."),
+    ] = "detector"
+    size: Annotated[int | None, Flag("N", "The input's side, in pixels.", within=SIZES)] = None
+    frame_ms: Annotated[
+        float | None, Flag("T", "Choose the size that gives this frame time.", within=(0.1, 10_000))
+    ] = None
+    memory: Annotated[
+        str,
+        Flag(help="Where tensors live. MNN uses images on Adreno.", choices=("buffer", "image")),
+    ] = "buffer"
+    precision: Annotated[str, Flag(help="The kernels' arithmetic.", choices=("fp32", "fp16"))] = (
+        "fp32"
+    )
+    strategy: Annotated[
+        str | Sequence[str] | None,
+        Flag(
+            "A,B,...",
+            "Each is a wait (blocking, finish, event, callback, poll, predict) and any of +map, "
+            "+pipeline, +flush=N, +replay, +throttle. The first is the baseline. "
+            "Default: the six waits, callback+map and callback+replay.",
+        ),
+    ] = None
+    rounds: Annotated[
+        int, Flag("N", "Each round runs every strategy once.", within=(1, 10_000))
+    ] = 12
+    frames: Annotated[
+        int, Flag("N", "Measured frames of a strategy in a round.", within=(1, MOST_FRAMES))
+    ] = 5
+    fps: Annotated[
+        float | None, Flag("N", "Pace the frames as a camera would.", within=(0.1, 100_000))
+    ] = None
+    cpus: Annotated[str | None, Flag("LIST", "Pin the calling thread: 4-7 or 0,2.")] = None
+    soc: Soc = None
+    kdmips: Kdmips = None
+    stacks: Stacks = False
+    timeout: Annotated[
+        int, Flag("SECONDS", "Give up on a build or a frame that takes longer.", within=(1, 86_400))
+    ] = 45
+    output: Output = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.size is not None and self.frame_ms is not None:
+            raise UsageError("Give either --size or --frame-ms, not both.")
