@@ -2,7 +2,8 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from clprobe.analysis.stats import ratio_interval
 from clprobe.analysis.verdict import milliseconds as ms
 from clprobe.capture.runtimes import kernels_run_in
 from clprobe.plan.strategy import parse, why_unavailable
-from clprobe.result import Case, Device, Finding
+from clprobe.result import Case, Device, Finding, Result
 
 _DRIVER_WAITS = ("blocking", "finish", "event", "original")
 
@@ -228,3 +229,11 @@ def find(evidence: Evidence) -> list[Finding]:
         return []
     hits = [(hit, rule.__name__.replace("_", "-")) for rule in RULES if (hit := rule(evidence))]
     return [Finding(id, text) for (_, text), id in sorted(hits, key=lambda each: -each[0][0])]
+
+
+def advise(result: Result, saved: Path | None = None) -> Result:
+    """The result with its findings worked out afresh. `saved` is the file that will hold it."""
+    if not (cases := [case for case in result.cases if case.frames]):
+        return result
+    evidence = Evidence(cases, result.device, traced=result.command != "run")
+    return replace(result, findings=find(evidence))
