@@ -1,74 +1,231 @@
-"""The answer in a sentence or two: which strategy to use, what it saves and what it costs."""
+"""The answer in two lines: the load, then the strategy to use, what it saves and what it costs."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from clprobe.result import Case, Comparison
+from clprobe.analysis.words import duration, listed, percentage, rounded
+from clprobe.analysis.words import milliseconds as milliseconds
+from clprobe.capture.runtimes import kernels_run_in
+from clprobe.result import Case, Comparison, Conditions, Device, Result, Workload
 
-_SLOWER = 1.05  # when the interval is sure of it
-_MUCH_SLOWER = 1.15  # even when it is not
-_WORTH_KNOWING = 0.75  # a ratio that the intervals should be able to rule out
+# Rises in latency that keep a strategy from being recommended:
+_SLOWER = 0.05  # when the interval is sure of it
+_MUCH_SLOWER = 0.15  # even when it is not
+# A large saving buys more: 80% less CPU is worth frames that are 20% slower.
+_SLOWDOWN_PER_SAVING = 0.25
+# Savings this close, as shares of the baseline's CPU, do not justify a more complex strategy.
+_SAME_SAVING = 0.02
+_SAME_NOISY_SAVING = 0.05  # if the larger one's interval reaches as far
+# A saving that the intervals should be able to rule out before "no difference" is the last word.
+_WORTH_KNOWING = 0.25
+# Nobody changes their program for a saving that is below both of these.
+_LEAST_SAVED_MS = 1.0
+_LEAST_SAVED_LOAD = 0.01  # of one core
+# Two times this close are one to a reader.
+_SAME_TIME = 0.05
+
+Rival = tuple[Case, Comparison]
+
+
+def conclude(result: Result) -> Result:
+    """Fill in the summary and the recommendation, from the cases."""
+    if not result.cases:
+        return result
+    best = best_saving(result)
+    recommended = best.name if best and best.vs_baseline and not is_slow(best.vs_baseline) else None
+    summary = "\n".join(filter(None, [load_line(result), change_line(result)]))
+    return replace(result, summary=summary, recommended=recommended)
 
 
 def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, str | None]:
-    """The summary, and the name of the strategy to switch to, if there is one."""
-    baseline = cases[0]
-    if wrong := [case.name for case in cases if case.output_verified is False]:
-        return f"Wrong output from {', '.join(wrong)}: do not act on these figures.", None
-    compared = [(case, case.vs_baseline) for case in cases[1:] if case.vs_baseline]
-    amount, load = milliseconds(baseline.cpu_ms.host_total), baseline.load.avg.single_core_pct
-    cost = f"{amount} of host CPU a frame, {load:.1f}% of one core."
-    if len(cases) == 1:
-        return f"With {baseline.name}, the loop takes {cost}", None
-    if all(versus.low is None for _, versus in compared):
-        return f"With {baseline.name}, the loop takes {cost} Comparing needs two rounds.", None
-
-    cheaper = [(case, versus) for case, versus in compared if versus.verdict == "lower"]
-    cheaper.sort(key=lambda pair: pair[1].cpu_ratio)
-    what = "CPU in the whole process" if with_device else "host CPU"
-    for case, versus in cheaper:
-        if not _is_slow(versus):
-            change = _latency_change(versus, baseline)
-            return f"Use {case.name}: {_saving(versus, what)}, {change}.", case.name
-    if cheaper:
-        case, versus = cheaper[0]
-        return (
-            f"{case.name} takes {_saving(versus, what)}, but makes "
-            f"{_latency_change(versus, baseline)}. Keep {baseline.name} unless you can spare that."
-        ), None
-    if all(versus.verdict == "higher" for _, versus in compared):
-        return (
-            f"Keep {baseline.name}: every other strategy costs more {what}. The loop takes {cost}",
-            None,
-        )
-    alike = [case.name for case, versus in compared if versus.verdict != "higher"]
-    which = "" if len(alike) == len(compared) else f" with {', '.join(alike)}; the rest cost more"
-    summary = (
-        f"Keep {baseline.name}: no measurable difference in {what}{which}. The loop takes {cost}"
-    )
-    if (lowest := min(versus.low or 1 for _, versus in compared)) < _WORTH_KNOWING:
-        summary += f" The noise could hide a saving of {1 - lowest:.0%}; more rounds would tell."
-    return summary, None
+    device = Device("", type="cpu" if with_device else "gpu")
+    result = conclude(Result("trace", True, "", device, Workload(""), Conditions(), [*cases], []))
+    return result.summary, result.recommended
 
 
-def milliseconds(value: float) -> str:
-    return f"{value:.2f} ms" if abs(value) < 1 else f"{value:,.1f} ms"
+def best_saving(result: Result) -> Case | None:
+    """The case to recommend, or if all that save CPU are too slow for that, the best of those."""
+    if any(case.output_verified is False for case in result.cases):
+        return None
+    cheaper = [(case, versus) for case, versus in _rivals(result) if _saves(case, versus, result)]
+    candidates = [(case, versus) for case, versus in cheaper if not is_slow(versus)] or cheaper
+    if not candidates:
+        return None
+    least = min((versus for _, versus in candidates), key=lambda versus: versus.cpu_ratio)
+    noise = min((least.high or 0) - least.cpu_ratio, _SAME_NOISY_SAVING)
+    near = least.cpu_ratio + max(_SAME_SAVING, noise)
+    alike = [(case, versus) for case, versus in candidates if versus.cpu_ratio <= near]
+    return min(alike, key=lambda rival: (_changes(rival[0], result), rival[1].cpu_ratio))[0]
 
 
-def _is_slow(versus: Comparison) -> bool:
+def is_worth_a_change(versus: Comparison, baseline: Case) -> bool:
+    saved_ms = (1 - versus.cpu_ratio) * baseline.cpu_ms.host_total
+    return saved_ms >= min(_LEAST_SAVED_MS, _LEAST_SAVED_LOAD * baseline.period_ms)
+
+
+def idle_cures(case: Case) -> list[str]:
+    """The cures that mostly did not act, so that the case's figures say nothing about them."""
+    return [name for name, cure in case.cures.items() if cure.applied < max(cure.declined, 1)]
+
+
+def is_paced(case: Case) -> bool:
+    """Whether frames overlap or have gaps between them, so that the period is not the latency."""
+    return not math.isclose(case.period_ms, case.frame_ms.mean, rel_tol=_SAME_TIME)
+
+
+def load_line(result: Result) -> str:
+    case = next((case for case in result.cases if not case.failure), None)
+    if case is None:
+        return ""
+    load = f"{percentage(case.load.avg.single_core_pct)} of one core{_kdmips(case)}"
+    if result.command == "watch":
+        load += f", and {percentage(case.load.max.single_core_pct)} at its peak"
+    cpu, period = duration(case.cpu_ms.host_total), duration(case.period_ms)
+    if not case.frames:
+        cost = f"{cpu} of CPU in {period}"
+    elif is_paced(case):
+        cost = f"{cpu} of CPU a frame, with a frame every {period}"
+    else:
+        cost = f"{cpu} of CPU in each {period} frame"
+    return f"{_subject(result, case)} uses {load}: {cost}."
+
+
+def change_line(result: Result) -> str:
+    """Empty where there is nothing to compare."""
+    if wrong := [case.name for case in result.cases if case.output_verified is False]:
+        return f"Wrong output from {listed(wrong)}: do not act on these figures."
+    if result.command == "trace" and not any(case.frames for case in result.cases):
+        return "No repeating frame was found, so the figures are totals."
+    best = best_saving(result)
+    sentences = [_saving(best, result)] if best else _no_saving(result)
+    sentences += [
+        f"{c.name} failed: it {c.failure.rstrip('.')}." for c in result.cases if c.failure
+    ]
+    return " ".join(sentences)
+
+
+def _subject(result: Result, case: Case) -> str:
+    match result.command:
+        case "run":
+            return f"With {case.name}, this network"
+        case "trace":
+            return "This program" if case.name == "original" else f"With {case.name}, this program"
+        case "watch":
+            return result.workload.name
+        case "versus":
+            return case.name
+
+
+def _rivals(result: Result) -> list[Rival]:
+    if not result.cases or result.cases[0].failure:
+        return []
+    return [(c, c.vs_baseline) for c in result.cases[1:] if c.vs_baseline and not c.failure]
+
+
+def _saves(case: Case, versus: Comparison, result: Result) -> bool:
+    if versus.verdict != "lower" or _is_untouched(case):
+        return False
+    # `run` and `versus` are asked which is cheaper. `trace` is asked what to change.
+    return result.command != "trace" or is_worth_a_change(versus, result.cases[0])
+
+
+def _is_untouched(case: Case) -> bool:
+    """Cures that never acted cannot be the reason for a difference."""
+    return not case.command and bool(case.cures) and not any(c.applied for c in case.cures.values())
+
+
+def _changes(case: Case, result: Result) -> int:
+    """How many things a user has to change to get from the baseline to this strategy."""
+    if case.command:
+        return 1
+    return len(set(case.name.split("+")) - {"original", *result.cases[0].name.split("+")})
+
+
+def is_slow(versus: Comparison) -> bool:
     is_sure = versus.latency_low is not None and versus.latency_low > 1
-    return versus.latency_ratio > (_SLOWER if is_sure else _MUCH_SLOWER)
+    bought = _SLOWDOWN_PER_SAVING * (1 - versus.cpu_ratio)
+    return versus.latency_ratio - 1 > max(_SLOWER if is_sure else _MUCH_SLOWER, bought)
 
 
-def _saving(versus: Comparison, what: str) -> str:
-    ratios = versus.cpu_ratio, versus.high or 1, versus.low or 1
-    best, least, most = (100 * (1 - ratio) for ratio in ratios)
+def _saving(case: Case, result: Result) -> str:
+    baseline, versus = result.cases[0], case.vs_baseline
+    assert versus
+    ratios = versus.cpu_ratio, versus.high or 1, versus.low or 0
+    saved, least, most = (100 * (1 - ratio) for ratio in ratios)
     digits = int(least < 1 or most > 99 or most - least < 1)
-    return f"{best:.{digits}f}% less {what} (95% interval {least:.{digits}f}–{most:.{digits}f}%)"
+    effect = (
+        f"takes {saved:.{digits}f}% less {_compared(result)} "
+        f"(95% interval {least:.{digits}f}–{most:.{digits}f}%)"
+    )
+    load = f"The load becomes {percentage(case.load.avg.single_core_pct)}{_kdmips(case)}"
+    if _rate_differs(case, baseline):
+        rates = (rounded(1000 / each.period_ms) for each in (case, baseline))
+        load += ", at {} frames a second instead of {}".format(*rates)
+    latency = _latency_change(versus, baseline)
+    if is_slow(versus):
+        return f"{case.name} {effect}, but {latency}. {load}. Use it if you can spare the time."
+    return f"Use {case.name}: it {effect}. {load}, and {latency}."
+
+
+def _no_saving(result: Result) -> list[str]:
+    others = [case for case in result.cases[1:] if not case.failure]
+    if not others or result.cases[0].failure:
+        return []
+    groups: dict[str, list[Case]] = defaultdict(list)
+    for case in others:
+        groups[_outcome(case)].append(case)
+    what = _compared(result)
+    phrases = {
+        "lower": "saved too little to be worth a change",
+        "alike": f"made no measurable difference in {what}",
+        "higher": f"took more {what}",
+        "idle": "mostly could not act, which leaves the question open",
+        "unknown": "ran too briefly to tell, since comparing needs two rounds",
+    }
+    clauses = [
+        f"{listed([case.name for case in groups[outcome]])} {phrase}"
+        for outcome, phrase in phrases.items()
+        if groups[outcome]
+    ]
+    sentences = [f"Nothing tried was shown to help: {'; '.join(clauses)}."]
+    lows = [case.vs_baseline.low or 0 for case in groups["alike"] if case.vs_baseline]
+    if (hidden := 1 - min(lows, default=1)) > _WORTH_KNOWING:
+        sentences.append(f"The noise could hide a saving of {hidden:.0%}; more rounds would tell.")
+    return sentences
+
+
+def _outcome(case: Case) -> str:
+    versus = case.vs_baseline
+    if versus and versus.verdict in ("lower", "higher") and not _is_untouched(case):
+        return versus.verdict
+    if idle_cures(case):
+        return "idle"
+    return "unknown" if versus is None or versus.low is None else "alike"
+
+
+def _compared(result: Result) -> str:
+    """Where a runtime computes on the calling thread, only the whole process can be compared."""
+    if kernels_run_in(result.device) in ("enqueue", "wait"):
+        return "CPU in the whole process"
+    return "CPU a frame" if result.cases[0].frames else "CPU"
+
+
+def _kdmips(case: Case) -> str:
+    return "" if case.load.avg.kdmips is None else f" ({rounded(case.load.avg.kdmips)} KDMIPS)"
+
+
+def _rate_differs(case: Case, baseline: Case) -> bool:
+    if not all(each.frames and each.period_ms > 0 for each in (case, baseline)):
+        return False
+    return not math.isclose(case.period_ms, baseline.period_ms, rel_tol=_SAME_TIME)
 
 
 def _latency_change(versus: Comparison, baseline: Case) -> str:
-    change = versus.latency_ratio - 1
-    amount = milliseconds(abs(change) * baseline.frame_ms.mean)
-    is_noise = (versus.latency_low or 1) <= 1 <= (versus.latency_high or 1)
-    size = "within the noise" if is_noise else f"{abs(change):.1%}"
-    return f"frames {amount} {'slower' if change > 0 else 'faster'} ({size})"
+    change, runs = versus.latency_ratio - 1, "frames" if baseline.frames else "runs"
+    if (versus.latency_low or 1) <= 1 <= (versus.latency_high or 1) and not is_slow(versus):
+        return f"{runs} are not measurably slower"
+    amount = milliseconds(abs(change) * (baseline.frame_ms.mean or baseline.period_ms))
+    way = "slower" if change > 0 else "faster"
+    return f"{runs} are {amount} {way} ({percentage(100 * abs(change))})"

@@ -1,0 +1,27 @@
+"""Why a result's figures must not pass a gate, however good they look."""
+
+from clprobe.result import Result
+
+# Figures that leave out more than a tenth of the program could hide any regression.
+_LEAST_COVERAGE = 0.9
+_FALLBACK_FINDINGS = ("no-opencl-calls", "no-kernels")
+
+
+def doubts(result: Result) -> list[str]:
+    """Each goes on from "The result", as in "is incomplete"."""
+    found = []
+    if not result.complete:
+        found.append("is incomplete, because the measurement ended early")
+    if fell_back(result):
+        found.append("is of a program that fell back to the CPU, or never used the device")
+    if (covered := result.coverage) and min(covered.cpu, covered.kernels) < _LEAST_COVERAGE:
+        found.append(
+            f"has low coverage: its figures rest on {covered.cpu:.0%} of the CPU and "
+            f"{covered.kernels:.0%} of the launches after start-up"
+        )
+    found += [f"has a command that failed: {c.name} {c.failure}" for c in result.cases if c.failure]
+    return found
+
+
+def fell_back(result: Result) -> bool:
+    return any(finding.id in _FALLBACK_FINDINGS for finding in result.findings)
