@@ -7,11 +7,8 @@ from typing import Annotated
 
 import typer
 
-from clprobe.errors import UsageError
-from clprobe.report.blocks import Table
-from clprobe.result import Result
-from clprobe.storage.files import check_writable, write_atomically
-from clprobe.storage.text import printable
+from clprobe.cli.output import Format as DocumentFormat
+from clprobe.cli.output import publish, write
 
 
 class Format(str, Enum):
@@ -58,7 +55,7 @@ def command(
 ) -> None:
     """Turn a saved result into text, HTML, Markdown, CSV or a Perfetto trace."""
     from clprobe.commands.captures import open_result
-    from clprobe.report import overview, terminal
+    from clprobe.report import overview, perfetto, spreadsheet
     from clprobe.report.events import event_tables
 
     result = open_result(path)
@@ -67,31 +64,10 @@ def command(
     if output is None and format in _FILE_SUFFIXES and sys.stdout.isatty():
         output = path.with_suffix(_FILE_SUFFIXES[format])
 
-    if output is not None and str(output) != "-":
-        check_writable(output)
-        if output.exists() and output.samefile(path):
-            raise UsageError(f"{output} is the result being read. Give -o another name.")
-        write_atomically(output, _render(result, format, events))
-        print(f"Saved {printable(str(output))}", file=sys.stderr)
-    elif format is Format.TEXT:
-        terminal.show_blocks(overview.full_report(result, events))
+    if format is Format.CSV:
+        write(spreadsheet.render(result, events).encode(), output, [path])
+    elif format is Format.PERFETTO:
+        write(perfetto.render(result), output, [path])
     else:
-        typer.echo(_render(result, format, events), nl=False)
-
-
-def _render(result: Result, format: Format, events: list[Table]) -> bytes:
-    from clprobe.report import markdown, overview, perfetto, spreadsheet, terminal
-
-    match format:
-        case Format.TEXT:
-            return terminal.render(overview.full_report(result, events)).encode()
-        case Format.MARKDOWN:
-            return markdown.render(overview.full_report(result, events)).encode()
-        case Format.CSV:
-            return spreadsheet.render(result, events).encode()
-        case Format.PERFETTO:
-            return perfetto.render(result)
-        case Format.HTML:
-            from clprobe.report import page  # matplotlib takes a second to import
-
-            return page.render(result, events).encode()
+        document = overview.full_report(result, events, drawings=format is Format.HTML)
+        publish(document, DocumentFormat(format.value), output, [path])

@@ -1,19 +1,33 @@
-"""What a report is made of, as plain data that every format renders in its own way."""
+"""What a document is made of, as plain data that every format renders in its own way.
 
-from collections.abc import Sequence
+A document is a list of blocks. The reports of results, logs, comparisons and checks are all
+documents, so each of them can be had as text, Markdown or HTML.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from clprobe.result import Finding
 from clprobe.storage.text import printable
 
 Cell = str | float | None
-Tone = Literal["plain", "title", "answer", "finding", "note", "good", "bad"]
+# A title says what the document is about, an answer what came of it, and a heading opens a section.
+Tone = Literal["plain", "title", "answer", "heading", "note", "good", "bad"]
 
 
 @dataclass(frozen=True)
 class Paragraph:
     text: str
     tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Command:
+    """A line to paste, so no format wraps or shortens it."""
+
+    line: str
+    purpose: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,55 @@ class Table:
         return replace(self, title=title, rows=self.rows[:rows])
 
 
-Block = Paragraph | Table
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    segments: Sequence[tuple[str, float]]  # parts of the host's CPU, which choose the colours
+    figures: Sequence[str]
+    remark: str = ""
+    depth: int = 0  # a deeper bar is a piece of the one above it
+
+    @property
+    def length(self) -> float:
+        return sum(max(0.0, size) for _, size in self.segments)
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A bar chart, which is simple enough for every format to draw."""
+
+    title: str
+    bars: Sequence[Bar]
+    notes: Sequence[str] = ()
+
+    def share(self, length: float) -> float:
+        """A length as a share of the longest bar's."""
+        return (percent(max(0.0, length), max(bar.length for bar in self.bars)) or 0.0) / 100
+
+    def drawn(self, bar: Bar, cells: int) -> str:
+        return "█" * round(cells * self.share(bar.length))
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A drawing. Only HTML shows it."""
+
+    title: str
+    caption: str
+    legend: Sequence[str]  # parts of the host's CPU; the page draws it, so that it wraps
+    wide_svg: str
+    narrow_svg: str
+
+
+@dataclass(frozen=True)
+class Flame:
+    """A flame graph. Only HTML shows it."""
+
+    stacks: Mapping[str, int]
+    caption: str
+
+
+Block = Paragraph | Finding | Command | Table | Bars | Chart | Flame
 
 
 def make_table(

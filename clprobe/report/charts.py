@@ -6,7 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from clprobe.report import details, frames
-from clprobe.report.drawing import COLOURS, INK, MIST, SLATE, Chart, finish, label, new_axes
+from clprobe.report.blocks import Block, Chart, Flame
+from clprobe.report.drawing import INK, MIST, SLATE, finish, label, new_axes, style
+from clprobe.report.load_chart import load_over_time
+from clprobe.report.parts import COLOURS
 from clprobe.result import HOST_PARTS, PHASES, Case, Result
 
 _MOST_STRATEGIES = 20
@@ -14,6 +17,12 @@ _MOST_KERNELS = 2000
 _NAMES_A_CHART = 14  # lines of text that fit beside a chart of the usual height
 _BAR = 0.62
 _ASLEEP_ALPHA = 0.2
+
+
+def all_of(result: Result) -> list[Block]:
+    with style():
+        drawings = (cpu_by_phase, cpu_against_latency, typical_frame, load_over_time)
+        return [*(chart for draw in drawings if (chart := draw(result))), Flame(result.stacks, "")]
 
 
 def cpu_by_phase(result: Result) -> Chart | None:

@@ -27,7 +27,7 @@ def report(old: Result, new: Result, difference: Difference, limit: float | None
         Paragraph(f"old: {overview.heading(old)}", "title"),
         Paragraph(f"new: {overview.heading(new)}", "title"),
         _answer(difference, limit),
-        *(Paragraph(text, "finding") for text in cautions),
+        *(Paragraph(text) for text in cautions),
         *(table for table in tables if table.rows),
         Paragraph(_WEAKER, "note"),
     ]

@@ -1,30 +1,19 @@
-"""What all charts share: the colours, the style, and turning a figure into inline SVG."""
+"""What all charts share: the greys, the style, and turning a figure into inline SVG."""
 
 import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.cells import cell_len, set_cell_size
 
+from clprobe.report.blocks import Chart
 from clprobe.storage.text import printable
 
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-COLOURS = {
-    "app": "#e69f00",
-    "upload": "#56b4e9",
-    "enqueue": "#0072b2",
-    "other_calls": "#f0e442",
-    "wait": "#d55e00",
-    "readback": "#009e73",
-    "driver_threads": "#cc79a7",
-    "unattributed": "#999999",
-}
 # For everything that is not a phase.
 INK = "#1f2933"
 SLATE = "#52606d"
@@ -52,15 +41,6 @@ _STYLE = {
     "ytick.labelcolor": SLATE,
     "ytick.left": False,
 }
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    caption: str
-    legend: Sequence[str]  # keys of COLOURS; the page draws it, so that it wraps
-    wide_svg: str
-    narrow_svg: str
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Fitting paragraphs and tables into a terminal's width without losing a character.
+"""Fitting a document into a terminal's width without losing a character.
 
 A table that is too wide first closes its gaps, then wraps its long names, and at last goes on
 underneath with its first column repeated. Rich's own tables can neither do that nor put one
@@ -9,15 +9,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, zip_longest
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len, chop_cells, set_cell_size
 
-from clprobe.report.blocks import Block, Column, Paragraph, Table, Tone
+from clprobe.report.blocks import Bars, Block, Column, Command, Paragraph, Table, Tone
+from clprobe.result import Finding
 from clprobe.storage.text import printable
 
 Line = tuple[str, Tone]
 
 _GAPS = ((2, 3), (2, 2), (1, 2))  # within a group of columns, and between groups
 _NEVER_WRAPPED = 26
+_LONGEST_BAR = 20
+_INDENT = "  "
 
 
 @dataclass(frozen=True)
@@ -30,22 +33,82 @@ class _Strip:
 
 
 def lines(blocks: Sequence[Block], width: int) -> Iterator[Line]:
-    for position, block in enumerate(blocks):
-        if position and not _continues(blocks[position - 1], block):
-            yield "", "plain"
-        if isinstance(block, Table):
-            yield from _table(block, width)
-        elif block.tone == "finding":
-            for index, line in enumerate(_wrap(block.text, width - 2)):
-                yield ("  " if index else "• ") + line, block.tone
-        else:
-            yield from ((line, block.tone) for line in _wrap(block.text, width))
+    before = None
+    for block in blocks:
+        if laid := list(_block(block, width)):
+            if before and not _continues(before, block):
+                yield "", "plain"
+            yield from laid
+            before = block
 
 
 def _continues(before: Block, block: Block) -> bool:
-    return (
-        isinstance(before, Paragraph) and isinstance(block, Paragraph) and before.tone == block.tone
-    )
+    if isinstance(before, Paragraph) and isinstance(block, Paragraph):
+        return before.tone == block.tone
+    return isinstance(before, Command | Paragraph) and isinstance(block, Command)
+
+
+def _block(block: Block, width: int) -> Iterator[Line]:
+    match block:
+        case Paragraph(text, tone):
+            yield from _prose(text, width, tone)
+        case Command():
+            yield from _command(block, width)
+        case Finding():
+            yield from _finding(block, width)
+        case Table():
+            yield from _table(block, width)
+        case Bars():
+            yield from _bars(block, width)
+
+
+def _prose(text: str, width: int, tone: Tone = "plain", indent: str = "") -> Iterator[Line]:
+    if text:
+        yield from ((indent + line, tone) for line in _wrap(text, width - len(indent)))
+
+
+def _command(command: Command, width: int) -> Iterator[Line]:
+    line = printable(command.line)
+    joined = f"{printable(command.purpose)}: {line}"
+    if command.purpose and cell_len(joined) <= width:
+        yield joined, "plain"
+    else:
+        yield from _prose(command.purpose and f"{command.purpose}:", width)
+        yield _INDENT + line, "plain"
+
+
+def _finding(finding: Finding, width: int) -> Iterator[Line]:
+    indent = _INDENT if finding.title else ""
+    yield from _prose(finding.title, width, "heading")
+    yield from _prose(finding.text, width, indent=indent)
+    if finding.command:
+        yield indent + _INDENT + printable(finding.command), "plain"
+
+
+def _bars(chart: Bars, width: int) -> Iterator[Line]:
+    """A remark that does not fit beside its bar goes underneath."""
+    labels = [_INDENT * (1 + bar.depth) + printable(bar.label) for bar in chart.bars]
+    label_width = min(max(map(cell_len, labels), default=0), width // 3)
+    columns = zip_longest(*(bar.figures for bar in chart.bars), fillvalue="")
+    widths = [2 + max(map(cell_len, column)) for column in columns]
+    cells = max(0, min(_LONGEST_BAR, width - label_width - 2 - sum(widths)))
+    yield from _prose(chart.title, width, "heading")
+    for bar, label in zip(chart.bars, labels, strict=True):
+        if cell_len(label) > label_width:
+            yield from _prose(bar.label, width, indent=_INDENT * (1 + bar.depth))
+            label = ""
+        drawn = "" if bar.depth else chart.drawn(bar, cells)
+        line = f"{set_cell_size(label, label_width)}  {drawn:{cells}}"
+        line += "".join(
+            figure.rjust(each) for figure, each in zip(bar.figures, widths, strict=False)
+        )
+        beside = f"{line}   {printable(bar.remark)}".rstrip()
+        if cell_len(beside) <= width:
+            yield beside, "plain"
+        else:
+            yield line, "plain"
+            yield from _prose(bar.remark, width, "note", _INDENT * (3 + bar.depth))
+    yield from _prose(" ".join(chart.notes), width, "note")
 
 
 def _wrap(text: str, width: int) -> list[str]:
@@ -63,8 +126,9 @@ def _wrap(text: str, width: int) -> list[str]:
 
 
 def _table(table: Table, width: int) -> Iterator[Line]:
-    if table.title:
-        yield from ((line, "title") for line in _wrap(table.title, width))
+    if not table.rows:
+        return
+    yield from _prose(table.title, width, "heading")
     texts = [table.texts(row) for row in table.rows]
     strips = []
     for index, column in enumerate(table.columns):
@@ -77,7 +141,7 @@ def _table(table: Table, width: int) -> Iterator[Line]:
         yield from _draw(part, tones, width)
     notes = " ".join(table.notes)
     for note in [notes] if 0 < cell_len(notes) <= width else table.notes:
-        yield from ((line, "note") for line in _wrap(note, width))
+        yield from _prose(note, width, "note")
 
 
 def _fit(strips: list[_Strip], width: int) -> list[list[_Strip]]:

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from clprobe.report.drawing import INK, MIST, SLATE, WASH, Chart, finish, label, new_axes
+from clprobe.report.blocks import Chart
+from clprobe.report.drawing import INK, MIST, SLATE, WASH, finish, label, new_axes
 from clprobe.result import Result, Sensor, Timeline
 
 Floats = NDArray[np.float64]

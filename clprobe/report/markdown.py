@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from clprobe.report.blocks import Block, Paragraph, Table, Tone
+from clprobe.report.blocks import Bars, Block, Column, Command, Paragraph, Row, Table, Tone
+from clprobe.result import Finding
 from clprobe.storage.text import printable
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_ROWS = 100
 _FOLDED_FROM = 13
+_LONGEST_BAR = 20
 _FORMS: dict[Tone, str] = {
     "title": "### {}",
     "answer": "**{}**",
-    "finding": "- {}",
+    "heading": "#### {}",
     "bad": "> **{}**",
 }
 _MARKUP = re.compile(
@@ -30,8 +32,41 @@ _MENTION = re.compile(r"([@#])(?=\w)")
 
 
 def render(blocks: Sequence[Block]) -> str:
-    parts = (_table(block) if isinstance(block, Table) else _paragraph(block) for block in blocks)
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return "\n\n".join(filter(None, (part for block in blocks for part in _block(block)))) + "\n"
+
+
+def _block(block: Block) -> Iterator[str]:
+    match block:
+        case Paragraph():
+            yield _paragraph(block)
+        case Command(line, purpose):
+            yield _paragraph(Paragraph(purpose and f"{purpose}:"))
+            yield _code(line)
+        case Finding():
+            yield _paragraph(Paragraph(block.title, "heading"))
+            yield _paragraph(Paragraph(block.text))
+            yield _code(block.command or "")
+        case Table() if block.rows:
+            yield _table(block)
+        case Bars() if block.bars:
+            yield _table(_as_table(block))
+
+
+def _code(line: str) -> str:
+    """A fence must be longer than any run of backticks inside it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", line))])
+    return f"{fence}sh\n{printable(line)}\n{fence}" if line else ""
+
+
+def _as_table(chart: Bars) -> Table:
+    figures = [Column("", "{}")] * len(chart.bars[0].figures)
+    rows = [
+        Row(
+            ["↳ " * bar.depth + bar.label, chart.drawn(bar, _LONGEST_BAR), *bar.figures, bar.remark]
+        )
+        for bar in chart.bars
+    ]
+    return Table(chart.title, [Column(""), Column(""), *figures, Column("")], rows, chart.notes)
 
 
 def _escape(text: str) -> str:

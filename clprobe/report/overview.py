@@ -31,9 +31,14 @@ def short_report(result: Result) -> list[Block]:
     return [*answer(result), *_evidence(result), *caveats(result)]
 
 
-def full_report(result: Result, events: Sequence[Table]) -> list[Block]:
+def full_report(result: Result, events: Sequence[Table], drawings: bool = False) -> list[Block]:
+    drawn: list[Block] = []
+    if drawings:
+        from clprobe.report import charts  # matplotlib takes a second to import
+
+        drawn = charts.all_of(result)
     tables = [*details.measurements(result), *events, *details.background(result)]
-    return [*answer(result), *proof(result), *caveats(result), *tables]
+    return [*answer(result), *proof(result), *caveats(result), *drawn, *tables]
 
 
 def heading(result: Result) -> str:
@@ -62,7 +67,7 @@ def answer(result: Result) -> list[Paragraph]:
         Paragraph(heading(result), "title"),
         *(Paragraph(text, "bad") for text in alerts(result)),
         *(Paragraph(line, "answer") for line in result.summary.splitlines() if line),
-        *(Paragraph(finding.text, "finding") for finding in result.findings),
+        *(Paragraph(finding.text) for finding in result.findings),
     ]
 
 

@@ -1,34 +1,28 @@
-"""The report as one HTML file that needs no network and runs no script."""
+"""A document as one HTML file that needs no network and runs no script."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
 import jinja2
 
-from clprobe.report import charts, details, drawing, flame, overview
-from clprobe.report.blocks import Table
-from clprobe.report.load_chart import load_over_time
-from clprobe.result import Result
+from clprobe.report import flame, parts
+from clprobe.report.blocks import Bars, Block, Paragraph, Table, Tone
 from clprobe.storage.text import printable
 
 _MOST_ROWS = 2000
-_CHARTS = (charts.cpu_by_phase, charts.cpu_against_latency, charts.typical_frame, load_over_time)
+_MOST_UNFOLDED_ROWS = 30
 
 
-def render(result: Result, events: Sequence[Table]) -> str:
-    with drawing.style():
-        drawn = [chart for draw in _CHARTS if (chart := draw(result))]
-    tables = [*details.measurements(result), *events, *details.background(result)]
+def render(blocks: Sequence[Block]) -> str:
+    title = _first(blocks, "title")
     return _template().render(
-        result=result,
-        heading=overview.heading(result),
-        alerts=overview.alerts(result),
-        caveats=overview.caveats(result),
-        proof=overview.proof(result),
-        charts=drawn,
-        boxes=flame.boxes(result.stacks),
-        tables=[table.head(_MOST_ROWS) for table in tables],
-        colours=drawing.COLOURS,
+        blocks=blocks, title=title.text if title else "Report", headline=_first(blocks, "answer")
+    )
+
+
+def _first(blocks: Sequence[Block], tone: Tone) -> Paragraph | None:
+    return next(
+        (each for each in blocks if isinstance(each, Paragraph) and each.tone == tone), None
     )
 
 
@@ -40,7 +34,19 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(printable=printable, groups=_groups)
+    environment.filters.update(
+        printable=printable,
+        kind=lambda block: type(block).__name__,
+        groups=_groups,
+        boxes=flame.boxes,
+        stacked_parts=_stacked_parts,
+    )
+    environment.globals.update(
+        colours=parts.COLOURS,
+        names=parts.NAMES,
+        most_rows=_MOST_ROWS,
+        most_unfolded=_MOST_UNFOLDED_ROWS,
+    )
     return environment.get_template("page.html")
 
 
@@ -48,3 +54,9 @@ def _groups(table: Table) -> list[tuple[str, int]]:
     """Each shared heading, and how many columns it spans."""
     runs = groupby(column.group for column in table.columns)
     return [(name, len(list(columns))) for name, columns in runs]
+
+
+def _stacked_parts(chart: Bars) -> list[str]:
+    """The parts that need a legend. A bar of one part is explained by its label."""
+    stacked = (bar.segments for bar in chart.bars if len(bar.segments) > 1)
+    return list(dict.fromkeys(part for segments in stacked for part, size in segments if size > 0))

@@ -17,13 +17,14 @@ WIDEST = 100
 _NARROWEST = 40
 _STYLES: dict[Tone, str] = {
     "title": "bold",
+    "heading": "bold",
     "answer": "bold cyan",
     "note": "dim",
     "good": "bold green",
     "bad": "bold red",
 }
 # One for one, so that columns stay aligned. Otherwise −61% would come out as ?61%.
-_ASCII = str.maketrans("−–─×·•†…°", "---x|-+~ ")
+_ASCII = str.maketrans("−–─×·†…°█µ→", "---x|+~ #u>")
 
 
 def show(result: Result, saved: Path | None = None, stderr: bool = False) -> None:

@@ -107,7 +107,7 @@ def test_the_result_is_never_overwritten(clprobe, saved, tmp_path):
     (tmp_path / "link").symlink_to(path)
     for output in (path, tmp_path / "link", tmp_path / "absent" / ".." / path.name):
         done = clprobe("report", path, "-o", output)
-        assert done.returncode == 2 and "is the result being read" in done.stderr
+        assert done.returncode == 2 and "is the file being read" in done.stderr
     assert path.read_bytes() == before
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from clprobe.report import drawing, page
+from clprobe.report import overview, page, parts
 from clprobe.report.events import event_tables
 from tests.report import factory
 from tests.support import require
@@ -17,7 +17,7 @@ HOSTILE = '<img src=x>$\\no$"卷积</text></svg><script>document.title=1</script
 def render(result):
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
-        return page.render(result, event_tables(result))
+        return page.render(overview.full_report(result, event_tables(result), drawings=True))
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def visit(browser, tmp_path):
 def test_the_verdict_and_findings_come_before_the_charts(visit, run_page):
     tab = visit(run_page)
     assert tab.inner_text("h1") == factory.run().summary
-    assert tab.locator(".findings li").last.bounding_box()["y"] < 800
+    assert tab.locator("p.plain").last.bounding_box()["y"] < 800
     assert tab.locator("section h2").all_inner_texts() == [
         "Where the CPU goes",
         "CPU against latency",
@@ -83,8 +83,8 @@ def test_a_phase_has_one_colour_in_every_chart(visit, run_page):
     for title in ("Where the CPU goes", "A typical frame"):
         section = tab.locator("section", has=tab.get_by_role("heading", name=title))
         swatch = section.locator("li", has_text="wait").locator("i").get_attribute("style")
-        assert drawing.COLOURS["wait"] in swatch
-        assert drawing.COLOURS["wait"] in section.locator(".wide").inner_html()
+        assert parts.COLOURS["wait"] in swatch
+        assert parts.COLOURS["wait"] in section.locator(".wide").inner_html()
 
 
 def test_long_tables_unfold(visit, run_page):
@@ -106,4 +106,4 @@ def test_names_stay_text(visit):
 def test_a_watch_has_only_the_load_chart_and_says_when_it_was_cut_short(visit):
     tab = visit(render(replace(factory.watch(), complete=False)))
     assert tab.locator("section h2").all_inner_texts() == ["Load over time"]
-    assert tab.inner_text(".alert").startswith("Incomplete")
+    assert tab.inner_text("p.bad").startswith("Incomplete")
