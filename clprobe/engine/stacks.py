@@ -12,17 +12,20 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from clprobe.result import Result
 
 _OPTIONS = ("--subprocesses", "--nolineno", "--rate=50", "--format=raw")
 # A process that has only just started, or a script that starts Python later, has no stacks yet.
 _DELAYS = (0, 0.1, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 _MAY_LOSE = 0.1  # of the samples
+_PYTHON_ROOT = "Python's frames, by py-spy"
 
 
 @dataclass(frozen=True)
-class Recording:
+class Profile:
     stacks: Counter[str] = field(default_factory=Counter)  # samples by folded stack
     lost: int = 0
     problem: str = "the process ended before sampling began"  # why there are none, if so
@@ -47,9 +50,9 @@ class StackSampler:
     what is left shows all but the spin. A second py-spy therefore takes Python's frames alone.
     """
 
-    def __init__(self, folder: Path) -> None:
-        # Only one of them may stop the process.
-        self._spies = _Spy("native", folder), _Spy("nonblocking", folder)
+    def __init__(self, folder: Path, native: bool = True) -> None:
+        """Without `native`, it takes only Python's frames, and never stops the process."""
+        self._spies = [_Spy(mode, folder) for mode in ["native"] * native + ["nonblocking"]]
 
     def start(self, pid: int) -> None:
         for spy in self._spies:
@@ -58,16 +61,28 @@ class StackSampler:
     def stop(self) -> tuple[dict[str, int], list[str]]:
         """Samples by folded stack, and notes on what is missing. Call it once the process ends."""
         with ThreadPoolExecutor() as pool:
-            return choose(*pool.map(_Spy.stop, self._spies))
+            profiles = list(pool.map(_Spy.stop, self._spies))
+        return choose(profiles[0], profiles[-1])
 
 
-def choose(native: Recording, python: Recording) -> tuple[dict[str, int], list[str]]:
+def add_python_frames(result: Result, sampler: StackSampler) -> Result:
+    """Puts a traced program's Python frames beside its native stacks, under a root of their own."""
+    stacks, notes = sampler.stop()
+    if stacks:
+        notes.append("Python's frames are a second count, at 50 a second over the whole run.")
+    elif not any("(python" in stack or "(libpython" in stack for stack in result.stacks):
+        notes = []  # it is no Python program
+    rooted = {f"{_PYTHON_ROOT};{stack}": count for stack, count in stacks.items()}
+    return replace(result, stacks=result.stacks | rooted, notes=[*result.notes, *notes])
+
+
+def choose(native: Profile, python: Profile) -> tuple[dict[str, int], list[str]]:
     """Native frames, unless they would give false widths."""
     best = native if native.loss <= max(python.loss, _MAY_LOSE) else python
     if not best.stacks:
-        return {}, [f"No stacks: {python.problem}."]
+        return {}, [f"No Python frames: {python.problem}."]
     notes = []
-    if best is python:
+    if best is not native:
         failed = f"{native.loss:.0%} of the samples" if native.stacks else "this process"
         notes.append(f"The stacks have no native frames: py-spy could not unwind {failed}.")
     if best.loss > _MAY_LOSE:
@@ -83,25 +98,25 @@ class _Spy:
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._recording = Recording()
+        self._profile = Profile()
 
     def start(self, pid: int) -> None:
         self._thread = threading.Thread(target=self._record, args=[pid], daemon=True)
         self._thread.start()
 
-    def stop(self) -> Recording:
+    def stop(self) -> Profile:
         self._stopping.set()
         for number in signal.SIGINT, signal.SIGTERM:
             if self._thread:
                 self._thread.join(3)
             if self._process:  # it follows children that outlive the process
                 self._process.send_signal(number)
-        return self._recording
+        return self._profile
 
     def _record(self, pid: int) -> None:
         beside_us = shutil.which("py-spy", path=sysconfig.get_path("scripts"))
         if not (program := beside_us or shutil.which("py-spy")):
-            self._recording = Recording(problem="py-spy is not installed (pip install py-spy)")
+            self._profile = Profile(problem="py-spy is not installed (pip install py-spy)")
             return
         options = *_OPTIONS, f"--{self._mode}", f"--pid={pid}", f"--output={self._output}"
         for delay in _DELAYS:
@@ -116,7 +131,7 @@ class _Spy:
             )
             said = self._process.communicate()[0].decode(errors="replace")
             lost = sum(map(int, re.findall(r"Errors: (\d+)", said)))
-            self._recording = Recording(_read_stacks(self._output), lost, _reason(said))
+            self._profile = Profile(_read_stacks(self._output), lost, _reason(said))
             if self._output.exists():
                 return
 

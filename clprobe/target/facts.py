@@ -27,6 +27,8 @@ done
 sensor /sys/class/kgsl/kgsl-3d0/gpuclk "GPU frequency"
 sensor /sys/class/kgsl/kgsl-3d0/gpubusy "GPU load"
 for gpu in /sys/class/devfreq/*gpu* /sys/class/devfreq/*mali*; do
+    # Qualcomm lists the GPU's bus here too: gpubw, gpu-llcc-bw and their monitors.
+    case ${gpu##*/} in *bw*|*bus*) continue ;; esac
     sensor "$gpu/cur_freq" "GPU frequency"
 done
 sensor /sys/kernel/gpu/gpu_busy "GPU load"
@@ -50,6 +52,12 @@ class Facts:
     cores: int
     soc: str = ""  # all that the machine says about its SoC
     sensors: dict[str, str] = field(default_factory=dict)  # path: name
+
+    @property
+    def sensor_setting(self) -> dict[str, str]:
+        """The variable that has the preloaded library poll the sensors."""
+        entries = (f"{path} {name}" for path, name in self.sensors.items())
+        return {"CLPROBE_SENSORS": ";".join(entries)}
 
 
 def parse_facts(output: str) -> Facts:
