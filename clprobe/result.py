@@ -82,6 +82,7 @@ class Thread:
     cores: dict[str, float] = field(default_factory=dict)  # core: share of the thread's CPU
     mhz: float | None = None  # the mean frequency of those cores
     library: str | None = None  # where the thread's first function is
+    sleeps: float | None = None  # voluntary context switches
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,10 @@ class Cure:
     applied: int
     declined: int
     reason: str | None = None  # the commonest one for declining
+
+    @property
+    def acted(self) -> bool:
+        return self.applied > self.declined
 
 
 @dataclass(frozen=True)
@@ -190,6 +195,7 @@ class Case:
     context_switches: dict[str, float] = field(default_factory=dict)  # voluntary, involuntary
     caller_cpus: dict[str, int] = field(default_factory=dict)  # core: frames that ended on it
     output_crc32: int | None = None
+    output_error: float | None = None  # at most, from the reference; None if it has gaps
     rounds: list[Round] = field(default_factory=list)
     series: FrameSeries = field(default_factory=FrameSeries)
     calls: list[Call] = field(default_factory=list)  # the costliest first
@@ -319,6 +325,8 @@ class Workload:
     readback_bytes: int | None = None
     command: list[str] = field(default_factory=list)  # a traced program, as it was started
     libraries: list[str] = field(default_factory=list)  # the file names of those it had loaded
+    framework: str | None = None  # MNN, OpenCV and so on: in a trace, or of a stand-in's source
+    tolerance: float | None = None  # the largest output_error that counts as right
 
 
 @dataclass(frozen=True)
@@ -331,6 +339,8 @@ class Conditions:
     soc: str | None = None
     kdmips_total: float | None = None
     pinned_cpus: list[int] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)  # those that would repeat this measurement
+    abi: str = ""  # of the measured program, as `clprobe library` takes it
 
 
 @dataclass(frozen=True)
@@ -347,7 +357,8 @@ class Result:
     notes: list[str] = field(default_factory=list)  # limits of this measurement; always shown
     skipped: list[Skipped] = field(default_factory=list)
     operators: list[Operator] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # from the first call on
+    steady_events: list[Event] = field(default_factory=list)  # a trace's, without its start-up
     timeline: Timeline = field(default_factory=Timeline)
     stacks: dict[str, int] = field(default_factory=dict)  # "outer;inner": samples
     start_up: StartUp | None = None
