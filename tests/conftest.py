@@ -60,6 +60,8 @@ def known(c_folder, system_pocl, monkeypatch, tmp_path):
 
     def select(**knobs):
         ledger = tmp_path / "ledger"
+        for knob in driver.KNOBS:
+            monkeypatch.delenv(f"KNOWN_{knob.upper()}", raising=False)
         for name, value in driver.known_cost_environment(c_folder, ledger=ledger, **knobs).items():
             monkeypatch.setenv(name, value)
         return ledger
@@ -70,6 +72,12 @@ def known(c_folder, system_pocl, monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def client(c_folder, system_pocl):
     return str(driver.build("client", c_folder))
+
+
+@pytest.fixture(scope="session")
+def compiled(c_folder, system_pocl):
+    """Call it with the path of a C file, and any flags. Returns the program's path as text."""
+    return lambda source, *flags: str(driver.build(Path(source), c_folder, *flags))
 
 
 @pytest.fixture(scope="session")

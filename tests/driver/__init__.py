@@ -1,6 +1,9 @@
 """The C parts that tests and benchmarks run against, built on demand with the system's cc."""
 
+import re
 import subprocess
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,36 +13,97 @@ FLAGS = ["-std=gnu11", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pthread"]
 SYSTEM_POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 HEADERS = Path("/usr/include/CL/cl_icd.h")
 SHARED = ["-shared", "-fPIC", "-Wl,-Bsymbolic"]
+KNOBS = set(re.findall(r"^    X\((\w+)\)", (HERE / "known/knobs.h").read_text(), re.MULTILINE))
 
 _RECIPES = {
-    "libknown.so": ["known_cost.c", *SHARED],
+    "libknown.so": [*map(str, sorted(HERE.glob("known/*.c"))), *SHARED],
     "libnull.so": ["null.c", *SHARED],
     "client": ["client.c", "-lOpenCL"],
     "launcher": ["launcher.c"],
     "confine": ["confine.c"],
 }
-# The ledger's letters, by the phase that clprobe should book them to.
+# The ledger has a letter for each call, with the CPU that it took:
+#   U  a write            K  a live launch        F  clFinish           R, r  a read: blocking, not
+#   O  making or freeing  A  clSetKernelArg       W  clWaitForEvents    P, p  a map: blocking, not
+#   M  a marker           L  clFlush              C  setting a callback    N  an unmap
+#   B  a barrier          Q, q  a replay: Qualcomm's, Khronos's         D  a wait in another call
+#   T, E, I  the threads known-cost, known-events and known-idle
+# O and A are entered only if a knob gives them a cost. These are parts of T:
+#   u  planted user time  s  planted system time  i  one ioctl
+# These only count:
+#   k  a replayed launch  H  a throttled queue    Y, Z  a recording made, freed
 _PHASES = {
     "upload": "U",
-    "enqueue": "KLQ",
+    "enqueue": "KLQqA",
     "wait": "DFWC",
     "readback": "RrPpN",
-    "driver_threads": "T",
+    "driver_threads": "TEI",
 }
 
 
-def build(name: str, folder: Path, *flags: str) -> Path:
-    if not (folder / name).exists():
-        command = ["cc", *FLAGS, *flags, *_RECIPES[name], "-ldl", "-o", str(folder / name)]
+def build(what: str | Path, folder: Path, *flags: str) -> Path:
+    """Builds a part by its name here, or any C file by its path, once for each folder.
+
+    A file may include "burn.h" and call OpenCL. With `*SHARED` it becomes a library.
+    """
+    if isinstance(what, Path):
+        made = folder / (f"lib{what.stem}.so" if "-shared" in flags else what.stem)
+        recipe = [str(what.resolve()), "-I.", "-Wl,--as-needed", "-lOpenCL", "-lm"]
+    else:
+        made, recipe = folder / what, _RECIPES[what]
+    if not made.exists():
+        command = ["cc", *FLAGS, *flags, *recipe, "-ldl", "-o", str(made)]
         subprocess.run(command, cwd=HERE, check=True)
-    return folder / name
+    return made
 
 
 def known_cost_environment(folder: Path, **knobs: object) -> dict[str, str]:
-    """Selects the known-cost driver, alone. The knobs are listed in known_cost.c."""
+    """Selects the known-cost driver, alone. The knobs are listed in known/knobs.h."""
+    assert knobs.keys() <= KNOBS, f"no such knob: {knobs.keys() - KNOBS}"
     (folder / "known.icd").write_text(str(build("libknown.so", folder)))
-    settings = {f"KNOWN_{name.upper()}": str(value) for name, value in knobs.items()}
+    settings = {
+        f"KNOWN_{name.upper()}": str(int(value) if isinstance(value, bool) else value)
+        for name, value in knobs.items()
+    }
     return {"OCL_ICD_VENDORS": str(folder / "known.icd"), **settings}
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What the driver did in a whole process."""
+
+    live_launches: int
+    replayed_launches: int
+    replays: int
+    recordings_made: int
+    recordings_freed: int
+    flushes: int
+    callbacks: int
+    ioctls: int
+    user_ms: float
+    system_ms: float
+    cpu_ms: dict[str, float]  # by phase
+
+
+def totals(path: Path) -> Totals:
+    count: Counter[str] = Counter()
+    cpu: defaultdict[str, float] = defaultdict(float)
+    for letter, spent in read_ledger(path):
+        count[letter] += 1
+        cpu[letter] += spent
+    return Totals(
+        live_launches=count["K"],
+        replayed_launches=count["k"],
+        replays=count["Q"] + count["q"],
+        recordings_made=count["Y"],
+        recordings_freed=count["Z"],
+        flushes=count["L"],
+        callbacks=count["C"],
+        ioctls=count["i"],
+        user_ms=cpu["u"],
+        system_ms=cpu["s"],
+        cpu_ms={phase: sum(cpu[each] for each in letters) for phase, letters in _PHASES.items()},
+    )
 
 
 def read_ledger(path: Path) -> list[tuple[str, float]]:

@@ -1,0 +1,148 @@
+// The driver's own threads: one that submits, one that delivers callbacks, one that spins idly.
+#include "known.h"
+
+#include <fcntl.h>
+#include <semaphore.h>
+#include <sys/ioctl.h>
+
+#define KGSL_GPU_COMMAND _IOWR(0x09, 0x4A, char[64])
+
+static void start(const char *name, void *(*routine)(void *)) {
+    pthread_t thread;
+    if (!pthread_create(&thread, NULL, routine, NULL)) {
+        pthread_setname_np(thread, name);
+        pthread_detach(thread);
+    }
+}
+
+static sem_t work_due;
+static atomic_long batches_due, kernels_due;
+static int zeros, nowhere;
+
+static bool works_for_kernels(void) {
+    return knobs.kernel_thread_us || knobs.user_us || knobs.system_us || knobs.ioctls;
+}
+
+// Reading a thread's clock is a system call, so these two do much between readings.
+__attribute__((noinline)) static void known_user_work(void) {
+    for (volatile int i = 0; i < 10000; i++)
+        continue;
+}
+
+static void known_system_work(void) {
+    static char room[1 << 18];
+    if (read(zeros, room, sizeof room) < 0)
+        abort();
+}
+
+static void repeat(char letter, long microseconds, void (*work)(void)) {
+    if (!microseconds)
+        return;
+    int64_t since = cpu_now(), spent;
+    do
+        work();
+    while ((spent = cpu_now() - since) < microseconds * 1000);
+    ledger_add(letter, spent);
+}
+
+static void submit_kernel(void) {
+    burn(knobs.kernel_thread_us);
+    repeat('u', knobs.user_us, known_user_work);
+    repeat('s', knobs.system_us, known_system_work);
+    for (long i = 0; i < knobs.ioctls; i++)
+        SPEND('i', ioctl(nowhere, KGSL_GPU_COMMAND, (char[64]){0}));
+}
+
+static void *submit(void *unused) {
+    for (int64_t since = 0, now;; since = now) {
+        sem_wait(&work_due);
+        burn(atomic_exchange(&batches_due, 0) * knobs.thread_us);
+        if (kernels_due) {
+            kernels_due--;
+            submit_kernel();
+        }
+        now = cpu_now();
+        ledger_add('T', now - since);
+    }
+    return unused;
+}
+
+void threads_submit(long batches, long kernels) {
+    if ((batches && knobs.thread_us) || (kernels && works_for_kernels())) {
+        batches_due += batches;
+        kernels_due += kernels;
+        sem_post(&work_due);
+    }
+}
+
+static void *idle(void *unused) {
+    for (;;)
+        charge('I', 1000);
+    return unused;
+}
+
+void threads_note_queue(void) {
+    static atomic_long queues;
+    if (++queues == knobs.idle_spin)
+        start("known-idle", idle);
+}
+
+struct callback {
+    cl_event event;
+    void (*notify)(cl_event, cl_int, void *);
+    void *data;
+};
+static int callbacks[2]; // a pipe, which keeps them in order
+
+static void *deliver(void *unused) {
+    for (int64_t since = 0, now;; since = now) {
+        struct callback due;
+        if (read(callbacks[0], &due, sizeof due) == sizeof due) {
+            cl_int status =
+                knobs.callback_waits ? wait_for(due.event) : pocl.clWaitForEvents(1, &due.event);
+            if (knobs.callback_late_us)
+                usleep((useconds_t)knobs.callback_late_us);
+            due.notify(due.event, status, due.data);
+            pocl.clReleaseEvent(due.event);
+        }
+        now = cpu_now();
+        ledger_add('E', now - since);
+    }
+    return unused;
+}
+
+static bool delivers_callbacks(void) {
+    return knobs.callback_waits || knobs.callback_late_us;
+}
+
+static cl_int pass_on(struct callback callback) {
+    cl_int status = pocl.clRetainEvent(callback.event);
+    if (!status && write(callbacks[1], &callback, sizeof callback) < 0)
+        return CL_OUT_OF_HOST_MEMORY;
+    return status;
+}
+
+static cl_int set_callback(cl_event event, cl_int when, void (*notify)(cl_event, cl_int, void *),
+                           void *data) {
+    static atomic_long calls;
+    if (fault_is_due("lost-callback", &calls))
+        return CL_SUCCESS;
+    return SPEND('C', delivers_callbacks() && when == CL_COMPLETE
+                          ? pass_on((struct callback){event, notify, data})
+                          : pocl.clSetEventCallback(event, when, notify, data));
+}
+
+void threads_start(void) {
+    if (knobs.thread_us || works_for_kernels()) {
+        zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+        nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        sem_init(&work_due, 0, 0);
+        start("known-cost", submit);
+    }
+    if (delivers_callbacks() && !pipe2(callbacks, O_CLOEXEC))
+        start("known-events", deliver);
+}
+
+void take_threads(cl_icd_dispatch *table) {
+    table->clSetEventCallback = set_callback;
+}
