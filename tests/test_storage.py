@@ -6,6 +6,7 @@ import pytest
 
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.storage import results
+from clprobe.storage.text import decode, printable
 from tests.report import factory
 
 
@@ -114,3 +115,30 @@ def test_damage_is_located(path, where, value, message):
     edit(path, where, value)
     with pytest.raises(UsageError, match=message):
         results.load(path)
+
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "gbk"]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("name", ["45 °C", "检测模型 · 车道线"])
+def test_names_survive_every_encoding(path, name, encoding):
+    expected = replace(factory.watch(), summary="Idle.", notes=[name])
+    results.save(expected, path)
+    path.write_bytes(path.read_text("utf-8").encode(encoding))
+    assert results.holds_json(path)
+    assert results.load(path) == expected
+
+
+@pytest.mark.parametrize("content", [b"", b"Run 10 time:\n", b"\x1c\0\0\0TFL3\xff\xfe{"])
+def test_a_log_or_a_model_is_not_taken_for_json(path, content):
+    path.write_bytes(content)
+    assert not results.holds_json(path)
+
+
+def test_a_damaged_character_spares_the_rest():
+    assert decode("推理 12.5 ms 慢".encode()[:-1]).split(" ")[-3:-1] == ["12.5", "ms"]
+
+
+def test_blanks_become_spaces_and_controls_are_marked():
+    assert printable("a\tb\nc\u2028d\u00a0e\x1b[2J\u202e") == "a b c d e\ufffd[2J\ufffd"

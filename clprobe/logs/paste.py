@@ -1,20 +1,9 @@
-"""From bytes to the text that the profiler printed: undoes what saving and pasting add.
+"""Back to the text that the profiler printed: undoes what saving and pasting add.
 
 Nothing here relies on line breaks, which are often lost, and indentation is kept.
 """
 
-import codecs
 import re
-
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_SAMPLE = 8192
-_CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 _SUBSTITUTES = (
     ("\0", ""),
@@ -62,36 +51,6 @@ _NOISE = tuple(
         (r"/(?<=[VDIWEF]/)", rf"{_LOGCAT_TAG}(?: |(?!\S))"),
     )
 )
-
-
-def decode(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    head, _, appended = data.partition(codecs.BOM_UTF16_LE)
-    if b"\0" in appended[:_SAMPLE] and b"\0" not in head:
-        # PowerShell's >> appends UTF-16 to any file.
-        return decode(head) + appended.decode("utf-16-le", "replace")
-    sample = data[:_SAMPLE]
-    for start, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if sample[start::2].count(0) > len(sample) / 4:
-            return data.decode(encoding, "replace")
-
-    text = data.decode("utf-8", "replace")
-    errors = text.count("\N{REPLACEMENT CHARACTER}")
-    # A few bad bytes among many good ones are damage, not another encoding.
-    if not errors or errors * 4 < len(text) - len(text.encode("ascii", "ignore")):
-        return text
-    try:
-        # The incremental decoder forgives a last character that was cut in two.
-        return codecs.getincrementaldecoder("gbk")().decode(data)
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
-
-
-def is_binary(text: str) -> bool:
-    sample = text[:_SAMPLE]
-    return len(_CONTROL.findall(sample)) > len(sample) / 25 or set(sample) == {"\0"}
 
 
 def clean(text: str) -> str:

@@ -10,6 +10,7 @@ from clprobe.errors import UsageError
 from clprobe.logs import cpuload, paddle, paste, timeprofile, v2basic
 from clprobe.logs.rows import check_row_count
 from clprobe.logs.table import LoadBlock, Log, Table
+from clprobe.storage.text import decode
 
 MAX_BYTES = 64 * 2**20
 MAX_TABLES = 200_000
@@ -71,17 +72,15 @@ def read_bytes(path: Path | None, limit: int = MAX_BYTES, advice: str = "") -> b
 
 
 def read_log(data: bytes) -> Log:
-    text = paste.decode(data)
-    if paste.is_binary(text):
-        raise _unknown("This is a binary file, not a log. If it is an archive, unpack it.")
-    text = paste.clean(text)
-    if not text or text.isspace():
-        raise _unknown("The log is empty.")
-
+    text = paste.clean(decode(data))
     tables = _read_tables(text)
     loads, unreadable_loads = cpuload.read(text)
     if not (loads or any(table.ops or table.frame_ms for table in tables)):
         if not tables:
+            if not decode(data).strip():
+                raise _unknown("The log is empty.")
+            if not text or not "".join(text[:999].split()).isprintable():
+                raise _unknown("This is a binary file, not a log. If it is an archive, unpack it.")
             raise _unknown("No profiler's table was found in the log.")
         unreadable = sum(table.unreadable_rows for table in tables)
         raise _unknown(

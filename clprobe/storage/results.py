@@ -12,7 +12,12 @@ import msgspec
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.result import FORMAT, VERSION, Result
 from clprobe.storage.files import write_atomically
+from clprobe.storage.text import decode
 
+SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
+
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
+_OPENING_BYTES = 64  # whole characters in any encoding, since a result opens in ASCII
 # Above any 64-bit figure that a driver reports, and far below where sums and squares overflow.
 _LARGEST = 1e20
 # Every other whole number counts something. Times may dip below zero: some are differences.
@@ -56,25 +61,36 @@ def load(path: str | os.PathLike[str]) -> Result:
     return result
 
 
-def _parse(path: Path) -> object:
+def holds_json(path: Path) -> bool:
+    """Whether a file begins as a result does, and so is not a log."""
+    return _read(path, _OPENING_BYTES).lstrip().startswith("{")
+
+
+def _read(path: Path, size: int = -1) -> str:
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            return decode(file.read(size))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. {_WHERE_FROM}") from error
-    # PowerShell's `>` writes UTF-16, and Notepad may add a byte order mark.
-    encoding = json.detect_encoding(data)
+
+
+def _parse(path: Path) -> object:
+    text = _read(path)
     try:
-        return msgspec.json.decode(data.decode(encoding))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        text = data.decode(encoding, errors="replace").strip()
-        if not text:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if not text.strip():
             raise UsageError(f"{path} is empty. {_WHERE_FROM}") from error
-        if not re.search(rf'"format"\s*:\s*"{FORMAT}"', text):
+        if not SIGNATURE.search(text):
             raise UsageError(
                 f"{path} is not valid JSON: it is cut short, or not a clprobe result. {_WHERE_FROM}"
             ) from error
-        cut = "truncated" in str(error) or text.count("{") > text.count("}")
-        raise _damaged(path, "the JSON is cut short" if cut else str(error)) from error
+        raise _damaged(path, "the JSON is cut short" if _is_cut(text) else str(error)) from error
+
+
+def _is_cut(text: str) -> bool:
+    outside_strings = _STRING.sub("", text)
+    return outside_strings.count("{") > outside_strings.count("}")
 
 
 def _damaged(path: str | os.PathLike[str], fault: str) -> UsageError:
