@@ -5,6 +5,8 @@ from typing import Literal
 
 Memory = Literal["buffer", "image"]
 Precision = Literal["fp32", "fp16"]
+# What the host does after a launch, before the next. A read waits too.
+Then = Literal["flush", "wait", "read"]
 
 
 @dataclass(frozen=True)
