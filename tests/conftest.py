@@ -1,6 +1,7 @@
 import fcntl
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,16 @@ def intel(monkeypatch):
     library = os.environ.get("CLPROBE_TEST_INTEL")
     require(library, "needs CLPROBE_TEST_INTEL: the path of intel-opencl-rt's libintelocl.so")
     monkeypatch.setenv("OCL_ICD_VENDORS", library)
+
+
+@pytest.fixture(scope="session")
+def mesa():
+    """Call it with "llvmpipe" or "radeonsi". Returns the `under` for `tests.support.clprobe`."""
+    require(os.environ.get("CLPROBE_TEST_MESA"), "needs CLPROBE_TEST_MESA: see .ci/unpack-mesa")
+    script = str(Path(__file__).parents[1] / ".ci/with-mesa")
+    tried = subprocess.run([script, "llvmpipe", "true"], capture_output=True, text=True)
+    require(tried.returncode == 0, f"needs a mount namespace, which takes root: {tried.stderr}")
+    return lambda name: [script, name]
 
 
 @pytest.fixture

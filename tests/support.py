@@ -17,10 +17,10 @@ def require(condition, reason):
     pytest.skip(reason)
 
 
-def clprobe(*arguments, **options):
+def clprobe(*arguments, under=(), **options):
     """Runs the command as a user would. No message of its own may be a traceback."""
     done = subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=120, **options
+        [*under, *command(*arguments)], capture_output=True, text=True, timeout=120, **options
     )
     assert "Traceback" not in done.stderr
     return done
