@@ -1,0 +1,124 @@
+"""What the rules look at: the baseline's figures, and the CPU that no finding explains yet."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from clprobe.analysis.findings import calls
+from clprobe.analysis.findings.frameworks import Topic, recognise
+from clprobe.analysis.words import duration, rounded
+from clprobe.result import HOST_PARTS, Call, Case, Result, Role, Thread
+
+# Whatever takes this share of the host's CPU gets a finding, and a habit gets one from the second.
+WEIGHTY = 0.25
+NOTABLE = 0.1
+# But some part is the largest even in a program that costs next to nothing. One is light if its
+# largest part stays below both of these, and its total below twice as much.
+_LIGHT_MS = 2.0
+_LIGHT_LOAD = 0.1  # of one core
+# Something happens "in every frame" from this rate on, which leaves room for the window's edges.
+EVERY_FRAME = 0.5
+HOST_ROLES: tuple[Role, ...] = ("caller", "app", "driver")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Several functions together. The first two times leave out any waiting for the device."""
+
+    calls: float
+    cpu_ms: float
+    wall_ms: float
+    wait_cpu_ms: float
+    wait_wall_ms: float
+    costliest: str | None
+
+
+def tally(rows: Iterable[Call]) -> Tally:
+    rows = sorted(rows, key=lambda row: row.wait_cpu_ms - row.cpu_ms)
+    wait_cpu, wait_wall = sum(r.wait_cpu_ms for r in rows), sum(r.wait_wall_ms for r in rows)
+    return Tally(
+        calls=sum(row.calls for row in rows),
+        cpu_ms=max(sum(row.cpu_ms for row in rows) - wait_cpu, 0),
+        wall_ms=max(sum(row.wall_ms for row in rows) - wait_wall, 0),
+        wait_cpu_ms=wait_cpu,
+        wait_wall_ms=wait_wall,
+        costliest=rows[0].name if rows else None,
+    )
+
+
+def tally_of(case: Case, names: Collection[str]) -> Tally:
+    return tally(row for row in case.calls if row.name in names)
+
+
+def launches(case: Case) -> float:
+    """Of single kernels. Results of `run` and of the first release have no table of calls."""
+    return tally_of(case, calls.LAUNCHES).calls if case.calls else case.kernels_per_frame
+
+
+def counted(number: float, noun: str) -> str:
+    text = f"{number:,.0f}" if abs(number - round(number)) < 0.05 * number else rounded(number)
+    plural = "es" if noun.endswith(("ch", "sh")) else "s"
+    return f"{text} {noun}{plural * (text != '1')}"
+
+
+class Evidence:
+    """A result with at least one case. Times are a frame's, or totals if there are no frames."""
+
+    def __init__(self, result: Result) -> None:
+        self.result, self.case = result, result.cases[0]
+        self.framework = recognise(result)
+        self.total = self.case.cpu_ms.host_total
+        self.parts: dict[str, float] = {p: getattr(self.case.cpu_ms, p) for p in HOST_PARTS}
+        self.unexplained = dict(self.parts)
+        self.a_frame = " a frame" if self.case.frames else ""
+
+    def explain(self, part: str, cpu_ms: float = float("inf")) -> float:
+        """Takes CPU out of the sight of later rules, and returns how much of it was still there."""
+        taken = max(min(cpu_ms, self.unexplained[part]), 0)
+        self.unexplained[part] -= taken
+        return taken
+
+    @property
+    def is_light(self) -> bool:
+        limit = min(_LIGHT_MS, _LIGHT_LOAD * self.case.period_ms)
+        return max(self.parts.values()) <= limit and self.total <= 2 * _LIGHT_MS
+
+    def weighs(self, cpu_ms: float, share: float = WEIGHTY) -> bool:
+        return not self.is_light and cpu_ms >= share * self.total
+
+    def tally(self, *names: str) -> Tally:
+        return tally_of(self.case, names)
+
+    def habit(self, name: str) -> float:
+        return self.case.habits.get(name, 0.0)
+
+    def calls_in_whole_run(self, *names: str) -> int:
+        """With start-up, shutting down and every strategy's turns."""
+        return sum(e.calls for e in self.result.events if e.kind == "api" and e.name in names)
+
+    def threads(self, *roles: Role) -> list[Thread]:
+        """The busiest first."""
+        chosen = (thread for thread in self.case.threads if thread.role in roles)
+        return sorted(chosen, key=lambda thread: -thread.cpu_ms)
+
+    @property
+    def callers_ready_ms(self) -> float:
+        """How long the threads that call OpenCL waited for a core. That is not sleep."""
+        return sum(thread.ready_ms or 0 for thread in self.threads("caller"))
+
+    def with_ready_time(self, cpu_ms: float) -> float:
+        """Some of the callers' CPU, and its share of the time for which they waited for a core."""
+        callers = sum(thread.cpu_ms for thread in self.threads("caller"))
+        return cpu_ms + self.callers_ready_ms * min(cpu_ms / callers, 1) if callers else cpu_ms
+
+    def cpu(self, cpu_ms: float) -> str:
+        return f"{duration(cpu_ms)} of CPU{self.a_frame}"
+
+    def switch(self, topic: Topic) -> str:
+        """A sentence on what the program's framework offers, or nothing."""
+        if self.framework is None or topic not in self.framework.switches:
+            return ""
+        return f"In {self.framework.name}, {self.framework.switches[topic]}."
+
+
+def sentences(*texts: str) -> str:
+    return " ".join(filter(None, texts))

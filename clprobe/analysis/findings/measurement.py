@@ -1,0 +1,187 @@
+"""Findings about the measurement itself, and about the device."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from clprobe.analysis.findings import calls, commands
+from clprobe.analysis.findings.evidence import Evidence, counted, sentences
+from clprobe.analysis.stats import ratio_interval
+from clprobe.analysis.verdict import idle_cures
+from clprobe.analysis.words import duration, listed, percentage
+from clprobe.capture.runtimes import kernels_run_in
+from clprobe.result import Finding, Result
+
+LEAST_COVERAGE = 0.9
+# Frames have drifted if they surely changed by this factor.
+_DRIFT = 1.05
+# A launch dominates with this share of the device's time, and this many times the others' mean.
+_DOMINANT = 0.3
+_OUTLIER = 3
+_PART_NAMES = {
+    "app": "the program's own code",
+    "upload": "uploading",
+    "enqueue": "enqueueing",
+    "other_calls": "the other OpenCL calls",
+    "wait": "waiting",
+    "readback": "getting the output",
+    "driver_threads": "the driver's threads",
+    "unattributed": "short-lived threads",
+}
+
+
+def no_opencl_calls(result: Result) -> Iterator[Finding]:
+    """A trace that has no case because its recording failed has a coverage of zero."""
+    if result.command == "trace" and not result.cases and result.coverage is None:
+        yield Finding(
+            "no-opencl-calls",
+            title="The program never called OpenCL",
+            text="It probably fell back to the CPU: check that it asks for the OpenCL backend, and "
+            "that there is a device. A program that is statically linked, setuid or clears its "
+            "environment cannot be traced; use `clprobe watch` for those.",
+            command=commands.list_devices(result),
+        )
+
+
+def no_kernels(evidence: Evidence) -> Iterator[Finding]:
+    result = evidence.result
+    if result.command != "trace" or not result.complete or evidence.case.kernels_per_frame:
+        return
+    if not evidence.calls_in_whole_run(*calls.LAUNCHES, *calls.REPLAYS):
+        yield Finding(
+            "no-kernels",
+            title="The program launched no kernel",
+            text=sentences(
+                "It called OpenCL but launched nothing, so it probably fell back to the CPU. Its "
+                "log may say why; many frameworks accept only a device of type GPU.",
+                evidence.switch("backend"),
+            ),
+            command=commands.list_devices(result),
+        )
+
+
+def wrong_output(evidence: Evidence) -> Iterator[Finding]:
+    result = evidence.result
+    if not (wrong := [case for case in result.cases if case.output_verified is False]):
+        return
+    errors, allowed = [case.output_error for case in wrong], result.workload.tolerance
+    how = "it has gaps"
+    if allowed is not None and None not in errors:
+        how = f"it is off by up to {max(filter(None, errors)):.3g}, where {allowed:.3g} is allowed"
+    yield Finding(
+        "wrong-output",
+        title="The output is wrong",
+        text=sentences(
+            f"The output of {listed([case.name for case in wrong])} is not the NumPy reference's: "
+            f"{how}.",
+            "Try --precision fp32 and --memory buffer; if it stays, the driver is at fault."
+            if len(wrong) == len(result.cases)
+            else "It was stale or unfinished when the wait ended. Avoid that on this driver.",
+        ),
+    )
+
+
+def low_coverage(evidence: Evidence) -> Iterator[Finding]:
+    covered = evidence.result.coverage
+    if covered and min(covered.cpu, covered.kernels) < LEAST_COVERAGE:
+        yield Finding(
+            "low-coverage",
+            title="The figures leave out part of the run",
+            text=f"They rest on {covered.cpu:.0%} of the CPU and {covered.kernels:.0%} of the "
+            "launches after start-up, so the rest may behave differently. Let the program run its "
+            "loop for longer, or end the trace with --seconds before it turns to other work.",
+        )
+
+
+def cure_not_applied(evidence: Evidence) -> Iterator[Finding]:
+    """One for each cure, however many strategies have it."""
+    seen = set()
+    for case in evidence.result.cases:
+        # The winner's row has shown what even a few chances are worth.
+        for name in idle_cures(case) if case.name != evidence.result.recommended else ():
+            if name in seen:
+                continue
+            seen.add(name)
+            cure = case.cures[name]
+            chances = cure.applied + cure.declined
+            facts = (
+                f"`{name}` acted on {cure.applied:,} of {counted(chances, 'chance')}"
+                f"{f', mostly because {cure.reason}' if cure.reason else ''}."
+                if chances
+                else f"The program gave `{name}` nothing to act on."
+            )
+            yield Finding(
+                "cure-not-applied",
+                title=f"The cure {name} mostly could not act",
+                text=f"{facts} So the row for {case.name} says nothing about what it would save.",
+                cause=name,
+            )
+
+
+def slow_kernel(evidence: Evidence) -> Iterator[Finding]:
+    result = evidence.result
+    times = [each.device_ms or 0 for each in result.operators]
+    if result.command == "run" or len(times) < 2 or not (total := sum(times)):
+        return  # run's kernels are not the user's
+    most, place = max(times), times.index(max(times))
+    if most < max(_DOMINANT * total, _OUTLIER * (total - most) / (len(times) - 1)):
+        return
+    launch = result.operators[place]
+    yield Finding(
+        "slow-kernel",
+        title="One kernel dominates the device's time",
+        text=f"{launch.name}, launch {place + 1} of {len(times)} with {launch.work_items:,} "
+        f"work-items, runs for {duration(most)}: {most / total:.0%} of the device's time. For "
+        "faster frames, tune or shrink that layer first.",
+        cause=launch.name,
+    )
+
+
+def cpu_device(evidence: Evidence) -> Iterator[Finding]:
+    if (device := evidence.result.device).type != "cpu":
+        return
+    place = kernels_run_in(device)
+    yield Finding(
+        "cpu-device",
+        title="This device is the CPU",
+        text=sentences(
+            f"Running the kernels takes {evidence.cpu(evidence.case.cpu_ms.device_workers)}.",
+            "That is counted apart, and is not overhead."
+            if place == "workers"
+            else f"This runtime may compute in the {place} too, so that phase is counted there.",
+            "A GPU's driver behaves differently, so measure on the one that you ship on.",
+        ),
+    )
+
+
+def drift(evidence: Evidence) -> Iterator[Finding]:
+    times = [each.frame_ms for each in evidence.case.rounds]
+    if (third := len(times) // 3) < 2:
+        return
+    first, last = times[:third], times[-third:]
+    _, low, high = ratio_interval(list(zip(first, last, strict=True)))
+    if low is None or high is None or (low < _DRIFT and high > 1 / _DRIFT):
+        return
+    yield Finding(
+        "drift",
+        title="Frames changed speed during the measurement",
+        text=sentences(
+            f"They went from {duration(fmean(first))} in the first rounds to "
+            f"{duration(fmean(last))} in the last.",
+            "Strategies took turns, so their ratios hold." * (len(evidence.result.cases) > 1),
+            "Unless the work itself changed, repeat on a cool, idle device for absolute figures.",
+        ),
+    )
+
+
+def light_load(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.is_light or not evidence.total or evidence.unexplained != evidence.parts:
+        return
+    part, cpu = max(evidence.parts.items(), key=lambda pair: pair[1])
+    load = percentage(100 * cpu / evidence.case.period_ms)
+    yield Finding(
+        "light-load",
+        title="There is little CPU to save",
+        text=f"Even the largest part, {_PART_NAMES[part]}, takes only {evidence.cpu(cpu)}, or "
+        f"{load} of one core.",
+        cpu_ms=cpu,
+    )

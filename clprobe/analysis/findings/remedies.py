@@ -1,0 +1,195 @@
+"""What to say about strategies, so that advice never contradicts the measurement.
+
+A rule lists the cures that fit its cause, the likeliest first. A cure that was measured and helped
+is named as the winner. Otherwise the advice is the first one that was not tried, is not in use
+already and can act on this device and program.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clprobe.analysis.findings import commands
+from clprobe.analysis.findings.evidence import Evidence, launches, sentences
+from clprobe.analysis.verdict import idle_cures, is_slow
+from clprobe.analysis.words import duration, listed
+from clprobe.result import Case, Result
+
+SLEEPING_WAITS = ("callback", "poll", "predict")
+_DRIVER_WAITS = ("original", "blocking", "finish", "event")
+_QUALCOMM_RECORDINGS = "cl_qcom_recordable_queues"
+_RECORDERS = (_QUALCOMM_RECORDINGS, "cl_khr_command_buffer")
+# A strategy can win for another reason. It cures a part only if no more than this share is left.
+_MOST_LEFT = 0.85
+
+_IN_OPENCL = {
+    "wait": "Flush, sleep until the kernels have finished, and only then read.",
+    "replay": "Record the launches once, and replay them in each frame.",
+    "flush": "Flush only after every {} kernels.",
+    "args": "Set an argument only when it changes: a kernel keeps its arguments.",
+    "throttle": "Make the queue with the hint CL_QUEUE_THROTTLE_LOW_KHR.",
+    "map": "Map a CL_MEM_ALLOC_HOST_PTR buffer instead of copying.",
+    "pipeline": "Enqueue the next frame before collecting this one.",
+}
+
+
+@dataclass(frozen=True)
+class Remedy:
+    text: str
+    strategy: str | None = None
+    command: str | None = None
+
+
+def kind(cure: str) -> str:
+    """Without the number that flush=N has."""
+    return cure.partition("=")[0]
+
+
+def cures_of(case: Case) -> list[str]:
+    """The words of a strategy that change something. A case of `versus` has none."""
+    return [] if case.command else [w for w in case.name.split("+") if w not in _DRIVER_WAITS]
+
+
+def added_cures(result: Result, case: Case) -> list[str]:
+    return [cure for cure in cures_of(case) if cure not in cures_of(result.cases[0])]
+
+
+def in_code(evidence: Evidence, cure: str) -> str:
+    """How to make the change in the program itself: its framework's switch, or plain OpenCL."""
+    name, _, number = cure.partition("=")
+    if name in SLEEPING_WAITS:
+        return sentences(_IN_OPENCL["wait"], evidence.switch("wait"))
+    if name == "flush":
+        return sentences(_IN_OPENCL[name].format(number), evidence.switch("flush"))
+    # A framework's recordings silently do nothing without Qualcomm's extension.
+    if name == "replay" and _QUALCOMM_RECORDINGS in evidence.result.device.extensions:
+        return sentences(_IN_OPENCL[name], evidence.switch("replay"))
+    return _IN_OPENCL[name]
+
+
+def remedy(
+    evidence: Evidence, cures: Sequence[str], parts: Sequence[str], otherwise: str = ""
+) -> Remedy:
+    """`parts` are those that a cure must lower. `otherwise` is the advice if none is left."""
+    result = evidence.result
+    if winner := _winner(evidence, cures, parts):
+        case, cure = winner
+        saved = _cpu(evidence.case, parts) - _cpu(case, parts)
+        proof = f"Measured: {case.name} saves {duration(saved)} there."
+        return Remedy(sentences(in_code(evidence, cure), proof), case.name)
+
+    in_use = {kind(cure) for cure in cures_of(evidence.case)}
+    cures = [cure for cure in cures if kind(cure) not in in_use]
+    obstacles = {cure: _outcome(evidence, cure) or _obstacle(evidence, cure) for cure in cures}
+    ruled_out = _ruled_out(obstacles)
+    if not (left := [cure for cure in cures if not obstacles[cure]]):
+        return Remedy(sentences(ruled_out, otherwise))
+    text = sentences(in_code(evidence, left[0]), ruled_out)
+    if result.command == "watch":
+        return Remedy(text)
+    baseline = "original" if evidence.case.command else evidence.case.name
+    names = [_combined(baseline, cure) for cure in left]
+    return Remedy(text, names[0], commands.compare_strategies(result, [baseline, *names]))
+
+
+def keep(evidence: Evidence) -> list[str]:
+    """How to have the recommended strategy for good. A line for the shell starts with `$ `."""
+    result = evidence.result
+    if not (case := next((c for c in result.cases[1:] if c.name == result.recommended), None)):
+        return []
+    if case.command:
+        return ["Keep it by running:", f"$ {case.command}"]
+    changes = sentences(*(in_code(evidence, cure) for cure in added_cures(result, case)))
+    if result.command == "run":
+        return [f"To get this in your own program: {changes}"] if changes else []
+    if not cures_of(case):
+        return ["Keep it by running the program without clprobe's library."]
+    if not commands.program(result):
+        return [f"Keep it by preloading clprobe's library with CLPROBE_STRATEGY={case.name}."]
+    lines = [f"$ {line}" for line in commands.preload(result, case.name)]
+    own = [f"Or change the program: {changes}"] if changes else []
+    return ["Keep it, with no rebuild:", *lines, *own]
+
+
+def _cpu(case: Case, parts: Sequence[str]) -> float:
+    return sum(float(getattr(case.cpu_ms, part)) for part in parts)
+
+
+def _trials(result: Result, cure: str) -> list[Case]:
+    return [c for c in result.cases[1:] if kind(cure) in map(kind, added_cures(result, c))]
+
+
+def _winner(
+    evidence: Evidence, cures: Sequence[str], parts: Sequence[str]
+) -> tuple[Case, str] | None:
+    """The recommended strategy if it has one of the cures, or else the cheapest that has."""
+    result, kinds = evidence.result, {kind(cure) for cure in cures}
+    winners = [
+        (case, cure)
+        for case in result.cases[1:]
+        for cure in added_cures(result, case)
+        if kind(cure) in kinds
+        and result.recommended
+        and (versus := case.vs_baseline)
+        and versus.verdict == "lower"
+        and not is_slow(versus)
+        and _cpu(case, parts) <= _MOST_LEFT * _cpu(evidence.case, parts)
+    ]
+    return min(
+        winners,
+        key=lambda pair: (pair[0].name != result.recommended, pair[0].cpu_ms.host_total),
+        default=None,
+    )
+
+
+def _outcome(evidence: Evidence, cure: str) -> str | None:
+    """What came of a cure that did not win, unless it was not tried, or too briefly to tell."""
+    trials = _trials(evidence.result, cure)
+    if not (case := min(trials, key=lambda each: len(cures_of(each)), default=None)):
+        return None
+    versus = case.vs_baseline
+    if case.output_verified is False:
+        return "gave a wrong output"
+    if versus and versus.verdict == "lower" and is_slow(versus):
+        return "saved CPU but slowed the frames"
+    if kind(cure) in map(kind, idle_cures(case)):
+        return "could not act here"
+    if versus is None or versus.low is None:
+        return None
+    moved = case.cpu_ms.driver_threads - evidence.case.cpu_ms.driver_threads
+    if cure in SLEEPING_WAITS and evidence.weighs(moved):
+        return "only moved the CPU to a thread of the driver"
+    return "saved little" if versus.verdict == "lower" else "did not measurably help"
+
+
+def _obstacle(evidence: Evidence, cure: str) -> str | None:
+    """Why a cure that was not tried cannot act."""
+    result, extensions = evidence.result, evidence.result.device.extensions
+    if cure == "replay":
+        most = launches(evidence.case) / 2
+        if not set(_RECORDERS) & set(extensions):
+            return "is not open to this driver, which cannot record launches"
+        if evidence.habit("profiled-launches") > most:
+            return "cannot act on a queue with the profiling flag"
+        if evidence.habit("launches-with-events") > most:
+            return "cannot act on launches that have events"
+        if result.conditions.engine == "pyopencl":
+            return None  # it was skipped only because of the engine
+    # A combination may have been skipped for the sake of its other part.
+    alone = ([w for w in each.name.split("+") if w not in _DRIVER_WAITS] for each in result.skipped)
+    return "was skipped" if [cure] in alone else None
+
+
+def _ruled_out(obstacles: dict[str, str | None]) -> str:
+    reasons = dict.fromkeys(filter(None, obstacles.values()))
+    clauses = [
+        f"{listed([f'`{cure}`' for cure, its in obstacles.items() if its == reason])} {reason}"
+        for reason in reasons
+    ]
+    return f"{'; '.join(clauses)}." if clauses else ""
+
+
+def _combined(baseline: str, cure: str) -> str:
+    words = [word for word in baseline.split("+") if word != "original"]
+    if cure in SLEEPING_WAITS:
+        return "+".join([cure, *(w for w in words if w not in (*_DRIVER_WAITS, *SLEEPING_WAITS))])
+    return "+".join([*words, cure])

@@ -1,0 +1,165 @@
+"""Findings about CPU that is spent outside OpenCL's calls, and that timing them never shows."""
+
+import re
+from collections.abc import Iterator
+
+from clprobe.analysis.findings import commands
+from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, counted, launches, sentences
+from clprobe.analysis.findings.remedies import remedy
+from clprobe.analysis.findings.submitting import fewer_submissions
+from clprobe.analysis.words import duration, percentage
+from clprobe.result import Finding, Thread
+
+# A thread that runs, or waits for a core, for this share of the time never rests.
+_RESTLESS = 0.9
+_OPENMP = re.compile(r"lib(g|i)?omp\d*[.-]")
+
+
+def idle_spin(evidence: Evidence) -> Iterator[Finding]:
+    spinning = [thread for thread in evidence.threads("driver") if _never_rests(evidence, thread)]
+    if not spinning:
+        return
+    cpu = evidence.explain("driver_threads", sum(thread.cpu_ms for thread in spinning))
+    yield Finding(
+        "idle-spin",
+        title="A thread of the driver never sleeps",
+        text=f"The driver's thread {_named(spinning[0])} runs all the time, whether or not it has "
+        f"work, and takes {evidence.cpu(cpu)}. Giving it less work cannot help. Release every "
+        "queue and context that the program does not need, since a driver may poll for each. If "
+        "it stays, report it to the driver's vendor.",
+        cpu_ms=cpu,
+        cause=spinning[0].name,
+        command=commands.sample_stacks(evidence.result),
+    )
+
+
+def driver_threads(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.weighs(evidence.unexplained["driver_threads"]):
+        return
+    cpu = evidence.explain("driver_threads")
+    busiest = next((t for t in evidence.threads("driver") if not _never_rests(evidence, t)), None)
+    most = f", and the busiest is {_named(busiest)}" if busiest else ""
+    cures = fewer_submissions(evidence) if evidence.case.frames else []
+    fix = remedy(evidence, cures, ["driver_threads"], "Give it fewer kernels: fuse operators.")
+    yield Finding(
+        "driver-threads",
+        title="The driver's own threads are busy",
+        text=sentences(
+            f"They take {evidence.cpu(cpu)}{most}. Timing the calls would never show it.", fix.text
+        ),
+        cpu_ms=cpu,
+        cause=busiest.name if busiest else None,
+        strategy=fix.strategy,
+        command=fix.command or commands.sample_stacks(evidence.result),
+    )
+
+
+def busy_app_thread(evidence: Evidence) -> Iterator[Finding]:
+    threads = evidence.threads("app")
+    cpu = min(sum(thread.cpu_ms for thread in threads), evidence.unexplained["app"])
+    # From outside nobody is seen to call OpenCL, and in a program that fell back nobody does.
+    if not evidence.threads("caller") or not threads or not evidence.weighs(cpu):
+        return
+    busiest = threads[0]
+    alike = sum(thread.cpu_ms >= busiest.cpu_ms / 4 for thread in threads[1:])
+    who = f"The thread {_named(busiest)}"
+    who += f" and {counted(alike, 'other')} take" if alike else " takes"
+    libraries = [busiest.library] if busiest.library else evidence.result.workload.libraries
+    if any(map(_OPENMP.match, libraries)):
+        advice = (
+            "The program uses OpenMP, whose threads spin between parallel loops. Set "
+            "OMP_WAIT_POLICY=passive (with LLVM's OpenMP, as on Android, also KMP_BLOCKTIME=0)."
+        )
+    elif _never_rests(evidence, busiest):
+        advice = "It never sleeps. If it waits for work, let it block on a condition variable."
+    else:
+        advice = "No change to OpenCL can help: find out what it does."
+    yield Finding(
+        "busy-app-thread",
+        title="A thread that never calls OpenCL is busy",
+        text=sentences(f"{who} {evidence.cpu(cpu)}.", advice, evidence.switch("pool")),
+        cpu_ms=evidence.explain("app", cpu),
+        cause=busiest.name,
+        command=commands.sample_stacks(evidence.result),
+    )
+
+
+def app_bound(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.result.command == "watch" or not evidence.weighs(evidence.unexplained["app"]):
+        return
+    cpu, case = evidence.explain("app"), evidence.case
+    library = max(case.libraries, key=lambda each: each.cpu_ms, default=None)
+    if library and library.cpu_ms < cpu / 2:
+        library = None
+    if evidence.result.command != "run" and _hardly_uses_device(evidence):
+        advice = sentences(
+            "The device gets next to no kernels, so the model probably runs on the CPU.",
+            evidence.switch("backend"),
+        )
+    else:
+        advice = evidence.switch("host") or "No change to OpenCL can help: profile that code."
+    yield Finding(
+        "app-bound",
+        title="The program's own code is busy",
+        text=sentences(
+            f"It takes {evidence.cpu(cpu)}, outside any OpenCL call.",
+            f"The busiest library is {library.name}, with {duration(library.cpu_ms)}."
+            if library
+            else "",
+            advice,
+        ),
+        cpu_ms=cpu,
+        cause=library.name if library else None,
+        command=commands.sample_stacks(evidence.result),
+    )
+
+
+def busy_thread(evidence: Evidence) -> Iterator[Finding]:
+    """All that `watch` can say of the program's threads."""
+    threads = evidence.threads("app")
+    if evidence.result.command != "watch" or not threads:
+        return
+    if not evidence.weighs(evidence.unexplained["app"]):
+        return
+    load = percentage(100 * threads[0].cpu_ms / evidence.case.period_ms)
+    yield Finding(
+        "busy-thread",
+        title="The program's own threads are busy",
+        text=f"The busiest is {_named(threads[0])}, with {load} of one core. From outside, its "
+        "time in OpenCL calls cannot be told from other work: start the program under `clprobe "
+        "trace` for that.",
+        cpu_ms=evidence.explain("app"),
+        cause=threads[0].name,
+    )
+
+
+def short_lived_threads(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.weighs(evidence.unexplained["unattributed"]):
+        return
+    cpu = evidence.explain("unattributed")
+    yield Finding(
+        "short-lived-threads",
+        title="Threads come and go",
+        text=f"Threads that ended too soon to be seen take {evidence.cpu(cpu)}. If the program "
+        "starts them, keep a pool instead: that saves starting them, and shows what they do.",
+        cpu_ms=cpu,
+        command=commands.sample_stacks(evidence.result),
+    )
+
+
+def _never_rests(evidence: Evidence, thread: Thread) -> bool:
+    """One that is busy with real work still sleeps when a frame's work is done."""
+    awake = thread.cpu_ms + (thread.ready_ms or 0)
+    sleeps = evidence.case.frames and (thread.sleeps or 0) >= EVERY_FRAME
+    return awake >= _RESTLESS * evidence.case.period_ms > 0 and not sleeps
+
+
+def _hardly_uses_device(evidence: Evidence) -> bool:
+    """No network runs in a kernel or two, or leaves its thread with nothing to wait for."""
+    case = evidence.case
+    idle = case.wall_ms.get("wait", 0) < case.cpu_ms.app / 10
+    return idle and launches(case) + evidence.habit("replayed-launches") <= 2
+
+
+def _named(thread: Thread) -> str:
+    return f"{thread.name} ({thread.tid})" if thread.name else str(thread.tid)
