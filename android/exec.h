@@ -7,7 +7,8 @@ enum { X_OK = 1 };
 
 int access(const char *, int);
 
-#pragma GCC visibility pop
-
 // Weak, because the build's link stubs hold only functions. The real C library has it.
-extern char **environ __attribute__((weak, visibility("default")));
+extern char **environ;
+#pragma weak environ
+
+#pragma GCC visibility pop
