@@ -52,6 +52,12 @@ static cl_int device_info(cl_device_id device, cl_device_info query, QUERY) {
     return pocl.clGetDeviceInfo(device, query, size, value, needed);
 }
 
+static cl_int platform_info(cl_platform_id platform, cl_platform_info query, QUERY) {
+    if (query == CL_PLATFORM_NAME && knobs.platform)
+        return answer(knobs.platform, strlen(knobs.platform) + 1, size, value, needed);
+    return pocl.clGetPlatformInfo(platform, query, size, value, needed);
+}
+
 static cl_device_type type_for_pocl(cl_device_type type) {
     return knobs.name && type & CL_DEVICE_TYPE_GPU ? CL_DEVICE_TYPE_ALL : type;
 }
@@ -80,4 +86,5 @@ void take_identity(cl_icd_dispatch *table) {
     table->clGetDeviceIDs = device_ids;
     table->clGetDeviceInfo = device_info;
     table->clGetExtensionFunctionAddressForPlatform = extension_function;
+    table->clGetPlatformInfo = platform_info;
 }

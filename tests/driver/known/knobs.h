@@ -56,6 +56,7 @@
     X(name)             /* be a GPU of this name */ \
     X(vendor) \
     X(version) \
+    X(platform)         /* with `version`, hides that this is PoCL */ \
     X(named_us)         /* in place of kernel_us, for some kernels: "grow:1000,flip:3000" */ \
     X(recording)        /* khr (the default), qcom, none, or advertised: qcom with no functions */ \
     X(ledger)           /* the file for the ledger, whose letters __init__.py explains */ \
