@@ -6,10 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
+from clprobe.errors import ClprobeError
 from clprobe.options.declare import StrPath, declared
 from clprobe.options.run import RunOptions
 from clprobe.options.trace import TraceOptions
-from clprobe.result import Result
+from clprobe.result import Case, Finding, Result
+
+__all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace"]
 
 _Fields = ParamSpec("_Fields")
 _Options = TypeVar("_Options")

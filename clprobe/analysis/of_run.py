@@ -1,13 +1,16 @@
 """The result of carrying out a plan."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from clprobe.analysis.cases import MS, compare_cases, make_case
-from clprobe.analysis.findings import Evidence, find
+from clprobe.analysis.findings import advise
+from clprobe.analysis.inside import Fetch, look_inside
 from clprobe.analysis.timeline import make_timeline
 from clprobe.analysis.usage import (
     WINDOW,
@@ -18,15 +21,15 @@ from clprobe.analysis.usage import (
     thread_facts,
     window_of,
 )
-from clprobe.analysis.verdict import summarise
+from clprobe.analysis.verdict import conclude
 from clprobe.capture.read import Capture, Records
 from clprobe.capture.records import Flag, Phase
-from clprobe.plan.plan import Op, Plan
-from clprobe.result import PHASES, Case, Event, Finding, Operator, Result, Role
+from clprobe.plan.plan import Op, Plan, Variant
+from clprobe.result import PHASES, Case, Event, Operator, Result, Role
 
 
 def analyse_run(
-    draft: Result, plan: Plan, capture: Capture, tolerance: float, sensors: Mapping[str, str]
+    draft: Result, plan: Plan, capture: Capture, sensors: Mapping[str, str], fetch: Fetch = Path
 ) -> Result:
     """Fills in the draft from the rounds that finished. If none did, it has no cases."""
     count = sum(variant.purpose == "strategy" for variant in plan.variants)
@@ -41,26 +44,38 @@ def analyse_run(
     cases = []
     for number, variant in enumerate(plan.variants[:count]):
         checks = blocks[blocks["variant"] == number]
+        error = float(checks["error"].max())
         steps = (step for step in variant.submit[0] if step.op in (Op.LAUNCH, Op.REPLAY))
         cases.append(
             replace(
                 make_case(variant.name, number, [usage], draft.conditions, origin),
                 kernels_per_frame=sum(len(step.launches) for step in steps),
-                output_verified=bool((checks["error"] <= tolerance).all()),
+                waits_per_frame=_waits(variant),
+                output_verified=error <= (draft.workload.tolerance or 0),
+                output_error=error if math.isfinite(error) else None,
                 output_crc32=int(checks["crc"][-1]),
             )
         )
     cases = compare_cases(cases, with_device)
-    summary, recommended = summarise(cases, with_device)
-    return replace(
+    result = replace(
         draft,
-        summary=summary,
-        recommended=recommended,
         cases=cases,
-        findings=_wrong_output(cases, blocks, tolerance) + find(Evidence(cases, draft.device)),
         operators=_operators(plan, capture.timings),
         events=[event for case in cases for event in _phase_events(case)],
         timeline=make_timeline([capture], roles, sensors, origin),
+    )
+    windows = [[(capture, usage.windows[usage.windows["variant"] == n])] for n in range(count)]
+    return advise(conclude(look_inside(result, windows, sensors, fetch)))
+
+
+def _waits(variant: Variant) -> float:
+    """A read straight after a clFinish has nothing left to wait for."""
+    steps = (*variant.submit[0], *variant.collect[0])
+    return float(
+        sum(
+            step.op in (Op.FINISH, Op.WAIT) or (step.blocking and step.phase == Phase.WAIT)
+            for step in steps
+        )
     )
 
 
@@ -125,21 +140,6 @@ def _split_blocking_read(frames: Records, rows: Records, copies: Records) -> Non
         moved = np.minimum(frames[clock][rows, Phase.WAIT], copy)
         frames[clock][rows, Phase.WAIT] -= moved
         frames[clock][rows, Phase.READBACK] += moved
-
-
-def _wrong_output(cases: list[Case], blocks: Records, tolerance: float) -> list[Finding]:
-    wrong = [case.name for case in cases if not case.output_verified]
-    if not wrong:
-        return []
-    error = float(blocks["error"].max())
-    how = f"off by up to {error:.3g}, where {tolerance:.3g} is allowed"
-    cause = (
-        "Try --precision fp32 and --memory buffer; if it stays, the driver is at fault."
-        if len(wrong) == len(cases)
-        else "The output was stale or unfinished when the wait ended. Avoid that on this driver."
-    )
-    text = f"The output of {', '.join(wrong)} is not the NumPy reference's: "
-    return [Finding("wrong-output", f"{text}{how if error < np.inf else 'it has gaps'}. {cause}")]
 
 
 def _operators(plan: Plan, timings: Records) -> list[Operator]:

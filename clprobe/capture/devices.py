@@ -1,5 +1,6 @@
 """The devices that a capture describes."""
 
+import re
 from collections import defaultdict
 
 from clprobe.capture.read import Capture
@@ -8,6 +9,8 @@ from clprobe.result import Device
 # Bits of cl_device_type. Simulators set them all, so CPU is asked first.
 _TYPES = {2: "cpu", 4: "gpu", 8: "accelerator"}
 _CL_EXEC_NATIVE_KERNEL = 2
+# Qualcomm's driver may give the number only in its version, and Mesa's calls an Adreno 630 FD630.
+_ADRENO = re.compile(r"(?:Adreno ?(?:\(TM\))? ?|^FD)([A-Z]?\d[\w-]+)")
 
 
 def described_devices(capture: Capture, serial: str | None = None) -> list[Device]:
@@ -43,4 +46,11 @@ def _device(index: str, text: dict[str, str], serial: str | None) -> Device:
         max_recorded_kernels=number("max_recorded_kernels") * can_record,
         native_kernels=bool(number("execution_capabilities") & _CL_EXEC_NATIVE_KERNEL),
         extensions=extensions,
+        model=_model(text["name"], text["version"]),
     )
+
+
+def _model(name: str, version: str) -> str:
+    if found := _ADRENO.search(name) or _ADRENO.search(version):
+        return f"Adreno {found[1]}"
+    return "Adreno" if "Adreno" in name else ""

@@ -11,12 +11,12 @@ from clprobe.result import Result
 def command(options: RunOptions) -> None:
     """Run a network, split its host CPU by phase, and compare ways to read it back."""
     from clprobe.cli.deliver import deliver
-    from clprobe.cli.progress import progress_bar
+    from clprobe.cli.progress import progress_bar, warn
     from clprobe.commands.run import measure
 
     def with_progress() -> Result:
         with progress_bar() as progress:
-            return measure(options, progress)
+            return measure(options, progress, warn)
 
     result = deliver(with_progress, options.output)
     if not all(case.output_verified for case in result.cases):

@@ -29,12 +29,19 @@ def matches(spec: str, device: Device) -> bool:
     if re.fullmatch(r"[0-9]{1,2}(:[0-9]+)?", spec):
         return device.index in (spec, f"{spec}:0")
     platform = f"{device.platform} {'pocl' if is_pocl(device) else ''}".lower()
-    if spec in f"{device.name}\n{device.vendor}\n{platform}\n{device.version}".lower():
+    names = device.name, device.model, device.vendor, platform, device.version
+    if any(_bare(spec) in _bare(name) for name in names):
         return True
-    parts = zip(spec.split(":"), device.index.split(":"), (platform, device.name), strict=False)
+    name = f"{device.name} {device.model}"
+    parts = zip(spec.split(":"), device.index.split(":"), (platform, name), strict=False)
     return spec.count(":") == 1 and all(
-        part == number if part.isdecimal() else part in name.lower() for part, number, name in parts
+        part == number if part.isdecimal() else part in text.lower() for part, number, text in parts
     )
+
+
+def _bare(name: str) -> str:
+    """So that adreno640 finds an Adreno(TM) 640."""
+    return re.sub(r"\((tm|r)\)|[ -]", "", name.lower())
 
 
 def survey(
@@ -70,7 +77,7 @@ def open_device(
 ) -> Iterator[Choice]:
     """A match on this machine wins. Without a spec: the first GPU, or else the first device."""
     if spec is None and serial is None:
-        spec = os.environ.get("PYOPENCL_CTX") or None
+        spec = _default_spec()
     seen: list[Choice] = []
     obstacles: list[ClprobeError] = []
     with ExitStack() as stack:
@@ -102,6 +109,26 @@ def open_target(spec: str | None, serial: str | None) -> Iterator[Local | Board]
         yield target
 
 
+def overlooked_boards(choice: Choice, spec: str | None, command: Sequence[str]) -> list[str]:
+    """A warning for each board that is attached while this machine's CPU was taken by default."""
+    if spec or _default_spec() or choice.target.serial or choice.device.type != "cpu":
+        return []
+    try:
+        boards = adb.attached(None)
+    except ClprobeError:
+        return []
+    return [
+        f"This measures this machine's CPU device, although board {board.serial} is attached. "
+        f"{board.problem + ' ' if board.problem else ''}"
+        f"For its GPU: {shlex.join([*command, '--serial', board.serial])}"
+        for board in boards
+    ]
+
+
+def _default_spec() -> str | None:
+    return os.environ.get("PYOPENCL_CTX") or None
+
+
 def _only(candidates: list[Choice], spec: str | None) -> Choice:
     if len({each.target.serial for each in candidates}) > 1:
         raise UsageError(f"Several boards match. Choose one with --serial:{_listing(candidates)}")
@@ -123,4 +150,4 @@ def selector(device: Device) -> str:
 
 
 def describe(device: Device) -> str:
-    return f"{device.name} ({device.type}; {device.platform} {device.driver})"
+    return f"{device.label} ({device.type}; {device.platform} {device.driver})"

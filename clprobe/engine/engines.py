@@ -1,10 +1,11 @@
 """Starting an engine on a target: to list devices, to carry out a plan, or to watch a process."""
 
 import pickle
-import re
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from clprobe.capture.devices import described_devices
@@ -14,12 +15,10 @@ from clprobe.engine import failure
 from clprobe.engine.protocol import Listener, Transcript, listen
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.plan.encode import encode
-from clprobe.plan.plan import Plan
+from clprobe.plan.plan import Plan, Variant
 from clprobe.result import Device
 from clprobe.target.binaries import AGENT, opencl_environment, opencl_libraries, pyopencl_folder
 from clprobe.target.target import Target
-
-ENGINES = ("pyopencl", "native")
 
 # Not -m, which would let a file in the user's folder shadow a module.
 _BOOT_PYTHON = (
@@ -40,6 +39,9 @@ class Outcome:
     capture: Capture
     problem: str | None = None  # why it stopped early
     interrupted: bool = False
+    fault: str | None = None  # the driver's part in the problem, if it has one, as a clause
+    status: int = 0  # the OpenCL error that stopped it
+    block: int | None = None  # the last one begun
 
     def whole(self) -> Capture:
         """For callers that have no use for a part."""
@@ -64,7 +66,7 @@ def list_devices(target: Target, engine: str) -> list[Device]:
     outcome = _start(target, engine, ["devices", *libraries], lambda _: "looking for devices")
     if devices := described_devices(outcome.capture, target.serial):
         return devices
-    if "CL_PLATFORM_NOT_FOUND_KHR" not in (outcome.problem or ""):
+    if outcome.status != failure.NO_PLATFORM:
         outcome.whole()
     raise ClprobeError(_no_device(target, outcome.capture.under("library/")))
 
@@ -74,8 +76,12 @@ def run_plan(
     engine: str,
     plan: Plan,
     on_block: Callable[[int, int], None] = lambda block, pid: None,
+    stacks: bool = False,
 ) -> Outcome:
-    """`on_block` gets each block's index as it begins, and the id of the process on this side."""
+    """`on_block` gets each block's index as it begins, and the id of the process on this side.
+
+    With `stacks`, the native engine samples its own.
+    """
     path = target.put("plan", encode(plan) if engine == "native" else pickle.dumps(plan))
     libraries = opencl_libraries(target) if engine == "native" else []
 
@@ -84,12 +90,24 @@ def run_plan(
             on_block(transcript.block, transcript.pid)
 
     arguments = ["run", path, *libraries, "--", *target.facts.sensors]
-    return _start(target, engine, arguments, lambda block: describe_block(plan, block), listener)
+    settings = {"CLPROBE_STACKS": "1"} if stacks else {}
+    outcome = _start(target, engine, arguments, partial(describe_block, plan), listener, settings)
+    if outcome.problem and not outcome.block:
+        return replace(outcome, problem=failure.missing_linker(target) + outcome.problem)
+    return outcome
+
+
+def variant_under_way(plan: Plan, outcome: Outcome) -> Variant | None:
+    """The one that the engine was running, or making queues and recordings for, as it stopped."""
+    if outcome.block is not None:
+        return plan.variants[plan.blocks[outcome.block].variant]
+    prepared = outcome.capture.values("preparing")
+    return plan.variants[int(prepared[-1])] if prepared else None
 
 
 def describe_block(plan: Plan, index: int | None) -> str:
     if index is None:
-        return "building the kernels"
+        return "preparing the kernels"
     block = plan.blocks[index]
     variant = plan.variants[block.variant]
     if not block.frames:
@@ -123,9 +141,11 @@ def _start(
     arguments: Sequence[str],
     stage: Callable[[int | None], str],
     listener: Listener | None = None,
+    settings: Mapping[str, str] | None = None,
 ) -> Outcome:
     if engine == "native":
-        process = target.start([target.install(AGENT), *arguments], opencl_environment(target))
+        environment = {**opencl_environment(target), **(settings or {})}
+        process = target.start([target.install(AGENT), *arguments], environment)
     else:
         package = str(Path(__file__).parents[2])
         command = [sys.executable, "-c", _BOOT_PYTHON, package, *arguments]
@@ -134,29 +154,29 @@ def _start(
     capture = read(bytes(transcript.capture) or HEADER)
     if transcript.ending in ("end", "interrupted"):
         return Outcome(capture, interrupted=transcript.ending == "interrupted")
-    doing = stage(transcript.block)
-    return Outcome(capture, failure.explain(transcript, capture, process.returncode, target, doing))
+    code, doing = process.returncode, stage(transcript.block)
+    return Outcome(
+        capture,
+        problem=failure.explain(transcript, capture, code, target, doing),
+        fault=failure.driver_fault(transcript, code, target),
+        status=transcript.code if transcript.ending == "opencl" else 0,
+        block=transcript.block,
+    )
 
 
 def _no_device(target: Target, problems: dict[str, str]) -> str:
     where = "this machine" if target.serial is None else target.serial
-
-    def is_absent(name: str) -> bool:
-        glibc = f"{re.escape(name)}: cannot open shared object file: No such"
-        bionic = f'.*library "{re.escape(name)}" not found$'
-        return bool(re.match(f"{glibc}|{bionic}", problems[name]))
-
-    if broken := [f"\n  {name}: {problems[name]}" for name in problems if not is_absent(name)]:
-        return (
-            f"No OpenCL device on {where}: a library is there, but it does not load or has no "
-            "driver. Install what it lacks, or name another in CLPROBE_OPENCL_LIBRARY."
-            + "".join(broken)
-        )
     if problems:
+        # Most are simply absent, and the loader says so in the same words of each.
+        alike = defaultdict(list)
+        for name, message in problems.items():
+            alike[message.replace(name, "…")].append(name)
+        groups = sorted(alike.items(), key=lambda group: len(group[1]))
         return (
-            f"No OpenCL library on {where}. If it has one elsewhere, put its path in "
-            "CLPROBE_OPENCL_LIBRARY. Looked for:" + "".join(f"\n  {name}" for name in problems)
-        )
+            f"No OpenCL library on {where} gives a device. If one is there but does not load, "
+            "install what it lacks. If it is elsewhere, put its path in CLPROBE_OPENCL_LIBRARY. "
+            "Looked for:"
+        ) + "".join(f"\n  {', '.join(names)}\n    {message}" for message, names in groups)
     return (
         f"No OpenCL device on {where}. Install the GPU's OpenCL driver, or PoCL to run on the CPU "
         "(on Debian: apt install pocl-opencl-icd), and check OCL_ICD_VENDORS if it is set."

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
@@ -48,6 +48,22 @@ def declared(options: Any) -> Iterator[tuple[inspect.Parameter, Flag]]:
 
 def spellings(parameter: inspect.Parameter, flag: Flag) -> tuple[str, ...]:
     return flag.spelled or ("--" + parameter.name.replace("_", "-"),)
+
+
+def flags_given(options: Options, apart_from: Container[str]) -> list[str]:
+    """The words that would set these options again: those that are not at their default."""
+    words = []
+    for parameter, flag in declared(type(options)):
+        value = getattr(options, parameter.name)
+        if parameter.name not in apart_from and value != parameter.default:
+            words += [spellings(parameter, flag)[0], *([] if value is True else [_word(value)])]
+    return words
+
+
+def _word(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 Serial = Annotated[str | None, Flag("S", "The board to use, as `adb devices` names it.")]

@@ -28,26 +28,35 @@ class RunOptions(Options):
     ] = None
     workload: Annotated[
         StrPath,
-        Flag("NAME|FILE", "detector, mobilenet, segmenter, an MNN log or a trace's result."),
+        Flag("NAME|FILE", "detector, mobilenet, segmenter, a profiler's log or a trace's result."),
     ] = "detector"
     size: Annotated[int | None, Flag("N", "The input's side, in pixels.", within=SIZES)] = None
     frame_ms: Annotated[
         float | None, Flag("T", "Choose the size that gives this frame time.", within=(0.1, 10_000))
     ] = None
     memory: Annotated[
-        str,
-        Flag(help="Where tensors live. MNN uses images on Adreno.", choices=("buffer", "image")),
-    ] = "buffer"
-    precision: Annotated[str, Flag(help="The kernels' arithmetic.", choices=("fp32", "fp16"))] = (
-        "fp32"
-    )
+        str | None,
+        Flag(
+            help="Where tensors live. Default: buffer, or for a log as its framework would choose.",
+            choices=("buffer", "image"),
+        ),
+    ] = None
+    precision: Annotated[
+        str | None,
+        Flag(
+            help="The kernels' arithmetic. Default: fp32, or for a log as its framework would "
+            "choose.",
+            choices=("fp32", "fp16"),
+        ),
+    ] = None
     strategy: Annotated[
         str | Sequence[str] | None,
         Flag(
             "A,B,...",
             "Each is a wait (blocking, finish, event, callback, poll, predict) and any of +map, "
             "+pipeline, +flush=N, +replay, +throttle. The first is the baseline. "
-            "Default: the six waits, callback+map and callback+replay.",
+            "Default: the six waits, callback+map, blocking+replay, callback+replay, and "
+            "blocking+throttle where the device has it.",
         ),
     ] = None
     rounds: Annotated[
@@ -55,7 +64,7 @@ class RunOptions(Options):
     ] = 12
     frames: Annotated[
         int, Flag("N", "Measured frames of a strategy in a round.", within=(1, MOST_FRAMES))
-    ] = 5
+    ] = 4
     fps: Annotated[
         float | None, Flag("N", "Pace the frames as a camera would.", within=(0.1, 100_000))
     ] = None

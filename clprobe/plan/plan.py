@@ -11,7 +11,7 @@ SLOTS = 2  # frames in flight; each slot has its own host copy, mapping and even
 
 
 class Op(IntEnum):
-    WRITE = 0  # the frame's input to `allocation`, without blocking
+    WRITE = 0  # the frame's input to `allocation`
     LAUNCH = 1
     REPLAY = 2  # `launches`, recorded before the first frame
     PROFILE = 3  # launch, finish, and record each kernel's timing
@@ -46,7 +46,7 @@ class Step:
 
 
 Steps = tuple[Step, ...]
-Purpose = Literal["strategy", "copy", "profile", "busy", "idle"]
+Purpose = Literal["strategy", "warm-up", "copy", "profile", "busy", "idle"]
 
 
 @dataclass(frozen=True)
@@ -93,3 +93,4 @@ class Plan:
     examples: tuple[Example, ...]  # frames take them in turn
     variants: tuple[Variant, ...]
     blocks: tuple[Block, ...]
+    context_hints: tuple[int, ...] = ()  # pairs of a property and its value; native engine only

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from clprobe.capture.records import Phase
 from clprobe.capture.runtimes import kernels_run_in
 from clprobe.plan.plan import SLOTS, Block, Example, Op, Plan, Purpose, Queue, Step, Variant
-from clprobe.plan.strategy import Route, Strategy, frame_steps
+from clprobe.plan.steps import Route, frame_steps
+from clprobe.plan.strategy import PLAIN, Strategy
 from clprobe.result import Device
 from clprobe.workload.program import Allocation, Launch, Program
 from clprobe.workload.sources import read_kernels
@@ -60,7 +61,8 @@ def make_plan(
         launches=program.launches,
         examples=tuple(examples),
         variants=(),
-        blocks=(Block(0, 0, _WARM_UP_FRAMES, 0),),
+        blocks=(),
+        context_hints=program.context_hints,
     )
     plan, routes = _add_routes(plan, program, strategies)
 
@@ -75,7 +77,9 @@ def make_plan(
             variants[number] = replace(variants[number], copy_variant=len(variants))
             drained = variant(Strategy(strategy.name, "finish", map=strategy.map))
             variants.append(replace(drained, purpose="copy", period_us=0))
-    plan = replace(plan, variants=tuple(variants))
+    warm_up = replace(variant(PLAIN), purpose="warm-up", period_us=0)
+    first = Block(len(variants), 0, _WARM_UP_FRAMES, 0)
+    plan = replace(plan, variants=(*variants, warm_up), blocks=(first,))
 
     if schedule.passes:
         plan = _add_profile_pass(plan, routes[False, 0])
@@ -89,13 +93,16 @@ def _add_routes(
 ) -> tuple[Plan, dict[tuple[bool, int], Route]]:
     """Mapping needs an output buffer of another kind, and a pipeline needs two of them."""
     *body, last = range(len(program.launches))
-    routes = {(False, 0): Route(program.input, (*body, last), program.output)}
+    then = {index: each.then for index, each in enumerate(program.launches) if each.then}
+    first = Route(program.input, (*body, last), program.output, then, program.blocking_upload)
+    routes = {(False, 0): first}
     wanted = {(each.map, slot * each.pipeline) for each in strategies for slot in range(SLOTS)}
     for mappable, slot in sorted(wanted - routes.keys()):
         output, launch = len(plan.allocations), plan.launches[last]
         arguments = tuple(output if each == program.output else each for each in launch.allocations)
-        routes[mappable, slot] = Route(program.input, (*body, len(plan.launches)), output)
-        buffer = replace(plan.allocations[program.output], mappable=mappable)
+        routes[mappable, slot] = replace(first, launches=(*body, len(plan.launches)), output=output)
+        buffer = plan.allocations[program.output]
+        buffer = replace(buffer, mappable=mappable or buffer.mappable)
         plan = replace(
             plan,
             allocations=(*plan.allocations, buffer),

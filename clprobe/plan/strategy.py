@@ -1,11 +1,10 @@
-"""Strategies: their names, what they need, and the steps that they stand for."""
+"""Strategies: their names, and what they need. steps.py has the steps that they stand for."""
 
 import re
 from dataclasses import dataclass
 
-from clprobe.capture.records import Phase
 from clprobe.errors import UsageError
-from clprobe.plan.plan import Op, Queue, Step, Steps
+from clprobe.plan.plan import Op
 from clprobe.result import Device
 
 # What each wait does between asking for the output and having it. None: the read itself blocks.
@@ -18,7 +17,8 @@ WAITS: dict[str, tuple[Op, ...] | None] = {
     "predict": (Op.FLUSH, Op.PREDICT, Op.WAIT),
 }
 SWITCHES = ("map", "pipeline", "replay", "throttle")
-DEFAULTS = (*WAITS, "callback+map", "callback+replay")
+_DEFAULTS = (*WAITS, "callback+map", "blocking+replay", "callback+replay")
+_THROTTLE_HINTS = "cl_khr_throttle_hints"
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,14 @@ class Strategy:
     throttle: bool = False
 
 
-@dataclass(frozen=True)
-class Route:
-    """One way through the network, as indices into the plan."""
+# It asks the least of a driver, so a failure under it is no strategy's fault.
+PLAIN = Strategy("finish", "finish")
 
-    input: int
-    launches: tuple[int, ...]
-    output: int
+
+def defaults(device: Device) -> list[Strategy]:
+    """Few devices can throttle, so its absence is not worth a line in every report."""
+    throttled = ["blocking+throttle"] if _THROTTLE_HINTS in device.extensions else []
+    return [parse(name) for name in (*_DEFAULTS, *throttled)]
 
 
 def parse(text: str) -> Strategy:
@@ -63,57 +64,11 @@ def parse(text: str) -> Strategy:
 
 
 def why_unavailable(strategy: Strategy, device: Device, engine: str) -> str | None:
-    if strategy.throttle and "cl_khr_throttle_hints" not in device.extensions:
-        return "the device lacks cl_khr_throttle_hints"
+    if strategy.throttle and _THROTTLE_HINTS not in device.extensions:
+        return f"the device lacks {_THROTTLE_HINTS}"
     recorders = {"cl_qcom_recordable_queues", "cl_khr_command_buffer"}
     if strategy.replay and not recorders & set(device.extensions):
         return "the device has neither cl_qcom_recordable_queues nor cl_khr_command_buffer"
     if strategy.replay and engine != "native":
         return "replay needs --engine native"
     return None
-
-
-def frame_steps(strategy: Strategy, route: Route, device: Device) -> tuple[Steps, Steps]:
-    """The steps that submit a frame, and those that collect it."""
-    queue = Queue.THROTTLED if strategy.throttle else Queue.MAIN
-    fetch = Op.MAP if strategy.map else Op.READ
-    flush = Step(Op.FLUSH, Phase.ENQUEUE, queue)
-
-    # The last output stays mapped until its buffer is needed again, as a consumer would keep it.
-    submit = [Step(Op.UNMAP, Phase.READBACK, queue)] if strategy.map else []
-    submit.append(Step(Op.WRITE, Phase.UPLOAD, queue, route.input))
-    submit += _kernel_steps(strategy, route.launches, queue, device)
-
-    if (sleep := WAITS[strategy.wait]) is not None:
-        submit.append(Step(fetch, Phase.READBACK, queue, route.output))
-        submit += [flush] if strategy.pipeline or Op.FLUSH in sleep else []
-        return tuple(submit), tuple(Step(op, Phase.WAIT, queue) for op in sleep if op != Op.FLUSH)
-
-    collect = []
-    if strategy.pipeline:
-        # On the kernels' own queue, a blocking read would wait for the next frame as well.
-        submit += [Step(Op.MARK, Phase.ENQUEUE, queue), flush]
-        queue = Queue.TRANSFER
-        collect.append(Step(Op.BARRIER, Phase.ENQUEUE, queue))
-    if strategy.wait == "finish":
-        collect.append(Step(Op.FINISH, Phase.WAIT, queue))
-    phase = Phase.READBACK if strategy.wait == "finish" else Phase.WAIT
-    collect.append(Step(fetch, phase, queue, route.output, blocking=True))
-    return tuple(submit), tuple(collect)
-
-
-def _kernel_steps(
-    strategy: Strategy, launches: tuple[int, ...], queue: Queue, device: Device
-) -> list[Step]:
-    op = Op.REPLAY if strategy.replay else Op.LAUNCH
-    longest = (strategy.replay and device.max_recorded_kernels) or len(launches)
-    steps = []
-    for group in _batched(launches, strategy.flush or len(launches)):
-        steps += [Step(op, Phase.ENQUEUE, queue, launches=run) for run in _batched(group, longest)]
-        if len(group) == strategy.flush:
-            steps.append(Step(Op.FLUSH, Phase.ENQUEUE, queue))
-    return steps
-
-
-def _batched(items: tuple[int, ...], size: int) -> list[tuple[int, ...]]:
-    return [items[first : first + size] for first in range(0, len(items), size)]

@@ -12,9 +12,9 @@ _SHRINK = "Use a smaller --size or --frame-ms"
 
 def check_features(device: Device, memory: Memory, precision: Precision) -> None:
     if memory == "image" and not device.max_image_width:
-        raise UsageError(f"{device.name} does not support images. Use --memory buffer.")
+        raise UsageError(f"{device.label} does not support images. Use --memory buffer.")
     if precision == "fp16" and "cl_khr_fp16" not in device.extensions:
-        raise UsageError(f"{device.name} lacks cl_khr_fp16. Use --precision fp32.")
+        raise UsageError(f"{device.label} lacks cl_khr_fp16. Use --precision fp32.")
 
 
 def check_sizes(device: Device, workload: str, allocations: Sequence[Allocation]) -> None:
@@ -22,7 +22,7 @@ def check_sizes(device: Device, workload: str, allocations: Sequence[Allocation]
     for width, height in (allocation.image for allocation in allocations if allocation.image):
         if width > device.max_image_width or height > device.max_image_height:
             raise UsageError(
-                f"{workload} needs an image of {width}×{height}, but {device.name} allows "
+                f"{workload} needs an image of {width}×{height}, but {device.label} allows "
                 f"{device.max_image_width}×{device.max_image_height}. "
                 f"{_SHRINK}, or --memory buffer."
             )
@@ -32,13 +32,13 @@ def check_sizes(device: Device, workload: str, allocations: Sequence[Allocation]
     if largest > allowed:
         raise UsageError(
             f"{workload} needs {_mebibytes(largest)} in one allocation, but the limit on "
-            f"{device.name} is {_mebibytes(allowed)}. {_SHRINK}."
+            f"{device.label} is {_mebibytes(allowed)}. {_SHRINK}."
         )
 
     total = sum(allocation.size for allocation in allocations)
     if 0 < device.memory_bytes < total:
         raise UsageError(
-            f"{workload} needs {_mebibytes(total)} of device memory, but {device.name} has "
+            f"{workload} needs {_mebibytes(total)} of device memory, but {device.label} has "
             f"{_mebibytes(device.memory_bytes)}. {_SHRINK}."
         )
 

@@ -108,13 +108,11 @@ class Builder:
         self.input = Tensor(0, input)
         self._operators: list[Operator] = []
 
-    def add(
-        self, operation: Operation, *sources: Tensor, name: str = "", dims: Dims | None = None
-    ) -> Tensor:
+    def add(self, operation: Operation, *sources: Tensor, dims: Dims | None = None) -> Tensor:
         """Append an operator. With `dims`, its result is cropped or repeated to that size."""
         index = len(self._operators) + 1
         target = Tensor(index, dims or operation.dims(*(source.dims for source in sources)))
-        name = name or f"{operation.kernel}_{index}"
+        name = f"{operation.kernel}_{index}"
         self._operators.append(Operator(name, operation, sources, target))
         return target
 

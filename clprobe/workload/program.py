@@ -31,6 +31,7 @@ class Launch:
     integers: tuple[int, ...]
     global_size: tuple[int, int]
     local_size: tuple[int, int]  # (0, 0) leaves it to the driver
+    then: Then | None = None
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,5 @@ class Program:
     launches: tuple[Launch, ...]
     input: int
     output: int
+    blocking_upload: bool = False
+    context_hints: tuple[int, ...] = ()  # pairs of a property and its value

@@ -27,7 +27,10 @@ _NAME_LENGTH = 40
 
 
 def standin(shape: Shape, size: int) -> Network:
-    """The same operators in the same order, with work that grows as `size` squared."""
+    """The same operators in the same order, with work that grows as `size` squared.
+
+    They get names of their own: under the source's, their times would pass for the source's.
+    """
     _check(shape)
     every = ceil_div(len(shape.ops), _MAX_BLENDING)
     operations = [
@@ -38,9 +41,9 @@ def standin(shape: Shape, size: int) -> Network:
     net = Builder(_square(input_floats))
     targets = _share_out(shape, operations, size)
     x = skip = net.input
-    for op, operation, dims in zip(shape.ops, operations, targets, strict=True):
+    for operation, dims in zip(operations, targets, strict=True):
         sources = (x, skip) if isinstance(operation, Add) else (x,)
-        x, skip = net.add(operation, *sources, name=op.name, dims=dims), x
+        x, skip = net.add(operation, *sources, dims=dims), x
     output_floats = _floats(shape.readback_bytes, _DEFAULT_OUTPUT_FLOATS)
     return net.finish("stand-in", input_floats, output_floats)
 

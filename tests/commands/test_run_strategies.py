@@ -45,8 +45,8 @@ def test_replay_gives_the_reference_output_without_enqueueing_kernels(known, qua
     calls = "".join(call for call, _ in read_ledger(ledger))
     blocking = sum(each.startswith("blocking") for each in strategies)
     assert (
-        calls.count("K") == 84 * (8 * blocking + 4) + 8
-    )  # the copy, operator and calibration passes
+        calls.count("K") == 84 * (3 + 8 * blocking + 4) + 8
+    )  # the warm-up, and the copy, operator and calibration passes
     assert ("Q" in calls) == bool(qualcomm)
 
 
@@ -108,7 +108,7 @@ def test_a_trace_becomes_a_stand_in_with_its_transfers(client):
 @pytest.mark.alone
 def test_stacks_come_from_a_pass_of_their_own():
     result = clprobe.run(device="0:0", size=8, strategy="finish", rounds=1, frames=2, stacks=True)
-    support.require(result.stacks, result.notes[-1])
+    assert result.stacks, result.notes[-1]
     assert result.cases[0].frames == 2
     assert any(".so" in stack.partition("launch (")[2] for stack in result.stacks)  # native frames
 
@@ -118,7 +118,7 @@ def test_stacks_show_a_spin(known):
     """This spin reads the clock, where py-spy can seldom unwind native frames."""
     known(spin=1, device_us=40_000)
     result = clprobe.run(size=8, strategy="finish", rounds=1, frames=5, stacks=True)
-    support.require(result.stacks, result.notes[-1])
+    assert result.stacks, result.notes[-1]
     (case,) = result.cases
     assert case.frames == 5
     assert "_run_frame (" in max(result.stacks, key=result.stacks.get)

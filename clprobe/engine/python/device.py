@@ -1,5 +1,6 @@
 """The OpenCL objects of a plan, all made before anything is measured."""
 
+import itertools
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -61,9 +62,14 @@ def prepare(plan: Plan, host: Host) -> Prepared:
         kernels.append(kernel)
         host.heartbeat += 1
 
-    halves = (steps for each in plan.variants for steps in (*each.submit, *each.collect))
-    kinds = sorted({step.queue for steps in halves for step in steps})
-    return Prepared(plan, context, {k: _queue(context, k) for k in kinds}, memory, kernels)
+    queues = {}
+    for number, variant in enumerate(plan.variants):
+        host.note("preparing", number)
+        host.send_capture()
+        for step in itertools.chain(*variant.submit, *variant.collect):
+            if step.queue not in queues:
+                queues[step.queue] = _queue(context, step.queue)
+    return Prepared(plan, context, queues, memory, kernels)
 
 
 def _allocate(context: cl.Context, wanted: Allocation) -> Any:

@@ -1,6 +1,8 @@
 """The engine's line to the host: standard output. native/agent/host.c is the C side."""
 
+import faulthandler
 import os
+import signal
 import sys
 import threading
 import time
@@ -8,6 +10,8 @@ import zlib
 from typing import NoReturn
 
 from clprobe.capture import write
+
+_GRACE_SECONDS = 2  # lets the guard thread speak first, if it can run
 
 
 class Host:
@@ -45,8 +49,21 @@ class Host:
     def _end_if_stuck(self) -> None:
         quiet_seconds = 0
         while quiet_seconds < self.timeout_seconds:
+            _die_in(self.timeout_seconds + _GRACE_SECONDS)
             seen = self.heartbeat
             time.sleep(1)
             quiet_seconds = quiet_seconds + 1 if self.heartbeat == seen else 0
         self.say("timeout", self.timeout_seconds, "an OpenCL call")
         os._exit(1)
+
+
+def _die_in(seconds: int) -> None:
+    """Unless it is called again by then.
+
+    pyopencl holds the interpreter's lock during some calls, enqueues among them. A driver that
+    hangs in one stops the guard threads too, so the last resort must need no Python.
+    """
+    if sys.platform == "win32":
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        signal.alarm(seconds)

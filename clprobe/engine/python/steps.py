@@ -46,10 +46,10 @@ def bind(
         else (queue, device.kernels[index], each.global_size, None)
         for index in step.launches
     ]
-    enqueue = cl.enqueue_nd_range_kernel
+    enqueue, blocking = cl.enqueue_nd_range_kernel, step.blocking
 
     def upload() -> None:
-        slot.held.append(cl.enqueue_copy(queue, memory, slot.example.input, is_blocking=False))
+        slot.held.append(cl.enqueue_copy(queue, memory, slot.example.input, is_blocking=blocking))
 
     def launch() -> None:
         for arguments in launches:
@@ -71,13 +71,13 @@ def bind(
         slot.event = cl.enqueue_marker(queue)
 
     def read() -> None:
-        slot.event = cl.enqueue_copy(queue, slot.copy, memory, is_blocking=step.blocking)
+        slot.event = cl.enqueue_copy(queue, slot.copy, memory, is_blocking=blocking)
         slot.held.append(slot.event)
 
     def map_output() -> None:
         slot.mapped, slot.event = cl.enqueue_map_buffer(
             queue, memory, cl.map_flags.READ, 0, slot.copy.shape, slot.copy.dtype,
-            is_blocking=step.blocking,
+            is_blocking=blocking,
         )  # fmt: skip
 
     actions: dict[Op, Callable[[], object]] = {

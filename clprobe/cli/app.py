@@ -1,0 +1,55 @@
+"""The commands, gathered. Each imports what is heavy inside its body, so that --help is quick."""
+
+import importlib.util
+from typing import Annotated
+
+import typer
+
+from clprobe import __version__
+
+COMMANDS = (
+    "run",
+    "trace",
+    "versus",
+    "watch",
+    "explain",
+    "report",
+    "compare",
+    "check",
+    "doctor",
+    "devices",
+    "library",
+)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Show where the host CPU goes in OpenCL inference, and what to change.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_before_any_command)
+    for name in COMMANDS:
+        if not importlib.util.find_spec(f"clprobe.cli.{name}"):
+            continue
+        module = importlib.import_module(f"clprobe.cli.{name}")
+        app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"clprobe {__version__}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass

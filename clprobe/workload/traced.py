@@ -1,0 +1,70 @@
+"""The shape of the model that a traced program ran."""
+
+from collections import Counter
+
+from clprobe.result import Result
+from clprobe.workload.program import Then
+from clprobe.workload.shape import Shape, ShapeOp
+
+
+def traced_shape(result: Result) -> Shape:
+    """`result` is a trace with frames."""
+    operators = result.operators
+    recorded = any(each.then for each in operators)
+    then = [each.then for each in operators] if recorded else _spread_evenly(result)
+    if then[-1] != "flush":
+        then[-1] = None  # the frame's last wait is the one that strategies replace
+
+    timed = all(each.device_ms is not None for each in operators)
+    work = [(each.device_ms or 0.0) if timed else each.work_items for each in operators]
+    basis = (
+        "Work is shared out by each kernel's time on the device."
+        if timed
+        else "Work is shared out by each kernel's work-items, since the trace has no device times."
+    )
+    counts = Counter(then)
+    readback = result.workload.readback_bytes
+    return Shape(
+        ops=tuple(
+            ShapeOp(each.name, each.type, its_work, its_then)
+            for each, its_work, its_then in zip(operators, work, then, strict=True)
+        ),
+        frame_ms=result.cases[0].frame_ms.p50 or None,
+        upload_bytes=result.workload.upload_bytes or None,
+        # Every read fetches the one output, so that together they move as much as the source.
+        readback_bytes=readback // (1 + counts["read"]) if readback else None,
+        assumptions=(
+            basis,
+            "Two layout conversions are added to the traced kernels.",
+            *_kept(counts, recorded),
+        ),
+    )
+
+
+def _spread_evenly(result: Result) -> list[Then | None]:
+    """For results of the first release, which count flushes and waits but do not place them."""
+    kernels = len(result.operators)
+    calls = Counter[str]()
+    for event in result.events:
+        calls[event.name if event.kind == "api" else event.kind] += event.calls
+    counts: dict[Then, float] = {
+        "flush": kernels * calls["clFlush"] / max(calls["kernel"], 1),
+        "wait": result.cases[0].waits_per_frame,
+    }
+    then: list[Then | None] = [None] * kernels
+    for action, mean in counts.items():
+        count = min(round(mean), kernels)
+        for nth in range(1, count + 1):
+            then[nth * kernels // count - 1] = action
+    return then
+
+
+def _kept(counts: Counter[Then | None], recorded: bool) -> list[str]:
+    plurals: dict[Then, str] = {"flush": "flushes", "wait": "waits", "read": "reads"}
+    kept = [
+        f"{counts[action]} {action if counts[action] == 1 else plural}"
+        for action, plural in plurals.items()
+        if counts[action]
+    ]
+    where = "where the program has them" if recorded else "spread evenly"
+    return [f"Within each frame it keeps {' and '.join(kept)}, {where}."] if kept else []
