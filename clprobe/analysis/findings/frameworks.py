@@ -98,7 +98,7 @@ FRAMEWORKS = (
         r"conv2d_1x1_(opt|h\dw\dc\d|mali_h\dw\dc\d)|depth_conv2d(_3x3\w*|_common)?"
         r"|image2d_(default_to_image2d_folder|folder_to_\w+)",
         {
-            "backend": "convert the model with --valid_targets=opencl,arm, and check "
+            "backend": "convert the model with --valid_targets=opencl, and check "
             "IsOpenCLBackendValid",
             "cache": "keep one predictor, and call set_opencl_binary_path_name",
             "fallback": "a build with LITE_WITH_PROFILE shows where each operator runs",

@@ -8,7 +8,7 @@ from clprobe.analysis.findings.evidence import Evidence, counted, sentences
 from clprobe.analysis.stats import ratio_interval
 from clprobe.analysis.verdict import idle_cures
 from clprobe.analysis.words import duration, listed, percentage
-from clprobe.capture.runtimes import kernels_run_in
+from clprobe.capture.runtimes import how_kernels_are_counted
 from clprobe.result import Finding, Result
 
 LEAST_COVERAGE = 0.9
@@ -139,15 +139,12 @@ def slow_kernel(evidence: Evidence) -> Iterator[Finding]:
 def cpu_device(evidence: Evidence) -> Iterator[Finding]:
     if (device := evidence.result.device).type != "cpu":
         return
-    place = kernels_run_in(device)
     yield Finding(
         "cpu-device",
         title="This device is the CPU",
         text=sentences(
             f"Running the kernels takes {evidence.cpu(evidence.case.cpu_ms.device_workers)}.",
-            "That is counted apart, and is not overhead."
-            if place == "workers"
-            else f"This runtime may compute in the {place} too, so that phase is counted there.",
+            how_kernels_are_counted(device),
             "A GPU's driver behaves differently, so measure on the one that you ship on.",
         ),
     )

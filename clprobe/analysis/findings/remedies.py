@@ -72,10 +72,10 @@ def remedy(
     """`parts` are those that a cure must lower. `otherwise` is the advice if none is left."""
     result = evidence.result
     if winner := _winner(evidence, cures, parts):
-        case, cure = winner
-        saved = _cpu(evidence.case, parts) - _cpu(case, parts)
-        proof = f"Measured: {case.name} saves {duration(saved)} there."
-        return Remedy(sentences(in_code(evidence, cure), proof), case.name)
+        used = _fitting(result, winner, cures)
+        saved = _cpu(evidence.case, parts) - _cpu(winner, parts)
+        proof = f"Measured: `{winner.name}` saves {duration(saved)} of this."
+        return Remedy(sentences(*(in_code(evidence, cure) for cure in used), proof), winner.name)
 
     in_use = {kind(cure) for cure in cures_of(evidence.case)}
     cures = [cure for cure in cures if kind(cure) not in in_use]
@@ -114,36 +114,30 @@ def _cpu(case: Case, parts: Sequence[str]) -> float:
     return sum(float(getattr(case.cpu_ms, part)) for part in parts)
 
 
-def _trials(result: Result, cure: str) -> list[Case]:
-    return [c for c in result.cases[1:] if kind(cure) in map(kind, added_cures(result, c))]
+def _fitting(result: Result, case: Case, cures: Sequence[str]) -> list[str]:
+    """Those of a strategy's cures that are of the same kinds as these."""
+    return [cure for cure in added_cures(result, case) if kind(cure) in map(kind, cures)]
 
 
-def _winner(
-    evidence: Evidence, cures: Sequence[str], parts: Sequence[str]
-) -> tuple[Case, str] | None:
+def _winner(evidence: Evidence, cures: Sequence[str], parts: Sequence[str]) -> Case | None:
     """The recommended strategy if it has one of the cures, or else the cheapest that has."""
-    result, kinds = evidence.result, {kind(cure) for cure in cures}
+    result = evidence.result
     winners = [
-        (case, cure)
+        case
         for case in result.cases[1:]
-        for cure in added_cures(result, case)
-        if kind(cure) in kinds
-        and result.recommended
+        if (case.name == result.recommended if case.command else _fitting(result, case, cures))
         and (versus := case.vs_baseline)
         and versus.verdict == "lower"
         and not is_slow(versus)
         and _cpu(case, parts) <= _MOST_LEFT * _cpu(evidence.case, parts)
     ]
-    return min(
-        winners,
-        key=lambda pair: (pair[0].name != result.recommended, pair[0].cpu_ms.host_total),
-        default=None,
-    )
+    winners.sort(key=lambda case: (case.name != result.recommended, case.cpu_ms.host_total))
+    return winners[0] if winners and result.recommended else None
 
 
 def _outcome(evidence: Evidence, cure: str) -> str | None:
     """What came of a cure that did not win, unless it was not tried, or too briefly to tell."""
-    trials = _trials(evidence.result, cure)
+    trials = (c for c in evidence.result.cases[1:] if _fitting(evidence.result, c, [cure]))
     if not (case := min(trials, key=lambda each: len(cures_of(each)), default=None)):
         return None
     versus = case.vs_baseline
