@@ -54,6 +54,8 @@ def build(folder: Path, abis: Iterable[str]) -> None:
             compile_for(abi, sources(part), folder / abi / name)
         if abi == "linux-x86_64":  # the only one with a PoCL wheel
             compile_for(abi, [NATIVE / "pocl" / "cpu_name.c"], folder / abi / "libcpuname.so")
+        if abi in ("android-arm64", "android-armv7"):  # one phone can run both
+            compile_for(abi, [NATIVE / "exec" / "word_size.c"], folder / abi / "libclprobe-exec.so")
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(build_one, abis))
