@@ -45,7 +45,8 @@ def _run(job: Job, plan: Plan, stacks: bool) -> Outcome:
         if plan.blocks[index].lead_in:  # the redraw then falls in a frame that is not measured
             job.progress(describe_block(plan, index).capitalize(), index / len(plan.blocks))
 
-    return run_plan(job.choice.target, job.choice.engine, plan, on_block, stacks)
+    settings = {"CLPROBE_STACKS": "1"} if stacks else {}
+    return run_plan(job.choice.target, job.choice.engine, plan, on_block, settings)
 
 
 def _culprit(job: Job, model: Model, plan: Plan, outcome: Outcome) -> Skipped | None:

@@ -42,6 +42,7 @@ class Outcome:
     fault: str | None = None  # the driver's part in the problem, if it has one, as a clause
     status: int = 0  # the OpenCL error that stopped it
     block: int | None = None  # the last one begun
+    said: tuple[str, ...] = ()  # the last lines that the driver or the linker printed
 
     def whole(self) -> Capture:
         """For callers that have no use for a part."""
@@ -76,11 +77,11 @@ def run_plan(
     engine: str,
     plan: Plan,
     on_block: Callable[[int, int], None] = lambda block, pid: None,
-    stacks: bool = False,
+    settings: Mapping[str, str] | None = None,
 ) -> Outcome:
     """`on_block` gets each block's index as it begins, and the id of the process on this side.
 
-    With `stacks`, the native engine samples its own.
+    `settings` are more variables for the native engine.
     """
     path = target.put("plan", encode(plan) if engine == "native" else pickle.dumps(plan))
     libraries = opencl_libraries(target) if engine == "native" else []
@@ -90,7 +91,6 @@ def run_plan(
             on_block(transcript.block, transcript.pid)
 
     arguments = ["run", path, *libraries, "--", *target.facts.sensors]
-    settings = {"CLPROBE_STACKS": "1"} if stacks else {}
     outcome = _start(target, engine, arguments, partial(describe_block, plan), listener, settings)
     if outcome.problem and not outcome.block:
         return replace(outcome, problem=failure.missing_linker(target) + outcome.problem)
@@ -152,8 +152,9 @@ def _start(
         process = target.start(command, _PYTHON_ENVIRONMENT)
     transcript = listen(process, listener)
     capture = read(bytes(transcript.capture) or HEADER)
+    said = tuple(transcript.other_output)
     if transcript.ending in ("end", "interrupted"):
-        return Outcome(capture, interrupted=transcript.ending == "interrupted")
+        return Outcome(capture, interrupted=transcript.ending == "interrupted", said=said)
     code, doing = process.returncode, stage(transcript.block)
     return Outcome(
         capture,
@@ -161,6 +162,7 @@ def _start(
         fault=failure.driver_fault(transcript, code, target),
         status=transcript.code if transcript.ending == "opencl" else 0,
         block=transcript.block,
+        said=said,
     )
 
 

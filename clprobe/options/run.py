@@ -64,7 +64,7 @@ class RunOptions(Options):
     ] = 12
     frames: Annotated[
         int, Flag("N", "Measured frames of a strategy in a round.", within=(1, MOST_FRAMES))
-    ] = 4
+    ] = 5
     fps: Annotated[
         float | None, Flag("N", "Pace the frames as a camera would.", within=(0.1, 100_000))
     ] = None

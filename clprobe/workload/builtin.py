@@ -74,7 +74,7 @@ NETWORKS: dict[str, Callable[[int], Network]] = {
 
 # Small, so that the default run answers soon: a frame's host CPU hardly depends on the size. Only
 # the segmenter's must not shrink, since its purpose is a large output.
-_CPU_SIZES = {"detector": 192, "mobilenet": 208, "segmenter": 432}
+_CPU_SIZES = {"detector": 144, "mobilenet": 160, "segmenter": 432}
 # Not measured: about a billion multiply-adds, of which a phone's GPU should do some 30 billion a
 # second with kernels as plain as these.
 _GPU_SIZES = {"detector": 576, "mobilenet": 640, "segmenter": 640}
