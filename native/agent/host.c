@@ -7,6 +7,8 @@
 
 static _Atomic(const char *) activity = "start-up";
 static atomic_uint heartbeat, timeout_seconds;
+static atomic_bool under_way; // the activity has not returned yet
+static int caller;
 static uint32_t sent_crc;
 
 // Each line starts afresh, since drivers print to standard output too.
@@ -64,6 +66,7 @@ void host_connect(void) {
     static const int fatal[] = {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV};
     for (size_t i = 0; i < COUNT(fatal); i++)
         signal(fatal[i], report_crash);
+    caller = system_tid();
     pthread_t thread;
     if (!capture_open(NULL) || pthread_create(&thread, NULL, guard, NULL))
         host_fail("opencl", CL_OUT_OF_HOST_MEMORY, activity);
@@ -75,7 +78,16 @@ void host_set_timeout(unsigned seconds) {
 
 void host_doing(const char *what) {
     atomic_store_explicit(&activity, what, memory_order_relaxed);
+    atomic_store_explicit(&under_way, true, memory_order_relaxed);
     atomic_fetch_add_explicit(&heartbeat, 1, memory_order_relaxed);
+}
+
+int host_function_under_way(void) {
+    if (under_way && system_tid() == caller)
+        for (int function = 0; function < FUNCTION_COUNT; function++)
+            if (!strcmp(activity, opencl_names[function]))
+                return function;
+    return -1;
 }
 
 void host_announce_block(uint32_t index) {
@@ -101,6 +113,7 @@ void host_fail(const char *kind, int code, const char *detail) {
 }
 
 void host_check(cl_int status) {
+    atomic_store_explicit(&under_way, false, memory_order_relaxed);
     if (status != CL_SUCCESS)
         host_fail("opencl", status, activity);
 }

@@ -12,6 +12,9 @@ void host_set_timeout(unsigned seconds);
 // Names what is under way, for the report of a crash or a timeout. No output; `what` must last.
 void host_doing(const char *what);
 
+// For inside_start: the OpenCL function that host_doing has named, until host_check.
+int host_function_under_way(void);
+
 void host_announce_block(uint32_t index);
 void host_send_capture(void);
 

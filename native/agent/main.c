@@ -1,5 +1,6 @@
 // The agent carries out plans and observes processes where Python is absent or too costly.
 #include "../clock.h"
+#include "../inside.h"
 #include "host.h"
 #include "library.h"
 #include "schedule.h"
@@ -32,6 +33,7 @@ static void run(char **arguments) {
     char **sensors = split(arguments + 1);
     struct plan plan = plan_load(arguments[0]);
     host_set_timeout(plan.timeout_seconds);
+    inside_start(host_function_under_way);
     host_check(library_open(arguments + 1) ? CL_SUCCESS : CL_INVALID_DEVICE);
     struct device device = device_prepare(&plan);
     schedule_run(&device, sensors);

@@ -3,6 +3,8 @@
 #include "../capture.h"
 #include "../clock.h"
 #include "../sample.h"
+#include "../scheduling.h"
+#include "../stacks.h"
 #include "crc.h"
 #include "host.h"
 #include "steps.h"
@@ -89,6 +91,8 @@ static void run_block(struct run *run, const struct block *block) {
     for (int i = 0; i < SLOTS; i++)
         memset(run->slots[i].copy, 0xFF, plan->examples.at[0].expected.count);
 
+    stacks_poll();
+    scheduling_record(0);
     run->due = clock_wall();
     for (uint32_t n = 0; n < block->lead_in; n++)
         run_frame(run, block->variant, n, &(struct span){0});
@@ -102,8 +106,10 @@ static void run_block(struct run *run, const struct block *block) {
         struct span span = blank;
         last = run_frame(run, block->variant, block->lead_in + n, &span);
         capture_add(RECORD_SPAN, &span, sizeof span, NULL, 0);
-        if (n + 1 == block->frames || span.end - record.end >= SAMPLE_PERIOD)
+        if (n + 1 == block->frames || span.end - record.end >= SAMPLE_PERIOD) {
             record.end = sample_take(0);
+            scheduling_record(0);
+        }
     }
     if (last)
         check_output(last, &record); // before draining, which would hide a wait that ended early

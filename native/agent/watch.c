@@ -1,19 +1,16 @@
 #include "watch.h"
 
-#include "../capture.h"
 #include "../clock.h"
+#include "../inside.h"
 #include "../sample.h"
+#include "../scheduling.h"
 #include "host.h"
 
 #define PERIOD (250 * MILLISECOND)
 
 void watch_sensors(char *const *paths) {
-    for (; *paths; paths++) {
-        char key[240], value[64];
-        snprintf(key, sizeof key, "sensor/%s", *paths);
-        if (system_read(*paths, value, sizeof value))
-            capture_note(key, value);
-    }
+    for (; *paths; paths++)
+        inside_read_sensor(*paths);
 }
 
 static void note_if_wanted(const char *pid, const char *wanted) {
@@ -46,6 +43,7 @@ void watch_find(const char *wanted) {
 void watch_process(int pid, int64_t duration, char *const *sensors) {
     int64_t deadline = duration ? clock_wall() + duration : INT64_MAX;
     for (int64_t now; (now = sample_take(pid)) >= 0;) {
+        scheduling_record(pid);
         watch_sensors(sensors);
         host_send_capture();
         if (now >= deadline)

@@ -1,0 +1,173 @@
+#include "mappings.h"
+
+#include "clock.h"
+#include "inside.h"
+#include "signals.h"
+
+enum { MAX_MAPPINGS = 4096, FINGERPRINT_SIZE = 1024 };
+enum { SEGMENT_LOAD = 1, SEGMENT_FRAME_INDEX = 0x6474e550 };
+
+struct elf_header {
+    char identity[16];
+    uint16_t type, machine;
+    uint32_t version;
+    uintptr_t entry, segments, sections;
+    uint32_t flags;
+    uint16_t size, segment_size, segment_count;
+};
+
+struct elf_segment {
+    uint32_t type;
+#ifdef __LP64__
+    uint32_t flags;
+#endif
+    uintptr_t offset, address;
+};
+
+struct line {
+    uintptr_t start, end;
+    bool executable;
+    int64_t offset, inode;
+    const char *path;
+};
+
+// Entries are only ever added or marked as gone, so a reader never meets a half-written one.
+static struct entry {
+    struct mapping mapping;
+    int64_t inode, last_seen;
+    atomic_bool present;
+} entries[MAX_MAPPINGS];
+
+static struct mappings {
+    atomic_uint count, generation;
+    atomic_bool scanning, recording;
+    int64_t previous_scan, this_scan;
+    struct line header; // the latest line that begins a file, where its ELF header is
+} mappings;
+
+// Finds the unwinding tables, and records what the laptop needs to find the symbols.
+static void record(struct mapping *mapping, uintptr_t base) {
+    static union {
+        struct elf_header header;
+        uint8_t bytes[FINGERPRINT_SIZE];
+    } file;
+    struct mapping_record record = {mappings.previous_scan, mapping->start, mapping->end, base, 0};
+    if (peek(base, &file, sizeof file) && !memcmp(file.bytes, "\177ELF", 4)) {
+        record.fingerprint = 0xcbf29ce484222325;
+        for (size_t i = 0; i < sizeof file; i++)
+            record.fingerprint = (record.fingerprint ^ file.bytes[i]) * 0x100000001b3;
+        uintptr_t index = 0, at = base + file.header.segments;
+        struct elf_segment segment;
+        for (unsigned i = 0; i < file.header.segment_count; i++, at += file.header.segment_size) {
+            if (!peek(at, &segment, sizeof segment))
+                break;
+            if (segment.type == SEGMENT_LOAD && segment.offset == 0)
+                record.bias = base - segment.address;
+            if (segment.type == SEGMENT_FRAME_INDEX)
+                index = segment.address;
+        }
+        mapping->frame_index = index ? (uintptr_t)record.bias + index : 0;
+    }
+    capture_add(RECORD_MAPPING, &record, sizeof record, mapping->path, strlen(mapping->path));
+}
+
+static void keep(const struct line *line) {
+    for (struct entry *entry = entries; entry < entries + mappings.count; entry++) {
+        if (entry->present && entry->mapping.start == line->start &&
+            entry->mapping.end == line->end && entry->inode == line->inode) {
+            entry->last_seen = mappings.this_scan;
+            return;
+        }
+    }
+    const char *path = mappings.count < MAX_MAPPINGS ? strdup(line->path) : NULL;
+    if (!path)
+        return;
+    struct entry *entry = &entries[mappings.count];
+    *entry =
+        (struct entry){{line->start, line->end, 0, path}, line->inode, mappings.this_scan, true};
+    if (mappings.recording) {
+        bool has_header = mappings.header.inode == line->inode;
+        record(&entry->mapping,
+               has_header ? mappings.header.start : line->start - (uintptr_t)line->offset);
+    }
+    mappings.count++;
+    mappings.generation++;
+}
+
+// "start-end r-xp offset major:minor inode path"
+static void take_line(char *at) {
+    struct line line = {.start = (uintptr_t)strtoll(at, &at, 16)};
+    if (*at != '-')
+        return;
+    line.end = (uintptr_t)strtoll(at + 1, &at, 16);
+    if (strlen(at) < strlen(" r-xp 0 0"))
+        return;
+    line.executable = at[3] == 'x';
+    line.offset = strtoll(at + strlen(" r-xp"), &at, 16);
+    if (!*at)
+        return;
+    at += 1 + strcspn(at + 1, " ");
+    line.inode = strtoll(at, &at, 10);
+    while (*at == ' ')
+        at++;
+    line.path = at;
+    if (*at && line.offset == 0)
+        mappings.header = line;
+    if (line.executable && (line.inode || !strcmp(line.path, "[vdso]")))
+        keep(&line);
+}
+
+static bool read_lines(int fd) {
+    static char text[8192]; // more than the longest path
+    for (size_t held = 0;;) {
+        ssize_t length = read(fd, text + held, sizeof text - held - 1);
+        if (length <= 0)
+            return length == 0;
+        text[held + (size_t)length] = '\0';
+        char *line = text;
+        for (char *end; (end = strchr(line, '\n')); line = end + 1) {
+            *end = '\0';
+            take_line(line);
+        }
+        held = strlen(line);
+        memmove(text, line, held);
+    }
+}
+
+void mappings_scan(void) {
+    if (atomic_exchange(&mappings.scanning, true))
+        return;
+    mappings.this_scan = clock_wall();
+    int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read_lines(fd)) {
+        for (struct entry *entry = entries; entry < entries + mappings.count; entry++)
+            if (entry->last_seen != mappings.this_scan && atomic_exchange(&entry->present, false))
+                mappings.generation++;
+        mappings.previous_scan = mappings.this_scan;
+    }
+    if (fd >= 0)
+        close(fd);
+    mappings.scanning = false;
+}
+
+void mappings_start_recording(void) {
+    mappings.recording = true;
+    mappings_scan();
+}
+
+const struct mapping *mappings_find(uintptr_t address) {
+    for (const struct entry *entry = entries + mappings.count; entry > entries;) {
+        entry--;
+        if (entry->mapping.start <= address && address < entry->mapping.end && entry->present)
+            return &entry->mapping;
+    }
+    return NULL;
+}
+
+unsigned mappings_generation(void) {
+    return mappings.generation;
+}
+
+void mappings_after_fork(void) {
+    mappings = (struct mappings){.generation = mappings.generation + 1};
+}
