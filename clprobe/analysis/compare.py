@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
-from clprobe.result import HOST_PARTS, Case, Result
+from clprobe.analysis.trust import doubts
+from clprobe.result import HOST_PARTS, Case, LoadFigure, Result
 
 _ALPHA = 0.05
 # Below a nanosecond a frame, a figure is rounding and a ratio to it means nothing.
@@ -39,11 +40,22 @@ class StrategyChange:
 
 
 @dataclass(frozen=True)
+class LoadChange:
+    name: str
+    old: LoadFigure
+    new: LoadFigure
+
+
+@dataclass(frozen=True)
 class Difference:
     strategies: list[StrategyChange]
-    loads: dict[str, tuple[float, float]]  # % of one core, old and new, where there are no frames
-    unjudged: list[str]  # why a gate cannot pass
+    loads: list[LoadChange]  # of every strategy in both results, with frames or without
+    doubts: list[str]  # why a gate fails, whatever the figures
+    unjudged: list[str]  # why a gate cannot tell
     warnings: list[str]
+
+    def fails(self, percent: float) -> bool:
+        return bool(self.doubts or self.risen_above(percent))
 
     def risen_above(self, percent: float) -> list[StrategyChange]:
         """Beyond the noise, or by the bare figure where the noise is unknown."""
@@ -52,17 +64,17 @@ class Difference:
 
 def compare(old: Result, new: Result) -> Difference:
     before, after = _by_name(old), _by_name(new)
-    pairs = {name: (before[name], after[name]) for name in before if name in after}
+    pairs = in_common(old, new)
     framed = {name: pair for name, pair in pairs.items() if all(map(_has_figures, pair))}
-    loads = {
-        name: (a.load.avg.single_core_pct, b.load.avg.single_core_pct)
-        for name, (a, b) in pairs.items()
-        if name not in framed
-    }
+    loads = [LoadChange(name, a.load.avg, b.load.avg) for name, (a, b) in pairs.items()]
     # Each strategy is one more chance of a false alarm, so they share the 5%.
     strategies = [_strategy(name, *pair, _ALPHA / len(framed)) for name, pair in framed.items()]
 
-    unjudged = [f"{name} has no CPU time a frame in one result or both" for name in loads]
+    unjudged = [
+        f"{name} has no CPU time a frame in one result or both"
+        for name in pairs
+        if name not in framed
+    ]
     unjudged += [
         f"{name} gave the wrong output"
         for name, pair in pairs.items()
@@ -72,13 +84,17 @@ def compare(old: Result, new: Result) -> Difference:
         names = (", ".join(cases) or "none" for cases in (before, after))
         unjudged.append("the results have no strategy in common (old: {}; new: {})".format(*names))
 
-    warnings = list(_mismatches(old, new))
+    doubted, warnings = [], list(_mismatches(old, new))
     for side, result, cases in (("old", old, before), ("new", new, after)):
-        if not result.complete:
-            warnings.append(f"The {side} result is incomplete.")
+        doubted += [f"The {side} result {doubt}." for doubt in doubts(result)]
         if pairs and (alone := [name for name in cases if name not in pairs]):
             warnings.append(f"Only in the {side} result, so not compared: {', '.join(alone)}.")
-    return Difference(strategies, loads, unjudged, warnings)
+    return Difference(strategies, loads, doubted, unjudged, warnings)
+
+
+def in_common(old: Result, new: Result) -> dict[str, tuple[Case, Case]]:
+    after = _by_name(new)
+    return {name: (case, after[name]) for name, case in _by_name(old).items() if name in after}
 
 
 def _by_name(result: Result) -> dict[str, Case]:
@@ -170,7 +186,7 @@ def _setting(result: Result) -> dict[str, object]:
     workload = result.workload
     return {
         "command": result.command,
-        "device": result.device.name,
+        "device": result.device.label,
         "driver": " ".join(filter(None, (result.device.platform, result.device.driver))),
         "workload": workload.name,
         "workload's size": workload.size,

@@ -3,7 +3,7 @@
 from clprobe.result import Result
 
 # Figures that leave out more than a tenth of the program could hide any regression.
-_LEAST_COVERAGE = 0.9
+LEAST_COVERAGE = 0.9
 _FALLBACK_FINDINGS = ("no-opencl-calls", "no-kernels")
 
 
@@ -14,7 +14,7 @@ def doubts(result: Result) -> list[str]:
         found.append("is incomplete, because the measurement ended early")
     if fell_back(result):
         found.append("is of a program that fell back to the CPU, or never used the device")
-    if (covered := result.coverage) and min(covered.cpu, covered.kernels) < _LEAST_COVERAGE:
+    if (covered := result.coverage) and min(covered.cpu, covered.kernels) < LEAST_COVERAGE:
         found.append(
             f"has low coverage: its figures rest on {covered.cpu:.0%} of the CPU and "
             f"{covered.kernels:.0%} of the launches after start-up"

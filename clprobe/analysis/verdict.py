@@ -1,4 +1,4 @@
-"""The answer in two lines: the load, then the strategy to use, what it saves and what it costs."""
+"""The answer in three lines: the load, its main cause, and the strategy to use."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ from dataclasses import replace
 from clprobe.analysis.words import duration, listed, percentage, rounded
 from clprobe.analysis.words import milliseconds as milliseconds
 from clprobe.capture.runtimes import kernels_run_in
-from clprobe.result import Case, Comparison, Conditions, Device, Result, Workload
+from clprobe.result import Case, Comparison, Conditions, Device, Finding, Result, Workload
 
 # Rises in latency that keep a strategy from being recommended:
 _SLOWER = 0.05  # when the interval is sure of it
@@ -23,6 +23,8 @@ _WORTH_KNOWING = 0.25
 # Nobody changes their program for a saving that is below both of these.
 _LEAST_SAVED_MS = 1.0
 _LEAST_SAVED_LOAD = 0.01  # of one core
+# A finding with less than this share of the CPU does not lead the answer.
+_LEAST_CAUSE = 0.1
 # Two times this close are one to a reader.
 _SAME_TIME = 0.05
 
@@ -30,12 +32,14 @@ Rival = tuple[Case, Comparison]
 
 
 def conclude(result: Result) -> Result:
-    """Fill in the summary and the recommendation, from the cases."""
+    """Fill in the summary and the recommendation. Findings need the one, and add to the other."""
     if not result.cases:
         return result
     best = best_saving(result)
     recommended = best.name if best and best.vs_baseline and not is_slow(best.vs_baseline) else None
-    summary = "\n".join(filter(None, [load_line(result), change_line(result)]))
+    summary = "\n".join(
+        filter(None, [_load_line(result), cause_line(result), _change_line(result)])
+    )
     return replace(result, summary=summary, recommended=recommended)
 
 
@@ -75,9 +79,37 @@ def is_paced(case: Case) -> bool:
     return not math.isclose(case.period_ms, case.frame_ms.mean, rel_tol=_SAME_TIME)
 
 
-def load_line(result: Result) -> str:
-    case = next((case for case in result.cases if not case.failure), None)
-    if case is None:
+def change_in_cpu(versus: Comparison) -> tuple[str, str]:
+    """A sure change and its interval, without their sign, as in 68% and 66–70%."""
+    near, far = sorted(abs(100 * ((bound or 0) - 1)) for bound in (versus.low, versus.high))
+    digits = int(near < 1 or 99 < far < 100 or far - near < 1)
+    change = abs(100 * (versus.cpu_ratio - 1))
+    return f"{change:.{digits}f}%", f"{near:.{digits}f}–{far:.{digits}f}%"
+
+
+def baseline_of(result: Result) -> Case | None:
+    """The case that the answer describes: the first, unless that failed."""
+    return next((case for case in result.cases if not case.failure), None)
+
+
+def main_cause(result: Result) -> Finding | None:
+    """The finding to lead with, unless none has a fair share of the baseline's CPU."""
+    least = _LEAST_CAUSE * result.cases[0].cpu_ms.host_total if result.cases else 0
+    causes = (each for each in result.findings if each.cpu_ms and each.id != "light-load")
+    return next((each for each in causes if (each.cpu_ms or 0) >= least), None)
+
+
+def cause_line(result: Result) -> str:
+    if not result.cases or not (cause := main_cause(result)) or not cause.title:
+        return ""
+    cpu = cause.cpu_ms or 0
+    return (
+        f"{cause.title}: {cpu / max(result.cases[0].cpu_ms.host_total, cpu, 1e-9):.0%} of the CPU."
+    )
+
+
+def _load_line(result: Result) -> str:
+    if (case := baseline_of(result)) is None:
         return ""
     load = f"{percentage(case.load.avg.single_core_pct)} of one core{_kdmips(case)}"
     if result.command == "watch":
@@ -92,7 +124,7 @@ def load_line(result: Result) -> str:
     return f"{_subject(result, case)} uses {load}: {cost}."
 
 
-def change_line(result: Result) -> str:
+def _change_line(result: Result) -> str:
     """Empty where there is nothing to compare."""
     if wrong := [case.name for case in result.cases if case.output_verified is False]:
         return f"Wrong output from {listed(wrong)}: do not act on these figures."
@@ -152,15 +184,10 @@ def is_slow(versus: Comparison) -> bool:
 def _saving(case: Case, result: Result) -> str:
     baseline, versus = result.cases[0], case.vs_baseline
     assert versus
-    ratios = versus.cpu_ratio, versus.high or 1, versus.low or 0
-    saved, least, most = (100 * (1 - ratio) for ratio in ratios)
-    digits = int(least < 1 or most > 99 or most - least < 1)
-    effect = (
-        f"takes {saved:.{digits}f}% less {_compared(result)} "
-        f"(95% interval {least:.{digits}f}–{most:.{digits}f}%)"
-    )
+    saved, interval = change_in_cpu(versus)
+    effect = f"takes {saved} less {_compared(result)} (95% interval {interval})"
     load = f"The load becomes {percentage(case.load.avg.single_core_pct)}{_kdmips(case)}"
-    if _rate_differs(case, baseline):
+    if rate_differs(case, baseline):
         rates = (rounded(1000 / each.period_ms) for each in (case, baseline))
         load += ", at {} frames a second instead of {}".format(*rates)
     latency = _latency_change(versus, baseline)
@@ -216,7 +243,7 @@ def _kdmips(case: Case) -> str:
     return "" if case.load.avg.kdmips is None else f" ({rounded(case.load.avg.kdmips)} KDMIPS)"
 
 
-def _rate_differs(case: Case, baseline: Case) -> bool:
+def rate_differs(case: Case, baseline: Case) -> bool:
     if not all(each.frames and each.period_ms > 0 for each in (case, baseline)):
         return False
     return not math.isclose(case.period_ms, baseline.period_ms, rel_tol=_SAME_TIME)

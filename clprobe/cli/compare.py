@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from clprobe.cli.output import FileFlag, FormatFlag, publish, to_json
 from clprobe.errors import UsageError
+from clprobe.storage.text import printable
 
 
 def command(
@@ -18,11 +20,16 @@ def command(
             help="Exit 1 if a strategy's host CPU rose by more than this, beyond the noise.",
         ),
     ] = None,
+    format: FormatFlag = None,
+    output: FileFlag = None,
 ) -> None:
-    """Compare two saved results, by strategy and phase."""
+    """Compare two saved results: before and after, by strategy and part.
+
+    With --fail-above it also exits 1 if a result is incomplete, has low coverage or is of a
+    program that fell back to the CPU.
+    """
     from clprobe.analysis.compare import compare
-    from clprobe.report import terminal
-    from clprobe.report.difference import report
+    from clprobe.report.difference import as_data, report, verdict
     from clprobe.storage import results
 
     if fail_above is not None and not 0 <= fail_above < float("inf"):
@@ -31,15 +38,19 @@ def command(
         )
     before, after = results.load(old), results.load(new)
     difference = compare(before, after)
+    failed = fail_above is not None and difference.fails(fail_above)
     reasons = "; ".join(difference.unjudged)
-    if not difference.strategies and not difference.loads:
-        raise UsageError(f"Cannot compare: {reasons}. Measure both with the same --strategy.")
-    terminal.show_blocks(report(before, after, difference, fail_above))
-    if fail_above is None:
-        return
-    if difference.risen_above(fail_above):
+    if not difference.loads and not failed:
+        advice = " ".join(difference.doubts) or "Measure both with the same --strategy."
+        raise UsageError(f"Cannot compare: {reasons}. {advice}")
+    document = report(before, after, difference, fail_above)
+    publish(document, format, output, [old, new], to_json(as_data(difference, fail_above)))
+    if failed:
+        # The verdict of a gate belongs in the log of the job, wherever the document went.
+        if output or format:
+            typer.echo(printable(verdict(difference, fail_above).text), err=True)
         raise typer.Exit(1)
-    if reasons:
+    if fail_above is not None and reasons:
         raise UsageError(
             f"--fail-above cannot judge: {reasons}. Give it results with frames and correct output."
         )

@@ -57,6 +57,12 @@ def publish(
     write(text.encode(errors="replace"), output, sources)
 
 
+def to_json(data: object) -> str:
+    import msgspec
+
+    return msgspec.json.format(msgspec.json.encode(data)).decode()
+
+
 def write(data: bytes, output: Path | None, sources: Sequence[Path]) -> None:
     if output is None or not _is_file(output):
         typer.echo(data, nl=False)

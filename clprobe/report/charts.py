@@ -1,16 +1,20 @@
-"""The charts that set strategies side by side."""
+"""The drawings of a result, which only HTML shows."""
 
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from clprobe.report import details, frames
-from clprobe.report.blocks import Block, Chart, Flame
+from clprobe.analysis.verdict import best_saving
+from clprobe.analysis.words import duration
+from clprobe.report import frames, parts
+from clprobe.report.blocks import Bar, Bars, Block, Chart, Flame
 from clprobe.report.drawing import INK, MIST, SLATE, finish, label, new_axes, style
 from clprobe.report.load_chart import load_over_time
 from clprobe.report.parts import COLOURS
-from clprobe.result import HOST_PARTS, PHASES, Case, Result
+from clprobe.report.strategies import subject
+from clprobe.report.threads import sampling, unit
+from clprobe.result import PHASES, Case, Result
 
 _MOST_STRATEGIES = 20
 _MOST_KERNELS = 2000
@@ -21,29 +25,33 @@ _ASLEEP_ALPHA = 0.2
 
 def all_of(result: Result) -> list[Block]:
     with style():
-        drawings = (cpu_by_phase, cpu_against_latency, typical_frame, load_over_time)
-        return [*(chart for draw in drawings if (chart := draw(result))), Flame(result.stacks, "")]
+        charts = [draw(result) for draw in (cpu_against_latency, typical_frame, load_over_time)]
+    return [*_cpu_by_strategy(result), *filter(None, charts), _flame(result)]
 
 
-def cpu_by_phase(result: Result) -> Chart | None:
-    cases = result.cases[:_MOST_STRATEGIES]
-    parts = [part for part in HOST_PARTS if any(getattr(c.cpu_ms, part) > 0 for c in cases)]
-    if not parts or result.command == "watch":
-        return None
-    axes = _lanes([case.name for case in cases], result.recommended)
-    for lane, case in enumerate(cases):
-        bars, end = [], 0.0
-        for part in parts:
-            bars.append((end, max(0.0, getattr(case.cpu_ms, part))))
-            end += bars[-1][1]
-        colours = [COLOURS[part] for part in parts]
-        axes.broken_barh(bars, (lane - _BAR / 2, _BAR), facecolors=colours)
-        total = f"{case.cpu_ms.host_total:{'.2f' if end < 1e6 else '.3g'}}"
-        axes.annotate(total, (end, lane), xytext=(4, 0), textcoords="offset points", va="center")
-    axes.set_xlim(left=0)
-    axes.set_xlabel(f"host CPU, {details.unit(result).partition(' (')[0]}")
-    caption = "Time on a core, over all the process's threads, without the kernels' own work."
-    return finish(axes, "Where the CPU goes", caption + _left_out(result), parts)
+def _cpu_by_strategy(result: Result) -> list[Bars]:
+    """With two strategies and a winner, the chart of before and after has shown this."""
+    cases = [case for case in result.cases if not case.failure]
+    if len(cases) < (3 if best_saving(result) else 2):
+        return []
+    bars = [Bar(case.name, parts.sizes(case), [duration(case.cpu_ms.host_total)]) for case in cases]
+    return [Bars(f"CPU of each {subject(result).name}, {unit(result)}", bars)]
+
+
+def _flame(result: Result) -> Flame:
+    samples = f"{sum(result.stacks.values()):,} samples"
+    if result.sampled_share is None:
+        source = [
+            f"{samples} of Python's stacks. A short burst is often drawn in the wait that follows "
+            "it, so take costs from the parts above."
+        ]
+    else:
+        source = [f"{samples} of the steady state, by thread and OpenCL call.", *sampling(result)]
+    reading = (
+        "Each function lies under its caller, as wide as its share of the samples. OpenCL's calls "
+        "are dark. Point at a box for its full name."
+    )
+    return Flame(result.stacks, " ".join([*source, reading]))
 
 
 def cpu_against_latency(result: Result) -> Chart | None:
@@ -91,7 +99,7 @@ def typical_frame(result: Result) -> Chart | None:
         for op in result.operators[:_MOST_KERNELS]
         if op.device_start_ms is not None and op.device_ms is not None
     ]
-    names = [name for name, _ in lanes] + ["device (own pass)"] * bool(kernels)
+    names = [name for name, _ in lanes] + ["device"] * bool(kernels)
     axes = _lanes(names, result.recommended)
     for lane, (_, spans) in enumerate(lanes):
         band, colours = (lane - _BAR / 2, _BAR), [COLOURS[span.phase] for span in spans]
@@ -105,7 +113,8 @@ def typical_frame(result: Result) -> Chart | None:
     )
     if kernels:
         axes.broken_barh(kernels, (len(lanes) - _BAR / 2, _BAR), facecolors=[SLATE, MIST])
-        caption += " The device's kernels were timed in a separate pass."
+        if result.command == "run":
+            caption += " The device's kernels were timed in a separate pass."
     axes.set_xlim(left=0)
     axes.set_xlabel("ms since the frame began")
     seen = {span.phase for _, spans in lanes for span in spans}

@@ -1,8 +1,13 @@
 """What `clprobe compare` prints."""
 
-from clprobe.analysis.compare import Change, Difference, StrategyChange
-from clprobe.report import overview
+from dataclasses import asdict
+
+from clprobe.analysis.compare import Change, Difference, StrategyChange, in_common
+from clprobe.analysis.verdict import cause_line
+from clprobe.analysis.words import milliseconds
+from clprobe.report import before_after, overview
 from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
+from clprobe.report.parts import NAMES
 from clprobe.result import Result
 
 _WEAKER = (
@@ -16,34 +21,78 @@ _NOTABLE_SHARE = 0.01
 
 
 def report(old: Result, new: Result, difference: Difference, limit: float | None) -> list[Block]:
-    tables = (_totals(difference), _phases(difference), _loads(difference))
     cautions = [*difference.warnings, *(f"Note that {why}." for why in difference.unjudged)]
     if unknown := [each.name for each in difference.strategies if each.host_cpu.low is None]:
         cautions.append(
             f"The noise is unknown for {', '.join(unknown)}: an interval takes at least two rounds "
             "in each result, so any change there may be chance."
         )
+    # A gate's verdict names the doubts itself.
+    alerts = difference.doubts if limit is None else []
     return [
         Paragraph(f"old: {overview.heading(old)}", "title"),
         Paragraph(f"new: {overview.heading(new)}", "title"),
-        _answer(difference, limit),
-        *(Paragraph(text) for text in cautions),
-        *(table for table in tables if table.rows),
+        *(Paragraph(text, "bad") for text in alerts),
+        *_opening(old, new, difference, verdict(difference, limit)),
+        *map(Paragraph, cautions),
+        _loads(difference),
+        _totals(difference),
+        _parts(difference),
         Paragraph(_WEAKER, "note"),
     ]
 
 
-def _answer(difference: Difference, limit: float | None) -> Paragraph:
+def as_data(difference: Difference, limit: float | None) -> dict[str, object]:
+    passed = None if limit is None else not difference.fails(limit) and not difference.unjudged
+    return {"passed": passed, **asdict(difference)}
+
+
+def _opening(old: Result, new: Result, difference: Difference, answer: Paragraph) -> list[Block]:
+    """Before and after for the first strategy that both results have, as a rule the baseline."""
+    pairs = in_common(old, new)
+    if not pairs:
+        return [answer]
+    name, (before, after) = next(iter(pairs.items()))
+    sides = (("old", old, before), ("new", new, after))
+    causes = {side: cause_line(result) for side, result, case in sides if case is result.cases[0]}
+    lines = [
+        *(f"Main cause ({side}): {cause}" for side, cause in causes.items() if cause),
+        *(_largest_change(each) for each in difference.strategies if each.name == name),
+    ]
+    labels = (f"{name}, old", f"{name}, new") if len(pairs) > 1 else ("old", "new")
+    return [
+        before_after.headline(before, after),
+        answer,
+        *(Paragraph(line, "answer") for line in lines if line),
+        before_after.chart(before, after, labels),
+    ]
+
+
+def _largest_change(strategy: StrategyChange) -> str:
+    if _verdict(strategy.host_cpu) == "within noise":
+        return ""
+    part, change = max(strategy.parts.items(), key=lambda item: abs(item[1].estimate))
+    old, new = milliseconds(change.old), milliseconds(change.new)
+    if old == new:
+        return ""
+    return f"The part that changed most is {NAMES[part]}: from {old} to {new} of CPU a frame."
+
+
+def verdict(difference: Difference, limit: float | None) -> Paragraph:
     strategies = difference.strategies
-    if limit is not None and (risen := difference.risen_above(limit)):
-        return Paragraph(f"Failed: host CPU rose more than {limit:g}% in {_list(risen)}.", "bad")
-    if not strategies or (limit is not None and difference.unjudged):
+    if limit is not None and difference.fails(limit):
+        risen = difference.risen_above(limit)
+        rise = f"Failed: host CPU rose more than {limit:g}% in {_list(risen)}."
+        return Paragraph(" ".join([rise if risen else "Failed.", *difference.doubts]), "bad")
+    if limit is not None and difference.unjudged:
         return Paragraph("No verdict on host CPU a frame.", "bad")
+    if not strategies:
+        return Paragraph("Without frames, only the load can be compared.", "answer")
     sentences = [
-        f"Host CPU {verb} in {_list(moved)}."
-        for verdict, verb in _VERBS.items()
-        if (moved := [each for each in strategies if _verdict(each.host_cpu) == verdict])
-    ] or ["No measurable difference in host CPU."]
+        f"Host CPU a frame {verb} in {_list(moved)}."
+        for outcome, verb in _VERBS.items()
+        if (moved := [each for each in strategies if _verdict(each.host_cpu) == outcome])
+    ] or ["No measurable difference in host CPU a frame."]
     if limit is not None:
         sentences.insert(0, f"Passed: no rise is shown to be above {limit:g}%.")
     return Paragraph(" ".join(sentences), "answer")
@@ -86,18 +135,25 @@ def _totals(difference: Difference) -> Table:
     return make_table("By strategy", columns, rows)
 
 
-def _phases(difference: Difference) -> Table:
+def _parts(difference: Difference) -> Table:
     rows = []
     for each in difference.strategies:
         least = _NOTABLE_SHARE * min(each.host_cpu.old, each.host_cpu.new)
         parts = [item for item in each.parts.items() if max(item[1].old, item[1].new) >= least]
         for index, (part, change) in enumerate(parts):
             rows.append(Row(["" if index else each.name, part, *_cells(change)]))
-    columns = [Column("strategy"), Column("phase"), *_columns("{:+.2f}")]
-    return make_table("Host CPU by phase", columns, rows)
+    columns = [Column("strategy"), Column("part"), *_columns("{:+.2f}")]
+    return make_table("Host CPU by part", columns, rows)
 
 
 def _loads(difference: Difference) -> Table:
-    columns = [Column("name"), Column("old", "{:.1f}%"), Column("new", "{:.1f}%")]
-    rows = [Row([name, *loads]) for name, loads in difference.loads.items()]
-    return Table("Average load of one core, with unknown noise", columns, rows)
+    columns = [Column("strategy")]
+    columns += [Column(side, "{:.1f}%", "of 1 core") for side in ("old", "new")]
+    columns += [Column(side, "{:.2f}", "KDMIPS") for side in ("old", "new")]
+    rows = []
+    for each in difference.loads:
+        old, new = each.old, each.new
+        rows.append(
+            Row([each.name, old.single_core_pct, new.single_core_pct, old.kdmips, new.kdmips])
+        )
+    return make_table("Average load", columns, rows)

@@ -8,6 +8,7 @@ from clprobe.report.blocks import Column, Row, Table, make_table, percent
 from clprobe.result import Event, Result
 
 _TITLES = {"phase": "Phases", "api": "API calls", "kernel": "Kernel enqueues"}
+_WHOLE = {"run": "the whole measurement", "trace": "the whole program, start-up included"}
 _ORDERS: dict[str, Callable[[Event], float]] = {
     "total": lambda event: -event.total_ms,
     "calls": lambda event: -event.calls,
@@ -32,14 +33,30 @@ _LEGEND = "Total, Min, Max and Ave are wall time; Ratio is the share of this tab
 
 def event_tables(result: Result, sort: str = "total", by_thread: bool = False) -> list[Table]:
     """A table for each kind, since each kind covers the same time again."""
-    tables = [event_table(result, kind, sort, by_thread) for kind in _TITLES]
+    steady = result.steady_events
+    scope = "the steady state" if steady else _WHOLE.get(result.command, _WHOLE["trace"])
+    tables = [
+        _table(f"{title}, ms over {scope}", steady or result.events, kind, sort, by_thread)
+        for kind, title in _TITLES.items()
+    ]
+    if steady:
+        title = "With start-up: API calls, ms over the whole program"
+        tables.append(_table(title, result.events, "api", sort, by_thread))
     filled = [table for table in tables if table.rows]
     return [replace(first, notes=[_LEGEND]) for first in filled[:1]] + filled[1:]
 
 
-def event_table(result: Result, kind: str, sort: str, by_thread: bool = False) -> Table:
+def longest_calls(result: Result) -> Table:
+    """Where a program without frames spent its time."""
+    table = _table("The longest calls, ms over the whole program", result.events, "api", "total")
+    return replace(table, notes=[_LEGEND])
+
+
+def _table(
+    title: str, recorded: Sequence[Event], kind: str, sort: str, by_thread: bool = False
+) -> Table:
     groups = defaultdict(list)
-    for event in result.events:
+    for event in recorded:
         if event.kind == kind:
             groups[event.tid if by_thread else 0, event.name].append(event)
     events = sorted(map(_merge, groups.values()), key=_ORDERS[sort])
@@ -47,8 +64,7 @@ def event_table(result: Result, kind: str, sort: str, by_thread: bool = False) -
         events.sort(key=lambda event: event.tid)
     whole = sum(event.total_ms for event in events)
     rows = [_row(event, whole, by_thread) for event in events]
-    scope = "program" if result.command == "trace" else "measurement"
-    return make_table(f"{_TITLES[kind]}, ms over the whole {scope}", _COLUMNS, rows)
+    return make_table(title, _COLUMNS, rows)
 
 
 def _row(event: Event, whole: float, by_thread: bool) -> Row:

@@ -134,6 +134,7 @@ def _table(table: Table, width: int) -> Iterator[Line]:
     for index, column in enumerate(table.columns):
         cells = [printable(column.name), *(row[index] for row in texts)]
         strips.append(_Strip(column, cells, max(map(cell_len, cells))))
+    strips = [strip for group in _groups(strips) for strip in _under_heading(group)]
     tones: list[Tone] = ["note", *(row.tone for row in table.rows)]
     for index, part in enumerate(_fit(strips, width)):
         if index:
@@ -142,6 +143,13 @@ def _table(table: Table, width: int) -> Iterator[Line]:
     notes = " ".join(table.notes)
     for note in [notes] if 0 < cell_len(notes) <= width else table.notes:
         yield from _prose(note, width, "note")
+
+
+def _under_heading(group: list[_Strip]) -> list[_Strip]:
+    """A group is at least as wide as its heading."""
+    first, *rest = group
+    missing = max(0, cell_len(first.column.group) - _width(group))
+    return [replace(first, width=first.width + missing), *rest]
 
 
 def _fit(strips: list[_Strip], width: int) -> list[list[_Strip]]:

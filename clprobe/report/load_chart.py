@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from clprobe.analysis.words import duration
 from clprobe.report.blocks import Chart
 from clprobe.report.drawing import INK, MIST, SLATE, WASH, finish, label, new_axes
 from clprobe.result import Result, Sensor, Timeline
@@ -44,6 +45,8 @@ def load_over_time(result: Result) -> Chart | None:
     caption = "Percent of one core, with all threads on one scale."
     if len(result.timeline.time_ms) > _MOST_POINTS:
         caption += " Neighbouring samples are merged: dark is their mean, pale their peak."
+    if result.start_up:
+        caption += f" The first {duration(result.start_up.wall_ms)} is start-up."
     if len(result.cases) > 1:
         caption += " The strategies take turns, so the load steps up and down."
     if sensors:

@@ -1,5 +1,7 @@
 """The parts of the host's CPU, as every table and chart names and colours them."""
 
+from clprobe.result import HOST_PARTS, Case
+
 NAMES = {
     "app": "your own code",
     "upload": "uploading",
@@ -21,3 +23,7 @@ COLOURS = {
     "driver_threads": "#cc79a7",
     "unattributed": "#999999",
 }
+
+
+def sizes(case: Case) -> list[tuple[str, float]]:
+    return [(part, getattr(case.cpu_ms, part)) for part in HOST_PARTS]

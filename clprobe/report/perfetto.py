@@ -22,7 +22,7 @@ def render(result: Result) -> bytes:
     events = [_name("process_name", host, host, _HOST)]
     events += [_name("thread_name", host, tid, name) for tid, name in names.items()]
     events += [*_frames(result, host), *_counters(result, host), *_kernels(result, host + 1)]
-    about = [paragraph.text for paragraph in overview.answer(result) + overview.caveats(result)]
+    about = overview.prose(result)
     return msgspec.json.encode(
         {"traceEvents": events, "displayTimeUnit": "ms", "otherData": {"clprobe": " ".join(about)}}
     )
@@ -67,24 +67,30 @@ def _frames(result: Result, pid: int) -> Iterator[TraceEvent]:
 
 
 def _kernels(result: Result, pid: int) -> Iterator[TraceEvent]:
-    """The one pass that timed the device, drawn under the baseline's first frame."""
+    """A result has one frame's device times, which are drawn under the baseline's first frame."""
     timed = [
-        (op.device_start_ms, op.device_ms, op)
-        for op in result.operators
+        (op.device_start_ms, op.device_ms, position, op)
+        for position, op in enumerate(result.operators, 1)
         if op.device_start_ms is not None and op.device_ms is not None
     ]
     if not timed:
         return
-    yield _name("process_name", pid, pid, f"Device: {result.device.name}")
-    yield _name("thread_name", pid, pid, "Kernels (timed in a separate pass)")
+    yield _name("process_name", pid, pid, f"Device: {result.device.label}")
+    when = "timed in a separate pass" if result.command == "run" else "of a typical frame"
+    yield _name("thread_name", pid, pid, f"Kernels ({when})")
     origin = 0.0
     if result.cases and (series := result.cases[0].series).start_ms:
         origin = series.start_ms[0] + frames.enqueue_offset(frames.spans(series, 0))
     now = 0
-    for start_ms, device_ms, op in sorted(timed, key=lambda each: each[0]):
+    for start_ms, device_ms, position, op in sorted(timed, key=lambda each: each[0]):
         start = max(_us(origin + start_ms), now)
         now = start + _us(device_ms)
-        about = {"type": op.type, "work_items": op.work_items, "enqueue_cpu_ms": op.enqueue_cpu_ms}
+        about = {
+            "position": position,
+            "type": op.type,
+            "work_items": op.work_items,
+            "enqueue_cpu_ms": op.enqueue_cpu_ms,
+        }
         yield _slice(printable(op.name), "kernel", pid, pid, start, now - start) | {"args": about}
 
 

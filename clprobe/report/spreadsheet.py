@@ -13,9 +13,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def render(result: Result, events: Sequence[Table]) -> str:
-    prose = [*overview.answer(result), *overview.caveats(result)]
-    answer = Table("Answer", [Column("text")], [Row([paragraph.text]) for paragraph in prose])
-    tables = [*events, *details.measurements(result), *details.background(result), answer]
+    answer = Table("Answer", [Column("text")], [Row([text]) for text in overview.prose(result)])
+    tables = [*events, *details.tables(result, []), answer]
     labels = dict.fromkeys(_label(column) for table in tables for column in table.columns)
     output = io.StringIO()
     writer = csv.DictWriter(output, ["Table", *labels], lineterminator="\n")

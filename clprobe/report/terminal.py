@@ -52,8 +52,8 @@ def _width(console: Console) -> int:
 
 def _next_step(saved: Path, width: int) -> list[str]:
     """Never wrapped, since a broken command cannot be pasted."""
-    name = printable(str(saved))
-    parts = [f"Saved {name}", f"clprobe report {shlex.quote(name)} --format html"]
+    name, page = printable(str(saved)), printable(f"{saved.stem}.html")
+    parts = [f"Saved {name}", shlex.join(["clprobe", "report", name, "-o", page])]
     joined = " · ".join(parts)
     return [joined] if cell_len(joined) <= width else parts
 

@@ -4,7 +4,7 @@ import pytest
 
 from clprobe.analysis.load import SOCS, load_figure
 from clprobe.analysis.verdict import best_saving, conclude
-from clprobe.result import Comparison, Conditions, Cure, Device, Load, Spread
+from clprobe.result import Comparison, Conditions, Cure, Device, Finding, Load, Spread
 from tests.report import factory
 
 
@@ -22,9 +22,9 @@ def rival(name, verdict, cpu, latency=1.0, noise=0.01, **more):
     return costing(name, 12.5 * cpu, vs_baseline=versus, **more)
 
 
-def concluded(*rivals, baseline=None, **more):
+def concluded(*rivals, baseline=None, findings=(), **more):
     cases = [baseline or costing("original", 12.5), *rivals]
-    return conclude(replace(factory.trace(), cases=cases, **more))
+    return conclude(replace(factory.trace(), cases=cases, findings=[*findings], **more))
 
 
 def test_a_single_strategy_gets_its_load_and_no_verdict():
@@ -33,6 +33,15 @@ def test_a_single_strategy_gets_its_load_and_no_verdict():
         "This program uses 25% of one core (3.3 KDMIPS): 12.5 ms of CPU in each 50.0 ms frame."
     )
     assert result.recommended is None
+
+
+@pytest.mark.parametrize(("cpu_ms", "lines"), [(10.0, ["It spins: 80% of the CPU."]), (1.0, [])])
+def test_a_cause_follows_the_load_if_it_weighs(cpu_ms, lines):
+    findings = [
+        Finding("low-coverage", "", title="Mind"),
+        Finding("a", "", cpu_ms, title="It spins"),
+    ]
+    assert concluded(findings=findings).summary.splitlines()[1:] == lines
 
 
 def test_a_paced_program_s_period_is_not_called_its_frame_time():

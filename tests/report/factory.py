@@ -4,24 +4,32 @@ import random
 import statistics
 from dataclasses import replace
 
+from clprobe.analysis.verdict import conclude
 from clprobe.result import (
     PHASES,
+    Call,
     Case,
     Comparison,
     Conditions,
+    Coverage,
     CpuMs,
+    Cure,
     Device,
     Event,
     Finding,
     FrameSeries,
+    Ioctl,
+    Library,
     Load,
     LoadFigure,
+    Loop,
     Operator,
     Result,
     Round,
     Sensor,
     Skipped,
     Spread,
+    StartUp,
     Thread,
     ThreadLoad,
     Timeline,
@@ -30,6 +38,15 @@ from clprobe.result import (
 
 DEVICE = Device("Made-up GPU", "Nobody", "Made-up platform", "OpenCL 2.0", "0.1", "gpu")
 CONDITIONS = Conditions("2025-01-01T12:00:00Z", "1.0.0", "pyopencl", "Linux", 8, "made-up", 105.0)
+KEEP = "CLPROBE_STRATEGY=replay LD_PRELOAD=$(clprobe library) ./detect --model 'a  b.mnn'"
+# Changes that make a result unfit to pass a gate, and the words that say why.
+FLAWS = [
+    ({"complete": False}, "is incomplete"),
+    ({"coverage": Coverage(0.5, 1.0)}, "low coverage"),
+    ({"coverage": Coverage(1.0, 0.8)}, "low coverage"),
+    ({"findings": [Finding("no-kernels", "")]}, "fell back to the CPU"),
+    ({"findings": [Finding("no-opencl-calls", "")], "cases": []}, "fell back to the CPU"),
+]
 BLOCKING = {"upload": 0.24, "enqueue": 3.86, "wait": 7.14, "readback": 0.86, "driver_threads": 0.66}
 STRATEGIES = {
     "blocking": {},
@@ -148,10 +165,10 @@ def events(kernels: int = 7) -> list[Event]:
 
 
 def run(frames: int = 60, round_count: int = 12, seed: int = 0) -> Result:
-    return Result(
+    result = Result(
         command="run",
         complete=True,
-        summary="Use callback+map: 60% less host CPU (95% interval 59–61%), frames 0.5 ms slower.",
+        summary="",
         device=DEVICE,
         workload=Workload("detector", 320, "buffer", "fp32", None, 1228800, 102400),
         conditions=CONDITIONS,
@@ -159,12 +176,18 @@ def run(frames: int = 60, round_count: int = 12, seed: int = 0) -> Result:
         findings=[
             Finding(
                 "spinning-wait",
-                "The driver spins while it waits: 7.1 ms of each frame's 12.8. Read without "
-                "blocking, flush, and sleep until clSetEventCallback wakes the thread.",
+                "A wait of 43 ms takes 7.1 ms of CPU. Read without blocking, flush, and sleep "
+                "until clSetEventCallback wakes the thread.",
+                cpu_ms=7.14,
+                title="The driver spins while it waits",
             ),
-            Finding("enqueue-bound", "Enqueuing 84 kernels costs 3.9 ms a frame. Fuse operators."),
+            Finding(
+                "enqueue-bound",
+                "Enqueuing 84 kernels costs 3.9 ms a frame. Fuse operators.",
+                cpu_ms=3.86,
+                title="Launching kernels is costly",
+            ),
         ],
-        recommended="callback+map",
         notes=["Every figure here is made up."],
         skipped=[Skipped("callback+replay", "the device cannot record commands")],
         operators=operators(),
@@ -178,9 +201,11 @@ def run(frames: int = 60, round_count: int = 12, seed: int = 0) -> Result:
             "main (app.py);decode (app.py)": 25,
         },
     )
+    return conclude(result)
 
 
 def trace() -> Result:
+    """As the first release saved it: one strategy, and no look inside."""
     original = replace(
         case(), name="original", output_verified=None, cpu_ms=cpu(**BLOCKING, app=2.3), rounds=[]
     )
@@ -194,6 +219,92 @@ def trace() -> Result:
         skipped=[],
         exit_code=0,
     )
+
+
+def cured() -> Result:
+    """A trace with every key filled, and a cure that works."""
+    parts = {"enqueue": 4.1, "driver_threads": 6.3, "app": 1.7, "readback": 0.5, "wait": 0.04}
+    original = replace(
+        _costing("original", parts),
+        threads=[
+            Thread(101, "submit", "driver", 6.3, 4.2, 12.0, 0.8, {"2": 0.7, "3": 0.3}, 1785.0),
+            Thread(100, "detect", "caller", 5.14, 0.6, 0.2, 0.1, {"7": 1.0}, 2419.0),
+            *(Thread(102 + i, "decode", "app", 0.6, 0.0) for i in range(2)),
+        ],
+        calls=[
+            Call("clEnqueueNDRangeKernel", 84, 3.3, 3.6),
+            Call("clFlush", 8, 0.8, 0.9),
+            Call("clEnqueueReadBuffer", 1, 0.54, 44.0, 0.04, 43.1),
+        ],
+        ioctls=[
+            Ioctl("0x094a", "KGSL_GPU_COMMAND", 9, 3.9, "submit"),
+            Ioctl("0x7701", "0x7701", 2, 0.01),
+        ],
+        libraries=[
+            Library("libdriver.so", 9.6),
+            Library("detect", 1.7),
+        ],
+        kernel_threads=[Thread(77, "kgsl_worker_thread", "driver", 0.9)],
+    )
+    replay = replace(
+        _costing("replay", parts | {"enqueue": 0.5, "driver_threads": 1.3}),
+        vs_baseline=Comparison("lower", 0.32, 0.30, 0.34, 0.996, 0.99, 1.004),
+        cures={"replay": Cure(4950, 90, "the launches did not repeat exactly")},
+    )
+    args = replace(
+        _costing("args", parts),
+        vs_baseline=Comparison("equivalent", 1.0, 0.99, 1.01, 1.0, 0.99, 1.01),
+        cures={"args": Cure(2, 300, "the argument had changed")},
+    )
+    result = replace(
+        trace(),
+        device=replace(DEVICE, name="MADEUP(TM)", model="Made-up 640"),
+        workload=Workload("./detect"),
+        cases=[original, replay, args],
+        findings=[
+            Finding(
+                "enqueue-bound",
+                "Each of 84 launches takes 49 µs to enqueue, and more on the driver's thread. "
+                "Record them once, and replay them.",
+                cpu_ms=10.4,
+                title="Submitting kernels is costly",
+            ),
+            Finding("system-time", "Look at the ioctls.", 4.2, title="The Linux kernel is busy"),
+            Finding("drift", "Let it cool.", title="Frames grew slower", command="clprobe watch 1"),
+        ],
+        keep=["To keep it, start the program like this:", f"$ {KEEP}"],
+        loops=[Loop("conv_2d", 20.5, 80, 11.0, 46.0), Loop("classify", 2.0, 40, 5.1, 9.0)],
+        coverage=Coverage(0.96, 1.0),
+        start_up=StartUp(2100.0, 1900.0, 3),
+        steady_events=[each for each in events() if each.name != "clBuildProgram"],
+        operators=[replace(each, name="conv_2d", type="conv_2d") for each in operators()],
+        device_idle=0.12,
+        sampled_share=0.93,
+        stacks={
+            "submit;run (libdriver.so);ioctl (libc.so)": 390,
+            "submit;run (libdriver.so)": 230,
+            "detect;clEnqueueNDRangeKernel;main (detect);0x4f0 (libdriver.so)": 310,
+            "decode;work (detect)": 120,
+        },
+    )
+    return conclude(result)
+
+
+def _costing(name: str, parts: dict[str, float]) -> Case:
+    average = 100 * sum(parts.values()) / 48.7
+    figures = Load(load(average), load(1.3 * average))
+    return replace(case(), name=name, output_verified=None, cpu_ms=cpu(**parts), load=figures)
+
+
+def versus() -> Result:
+    first, second, third = cured().cases
+    failure = "exited with code 3"
+    cases = [
+        replace(first, name="fp32", command="./detect --precision fp32"),
+        replace(second, name="fp16", command="./detect --precision fp16", cures={}),
+        replace(third, name="int8", command="./detect -8", failure=failure, vs_baseline=None),
+    ]
+    return conclude(replace(cured(), command="versus", cases=cases, keep=[]))
 
 
 def watch() -> Result:
@@ -233,7 +344,15 @@ def watch() -> Result:
 def named(name: str) -> Result:
     """A trace in which everything that comes from outside is called `name`."""
     result = trace()
-    first = replace(result.cases[0], name=name, threads=[Thread(100, name, "caller", 1.0)])
+    first = replace(
+        result.cases[0],
+        name=name,
+        threads=[Thread(100, name, "app", 2.0, cores={"100": 1.0})],
+        calls=[Call(name, 1, 1.0, 1.0)],
+        cures={name: Cure(1, 0, name)},
+        ioctls=[Ioctl(name, name, 1, 1.0, name)],
+        libraries=[Library(name, 1.0)],
+    )
     samples = result.timeline
     return replace(
         result,
@@ -241,7 +360,9 @@ def named(name: str) -> Result:
         device=replace(DEVICE, name=name, driver=name),
         workload=Workload(name),
         cases=[first, case("callback")],
-        findings=[Finding(name, name)],
+        findings=[Finding(name, name, 1.0, title=name, command=name[:40])],
+        keep=[name],
+        loops=[Loop(name, 1.0, 1, 1.0, 1.0)] * 2,
         notes=[name],
         skipped=[Skipped(name, name)],
         operators=[replace(each, name=name, type=name) for each in operators(2)],

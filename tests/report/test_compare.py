@@ -1,3 +1,4 @@
+import json
 import random
 import statistics
 from dataclasses import replace
@@ -94,6 +95,63 @@ def test_a_gate_that_cannot_judge_does_not_pass(gate):
         assert code == 2 and reason in text and "Passed" not in text
 
 
+@pytest.mark.parametrize(("flaw", "reason"), factory.FLAWS)
+def test_a_flawed_result_fails_the_gate_and_only_warns_without_one(
+    gate, clprobe, saved, flaw, reason
+):
+    good = factory.cured()
+    bad = replace(good, **flaw)
+    for side, pair in ("new", (good, bad)), ("old", (bad, good)):
+        code, text = gate(*pair)
+        assert code == 1 and f"The {side} result" in text and reason in text
+        assert "Passed" not in text
+    done = clprobe("compare", saved(good, "old"), saved(bad, "new"))
+    assert done.returncode == (0 if bad.cases else 2)
+    assert reason in " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.fixture
+def improved(saved):
+    old = factory.cured()
+    rounds = factory.rounds({"enqueue": 0.5, "driver_threads": 1.3}, 12, random.Random(7), 0.02)
+    new = replace(old.cases[1], name="original", rounds=rounds, vs_baseline=None)
+    return saved(old, "old.json"), saved(replace(old, cases=[new]), "new.json")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html"])
+def test_the_page_opens_with_before_and_after_the_cause_and_the_change(
+    clprobe, improved, tmp_path, name
+):
+    assert clprobe("compare", *improved, "-o", tmp_path / name).returncode == 0
+    text = " ".join((tmp_path / name).read_text("utf-8").split())
+    landmarks = (
+        "Before: 26% of one core (3.4 KDMIPS). After: 8.3% (1.1 KDMIPS).",
+        "fell in original (−68.0%)",
+        "Submitting kernels is costly",
+        "from 6.3 ms to 1.3 ms of CPU a frame",
+        "before and after",
+        "Average load",
+    )
+    positions = [text.index(landmark) for landmark in landmarks]
+    assert positions == sorted(positions)
+    assert text.startswith("<!doctype") == name.endswith("html")
+
+
+def test_json_has_the_figures_and_a_failure_is_still_said(clprobe, improved):
+    done = clprobe("compare", *reversed(improved), "--format", "json", "--fail-above", 10)
+    data = json.loads(done.stdout)
+    assert (done.returncode, data["passed"]) == (1, False) and "Failed" in done.stderr
+    assert data["strategies"][0]["host_cpu"]["estimate"] == pytest.approx(212.9, abs=0.1)
+    assert data["loads"][0]["new"]["single_core_pct"] == pytest.approx(25.95, abs=0.01)
+
+
+def test_neither_result_is_overwritten(clprobe, improved):
+    for path in improved:
+        before = path.read_bytes()
+        assert clprobe("compare", *improved, "-o", path).returncode == 2
+        assert path.read_bytes() == before
+
+
 @pytest.mark.parametrize("limit", ["-1", "nan", "inf"])
 def test_a_limit_must_be_a_percentage(gate, limit):
     code, text = gate(TEMPLATE, TEMPLATE, limit)
@@ -117,9 +175,8 @@ def test_other_conditions_are_warned_of():
         device=replace(TEMPLATE.device, name="Another made-up GPU", driver="0.2"),
         workload=replace(TEMPLATE.workload, size=640),
         cases=TEMPLATE.cases[:-1],
-        complete=False,
     )
     warnings = " ".join(compare(TEMPLATE, new).warnings)
-    expected = ("device differs", "driver differs", "size differs", "incomplete", "pipeline")
+    expected = ("device differs", "driver differs", "size differs", "pipeline")
     assert all(words in warnings for words in expected)
     assert compare(TEMPLATE, TEMPLATE).warnings == []

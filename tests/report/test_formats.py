@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from clprobe.report import markdown
-from clprobe.report.blocks import Column, Paragraph, Row, Table
+from clprobe.report.blocks import Column, Command, Paragraph, Row, Table
 from tests.report import factory
 
 FORMATS = ("text", "markdown", "csv", "perfetto", "html")
@@ -43,6 +43,12 @@ def test_each_format_has_every_table(clprobe, saved, format):
 def test_events_can_be_sorted(clprobe, saved, sort, order):
     rows = csv_rows(clprobe, saved(factory.trace()), "API calls", "--sort", sort)
     assert [row["Event"] for row in rows] == order
+
+
+def test_start_up_has_a_table_of_its_own(clprobe, saved):
+    path = saved(factory.cured())
+    assert BUILD not in [row["Event"] for row in csv_rows(clprobe, path, "API calls")]
+    assert BUILD in [row["Event"] for row in csv_rows(clprobe, path, "With start-up")]
 
 
 def test_threads_are_merged_or_kept_apart(clprobe, saved):
@@ -91,6 +97,12 @@ def test_markdown_shows_names_as_they_are(name):
     assert ["".join(child.content for child in each) for each in inlines] == [name, "a", name]
 
 
+def test_markdown_keeps_a_command_whole():
+    line = "echo '```' *a* <b>"
+    [fence] = MarkdownIt().parse(markdown.render([Command(line)]))
+    assert (fence.type, fence.content) == ("fence", f"{line}\n")
+
+
 def test_markdown_mentions_nobody():
     assert "@someone" not in markdown.render([Paragraph("@someone")])
 
@@ -133,7 +145,7 @@ def distort(value, rng):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(4))
 def test_whatever_loads_can_be_rendered(clprobe, tmp_path, seed):
-    result = [factory.run(3, 2), factory.trace(), factory.watch(), factory.named("")][seed % 4]
+    result = [factory.run(3, 2), factory.cured(), factory.watch(), factory.named("")][seed % 4]
     document = distort(msgspec.to_builtins(result), random.Random(seed)) | {"version": 1}
     path = tmp_path / "odd.json"
     path.write_text(json.dumps(document))
@@ -141,3 +153,4 @@ def test_whatever_loads_can_be_rendered(clprobe, tmp_path, seed):
         done = clprobe("report", path, "--format", format)
         assert (done.returncode, done.stderr) == (0, "")
     assert clprobe("compare", path, path).returncode == (0 if document["cases"] else 2)
+    assert clprobe("check", path, "--max-load", 10).returncode in (0, 1)

@@ -26,6 +26,11 @@ def run_page():
 
 
 @pytest.fixture(scope="module")
+def cured_page():
+    return render(factory.cured())
+
+
+@pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     require(chromium, "chromium is not on PATH")
@@ -43,6 +48,7 @@ def visit(browser, tmp_path):
     tab.on("console", lambda message: complaints.append(message.text))
 
     def open_page(html, width=1280):
+        requests.clear()
         path.write_text(html, "utf-8")
         tab.set_viewport_size({"width": width, "height": 800})
         tab.goto(path.as_uri())
@@ -53,25 +59,43 @@ def visit(browser, tmp_path):
     tab.close()
 
 
-def test_the_verdict_and_findings_come_before_the_charts(visit, run_page):
-    tab = visit(run_page)
-    assert tab.inner_text("h1") == factory.run().summary
-    assert tab.locator("p.plain").last.bounding_box()["y"] < 800
-    assert tab.locator("section h2").all_inner_texts() == [
-        "Where the CPU goes",
-        "CPU against latency",
-        "A typical frame",
-        "Load over time",
-        "Flame graph",
+def test_a_winner_opens_with_before_and_after_and_the_parts_come_before_the_findings(
+    visit, cured_page
+):
+    tab = visit(cured_page)
+    assert tab.inner_text("h1") == "Before: 26% of one core (3.4 KDMIPS). After: 8.3% (1.1 KDMIPS)."
+    assert tab.locator("section h2, .finding h3").all_inner_texts()[:3] == [
+        "CPU a frame, before and after",
+        "Where a frame's CPU time goes, with original",
+        "Submitting kernels is costly",
     ]
-    assert "laid end to end" in tab.inner_text("main")
+    assert tab.locator(".bars").nth(1).bounding_box()["y"] < 700
+    assert tab.locator("pre").last.inner_text() == factory.KEEP
+    assert "account for 93% of the CPU" in tab.locator("section", has_text="Flame").inner_text()
+
+
+def test_bars_are_as_long_as_their_figures(visit, cured_page):
+    tab = visit(cured_page)
+    before, after = (
+        sum(each.bounding_box()["width"] for each in track.locator("i").all())
+        for track in tab.locator(".bars").first.locator(".track").all()
+    )
+    assert after / before == pytest.approx(4.04 / 12.64, abs=0.01)
+
+
+def test_no_table_runs_off_a_laptop_s_screen(visit, cured_page, run_page):
+    for html in (cured_page, run_page):
+        tab = visit(html, 1024)
+        tab.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+        boxes = tab.locator(".scroll")
+        assert set(boxes.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {0}
 
 
 @pytest.mark.parametrize("width", [1280, 360])
-def test_the_page_fits_and_its_charts_stay_readable(visit, run_page, width):
-    tab = visit(run_page, width)
+def test_the_page_fits_and_its_charts_stay_readable(visit, cured_page, width):
+    tab = visit(cured_page, width)
     assert tab.evaluate("document.documentElement.scrollWidth") == width
-    assert tab.locator("svg:visible").count() == 4
+    assert tab.locator("svg:visible").count() == 3
     heights = tab.locator("svg:visible text").evaluate_all(
         "texts => texts.map(text => text.getBoundingClientRect().height)"
     )
@@ -80,16 +104,16 @@ def test_the_page_fits_and_its_charts_stay_readable(visit, run_page, width):
 
 def test_a_phase_has_one_colour_in_every_chart(visit, run_page):
     tab = visit(run_page)
-    for title in ("Where the CPU goes", "A typical frame"):
+    for title in ("CPU of each strategy", "A typical frame"):
         section = tab.locator("section", has=tab.get_by_role("heading", name=title))
         swatch = section.locator("li", has_text="wait").locator("i").get_attribute("style")
         assert parts.COLOURS["wait"] in swatch
-        assert parts.COLOURS["wait"] in section.locator(".wide").inner_html()
+        assert parts.COLOURS["wait"] in section.locator(".wide, .bars").inner_html()
 
 
 def test_long_tables_unfold(visit, run_page):
     tab = visit(run_page)
-    cell = tab.get_by_text("pooling_83")
+    cell = tab.get_by_text("pooling_83").last
     assert not cell.is_visible()
     tab.get_by_text("Operators, in launch order").click()
     assert cell.is_visible()
@@ -98,7 +122,7 @@ def test_long_tables_unfold(visit, run_page):
 def test_names_stay_text(visit):
     tab = visit(render(factory.named(HOSTILE)), width=360)
     assert tab.locator("img, script").count() == 0
-    assert tab.inner_text("h1") == tab.inner_text(".flame div") == HOSTILE
+    assert tab.inner_text(".finding h3") == tab.inner_text(".flame div") == HOSTILE
     assert '<img src=x>$\\no$"卷积' in tab.locator(".narrow").first.text_content()
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
 

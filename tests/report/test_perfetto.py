@@ -44,6 +44,13 @@ def test_kernels_have_a_track_that_says_how_they_were_timed():
     assert "separate pass" in track["args"]["name"]
 
 
+def test_a_traced_program_s_launches_are_told_apart_by_position():
+    kernels = events(factory.cured(), cat="kernel")
+    [track] = events(factory.cured(), name="thread_name", tid=kernels[0]["tid"])
+    assert [each["args"]["position"] for each in kernels] == list(range(1, 85))
+    assert "separate pass" not in track["args"]["name"]
+
+
 def test_kernels_without_device_times_get_no_track():
     untimed = [replace(each, device_ms=None, device_start_ms=None) for each in factory.operators()]
     assert len(events(replace(factory.run(), operators=untimed), name="process_name")) == 1
