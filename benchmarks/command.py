@@ -1,4 +1,4 @@
-"""The command as a user meets it: time to help, the default run, and its memory."""
+"""The command as a user meets it: time to help, the default run and its precision, and memory."""
 
 import os
 import statistics
@@ -10,9 +10,11 @@ from contextlib import suppress
 
 import psutil
 
+import clprobe
 from benchmarks.figure import Figure
 
 _CLPROBE = (sys.executable, "-m", "clprobe")
+_EQUALS = ("finish", "event")  # to blocking, on a driver that sleeps while it waits
 
 
 def _seconds(*arguments: str, **settings: str) -> float:
@@ -36,13 +38,26 @@ def _peak_megabytes(frames: int) -> float:
     return peak / 1e6
 
 
+def _default_run() -> tuple[float, float]:
+    """Its seconds with a cold kernel cache, and the widest interval among the baseline's equals.
+
+    Those strategies cost what the baseline does, so their intervals show the run's precision. One
+    whose ends are less than 1.25 times apart cannot hold both a saving of 20% and none.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        saved = f"{folder}/result.json"
+        seconds = _seconds("run", "-o", saved, POCL_CACHE_DIR=f"{folder}/cache")
+        equals = [each.vs_baseline for each in clprobe.load(saved).cases if each.name in _EQUALS]
+    return seconds, max(each.high / each.low for each in equals if each and each.high and each.low)
+
+
 def measure() -> list[Figure]:
     to_help = statistics.median(_seconds("--help") for _ in range(9))
-    with tempfile.TemporaryDirectory() as cache:
-        cold = _seconds("run", "-o", os.devnull, POCL_CACHE_DIR=cache)
+    cold, interval = _default_run()
     _, few, many = map(_peak_megabytes, (1, 300, 3000))  # the first fills the kernel cache
     return [
         Figure("clprobe --help", to_help, "s", at_most=0.3),
-        Figure("the default run, with a cold kernel cache", cold, "s", at_most=45),
+        Figure("the default run, with a cold kernel cache", cold, "s", at_most=20),
+        Figure("its widest interval of equals, high over low", interval, "times", at_most=1.25),
         Figure("peak memory at ten times the frames", many / few, "times", at_most=1.05),
     ]

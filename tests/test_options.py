@@ -1,6 +1,7 @@
 """One declaration gives a command's flags and its function's arguments."""
 
 import inspect
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,9 +14,11 @@ from clprobe.commands.saving import measure_and_save
 from clprobe.errors import IncompleteError
 from clprobe.options.declare import flags_given
 from clprobe.options.run import RunOptions
+from clprobe.storage import results
 from clprobe.storage.naming import OWN_FILE
 from tests import support
 
+OLD_RUN = Path(__file__).parent / "formats" / "version-1-run.json"
 FIRST_RELEASE = {
     "run": "device serial engine workload size frame_ms memory precision strategy rounds frames "
     "fps cpus soc kdmips stacks timeout output",
@@ -56,7 +59,7 @@ def test_the_version_is_shown_without_importing_anything_heavy():
 
 
 def test_a_result_that_broke_off_is_saved_with_its_own_name_in_its_commands():
-    old = clprobe.load(Path(__file__).parent / "formats" / "version-1-run.json")
+    old = clprobe.load(OLD_RUN)
     finding = clprobe.Finding("any", "Text.", command=f"clprobe report {OWN_FILE}")
 
     def measure():
@@ -66,3 +69,15 @@ def test_a_result_that_broke_off_is_saved_with_its_own_name_in_its_commands():
         measure_and_save(measure, Path("my run.json"))
     assert stopped.value.result.findings[0].command == "clprobe report 'my run.json'"
     assert "clprobe report 'my run.json'" in Path("my run.json").read_text()
+
+
+def test_ctrl_c_during_the_saving_loses_nothing(monkeypatch):
+    def save(result, path, really=results.save):
+        signal.raise_signal(signal.SIGINT)
+        really(result, path)
+
+    monkeypatch.setattr(results, "save", save)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    measure_and_save(lambda: clprobe.load(OLD_RUN), Path("out.json"))
+    assert clprobe.load("out.json").cases
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

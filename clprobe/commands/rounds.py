@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clprobe.analysis.of_run import analyse_run
 from clprobe.commands.job import Job, Model
+from clprobe.commands.libraries import library_fetcher
 from clprobe.engine.engines import Outcome, describe_block, run_plan, variant_under_way
 from clprobe.errors import IncompleteError, Interrupted
 from clprobe.plan.plan import Plan
@@ -23,7 +24,8 @@ def run_rounds(
     while True:
         plan = job.plan(model, strategies, job.schedule)
         outcome = _run(job, plan, stacks)
-        latest = analyse_run(draft, plan, outcome.capture, target.facts.sensors)
+        with library_fetcher(target) as fetch:
+            latest = analyse_run(draft, plan, outcome.capture, target.facts.sensors, fetch)
         result = latest if latest.cases else result
         if not (skipped := _culprit(job, model, plan, outcome)):
             break

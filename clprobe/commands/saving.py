@@ -1,6 +1,9 @@
 """Saving what a measurement gives, also when it breaks off."""
 
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from clprobe.errors import IncompleteError, Interrupted
@@ -36,9 +39,13 @@ def _save_and_show(result: Result, output: Path | None, show: Show) -> Result:
 
 
 def _save_as(result: Result, path: Path) -> tuple[Path, Result]:
-    if path.is_file() or not path.exists():  # a pipe's name is of no use to a later command
+    if path.exists() and not path.is_file():
+        # A pipe. Its name is of no use to a later command, and writing to it may never end.
+        results.save(result, path)
+        return path, result
+    with _deaf_to_ctrl_c():
         result = naming.with_own_file(result, path)
-    results.save(result, path)
+        results.save(result, path)
     return path, result
 
 
@@ -49,3 +56,17 @@ def _save_as_new(result: Result) -> tuple[Path, Result]:
     except BaseException:
         path.unlink()
         raise
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """An impatient second Ctrl-C would lose what the first one had kept."""
+    previous = signal.getsignal(signal.SIGINT)
+    if not callable(previous) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -64,7 +64,7 @@ class Run:
             self.host.end("cpus", error.errno or 0, str(error.strerror))
 
     def _bind(self, variant: Variant) -> tuple[list[Actions], list[Actions]]:
-        history = waits.new_history()
+        history = waits.History()
 
         def for_each_slot(lists: tuple[Steps, ...]) -> list[Actions]:
             return [
