@@ -117,6 +117,8 @@ class Ioctl:
     calls: float
     cpu_ms: float
     purpose: str | None = None  # submit, wait, allocate, map or sync caches
+    # cpu_ms again, by the OpenCL call under way or, outside any, by the thread's id.
+    places: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,7 @@ class Library:
 
     name: str
     cpu_ms: float
+    places: dict[str, float] = field(default_factory=dict)  # as an ioctl's
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clprobe.analysis import stats
+from clprobe.analysis.clocks import Floats
+from clprobe.analysis.findings import advise
 from clprobe.analysis.load import load_figure
-from clprobe.analysis.usage import PARTS, Floats, Usage, window_of
+from clprobe.analysis.usage import PARTS, PEAK_WINDOW, Usage, per_window
+from clprobe.analysis.verdict import conclude
 from clprobe.capture.read import Records
 from clprobe.capture.records import Flag
+from clprobe.capture.runtimes import kernels_run_in
 from clprobe.result import (
     HOST_PARTS,
     PHASES,
@@ -20,6 +23,7 @@ from clprobe.result import (
     CpuMs,
     FrameSeries,
     Load,
+    Result,
     Round,
     Spread,
     Thread,
@@ -27,7 +31,6 @@ from clprobe.result import (
 
 MS = 1e6  # nanoseconds
 _MOST_THREADS = 200
-_PROCESS_ROUNDS = 1_000_000  # keeps the rounds of several processes apart
 
 
 def make_case(
@@ -42,13 +45,18 @@ def make_case(
     windows = gather([usage.windows for usage in usages])
     frames = np.concatenate([each.frames[each.frames["variant"] == variant] for each in usages])
     frames = frames[np.argsort(frames["end"], kind="stable")]
-    per = max(len(frames), 1) * MS
 
-    cpu = _cpu_ms({part: gather([u.parts[part] for u in usages]).sum() / per for part in PARTS})
-    period = _covered(windows) / per
+    def total(columns: Sequence[Floats]) -> float:
+        return float(gather(columns).sum())
+
+    per = (total([usage.cpu_frames for usage in usages]) or 1) * MS
+    per_time = (total([usage.time_frames for usage in usages]) or 1) * MS
+
+    cpu = _cpu_ms({part: total([usage.parts[part] for usage in usages]) / per for part in PARTS})
+    period = _covered(windows) / per_time
     average = 100 * cpu.host_total / period if period else 0.0
-    lengths = np.maximum(windows["end"] - windows["start"], 1)
-    peak = float(np.max(100 * gather([usage.host for usage in usages]) / lengths, initial=average))
+    peak = max(_peak(u.windows[mask], u.host[mask]) for u, mask in zip(usages, chosen, strict=True))
+    peak = max(min(peak, 100 * conditions.cores), average)
     threads = [
         Thread(tid, usage.names.get(tid, ""), usage.roles[tid], float(used[mask].sum() / per))
         for usage, mask in zip(usages, chosen, strict=True)
@@ -62,13 +70,16 @@ def make_case(
         frame_ms=_spread(latency_ms(frames)),
         period_ms=period,
         cpu_ms=cpu,
-        process_cpu_ms=float(gather([usage.process for usage in usages]).sum() / per),
-        wall_ms=dict(zip(PHASES, (frames["wall"].sum(axis=0) / per).tolist(), strict=False)),
+        process_cpu_ms=total([usage.process for usage in usages]) / per,
+        wall_ms={
+            phase: max(total([usage.walls[phase] for usage in usages]), 0) / per_time
+            for phase in PHASES
+        },
         threads=sorted(threads, key=lambda thread: -thread.cpu_ms)[:_MOST_THREADS],
         load=Load(load_figure(average, conditions), load_figure(peak, conditions)),
         split_estimated=bool((frames["flags"] & Flag.SPLIT).any()),
         context_switches={
-            kind: float(gather([usage.switches[kind] for usage in usages]).sum() * MS / per)
+            kind: total([usage.switches[kind] for usage in usages]) * MS / per
             for kind in ("voluntary", "involuntary")
         },
         caller_cpus={
@@ -76,13 +87,15 @@ def make_case(
             for core, n in sorted(Counter(frames["core"].tolist()).items())
             if core >= 0
         },
-        rounds=[
-            replace(each, index=each.index + number * _PROCESS_ROUNDS)
-            for number, usage in enumerate(usages)
-            for each in _rounds(usage, variant)
-        ],
+        rounds=_rounds(usages, variant),
         series=_series(frames, origin),
     )
+
+
+def judge(result: Result) -> Result:
+    """From the cases alone, fills in their comparisons, the summary and the findings."""
+    cases = compare_cases(result.cases, kernels_run_in(result.device) in PARTS)
+    return advise(conclude(replace(result, cases=cases)))
 
 
 def compare_cases(cases: Sequence[Case], with_device: bool) -> list[Case]:
@@ -98,8 +111,8 @@ def compare_cases(cases: Sequence[Case], with_device: bool) -> list[Case]:
     def compared(case: Case) -> Case:
         baseline = {each.index: each for each in cases[0].rounds}
         pairs = [(baseline[each.index], each) for each in case.rounds if each.index in baseline]
-        if not pairs:
-            return case
+        if not pairs or case.failure or cases[0].failure:
+            return replace(case, vs_baseline=None)
         costs = [(cpu(a), cpu(b)) for a, b in pairs]
         latencies = [(a.frame_ms, b.frame_ms) for a, b in pairs]
         return replace(case, vs_baseline=stats.compare(costs, latencies, len(cases) - 1))
@@ -124,26 +137,40 @@ def _covered(windows: Records) -> float:
     return float(np.maximum(windows["end"] - np.maximum(windows["start"], reached[:-1]), 0).sum())
 
 
+def _peak(windows: Records, cpu: Floats) -> float:
+    """The highest load, in percent. Short windows are taken together until they show a true one."""
+    peak = spent = length = 0.0
+    for more, (start, end) in zip(cpu.tolist(), windows[["start", "end"]].tolist(), strict=True):
+        spent, length = spent + more, length + end - start
+        if length >= PEAK_WINDOW * 0.75:
+            peak, spent, length = max(peak, 100 * spent / length), 0.0, 0.0
+    return peak
+
+
 def _spread(values: Floats) -> Spread:
     if not len(values):
         return Spread(0.0, 0.0, 0.0, 0.0)
     return Spread(float(values.mean()), *np.percentile(values, [50, 95, 100]).tolist())
 
 
-def _rounds(usage: Usage, variant: int) -> list[Round]:
-    mask = usage.windows["variant"] == variant
-    frames = usage.frames[usage.frames["variant"] == variant]
-    indices, of_window = np.unique(usage.windows["round"][mask], return_inverse=True)
-    of_frame = window_of(usage.windows[mask], frames["end"])
-    frames, of_frame = frames[of_frame >= 0], of_window[of_frame[of_frame >= 0]]
+def _rounds(usages: Sequence[Usage], variant: int) -> list[Round]:
+    """Windows with the same round are one, whichever process they are of."""
+    windows = np.concatenate([usage.windows for usage in usages])
+    mask = windows["variant"] == variant
+    indices, of_window = np.unique(windows["round"][mask], return_inverse=True)
 
-    def total(groups: NDArray[np.intp], weights: Floats | None) -> list[float]:
-        return list(map(float, np.bincount(groups, weights, len(indices))))
+    def totals(columns: Sequence[Floats]) -> list[float]:
+        weights = np.concatenate(columns)[mask]
+        return list(map(float, np.bincount(of_window, weights, len(indices))))
 
-    counts, latencies = total(of_frame, None), total(of_frame, latency_ms(frames))
-    parts = {part: total(of_window, usage.parts[part][mask] / MS) for part in PARTS}
+    counts = totals([per_window(u.windows, u.frames["end"]) for u in usages])
+    latencies = totals(
+        [per_window(u.windows, u.frames["end"], latency_ms(u.frames)) for u in usages]
+    )
+    per = totals([usage.cpu_frames * MS for usage in usages])
+    parts = {part: totals([usage.parts[part] for usage in usages]) for part in PARTS}
     return [
-        Round(index, int(n), latencies[i] / n, _cpu_ms({p: parts[p][i] / n for p in PARTS}))
+        Round(index, int(n), latencies[i] / n, _cpu_ms({p: parts[p][i] / per[i] for p in PARTS}))
         for i, (index, n) in enumerate(zip(indices.tolist(), counts, strict=True))
         if n
     ]

@@ -1,137 +1,226 @@
 """The result of tracing a program, from the captures of its processes."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from clprobe.analysis.cases import MS, compare_cases, make_case
-from clprobe.analysis.findings import Evidence, find
-from clprobe.analysis.process import SteadyState, steady_state, thread_roles, totals
+from clprobe.analysis import tallies
+from clprobe.analysis.cases import MS, judge
+from clprobe.analysis.frames import cpu_before_exit, cpu_between, find_steady
+from clprobe.analysis.inside import Fetch, look_inside, sensors_of
+from clprobe.analysis.operators import device_idle, operators
+from clprobe.analysis.process import (
+    Looping,
+    Process,
+    Strategies,
+    left_opencl,
+    measure_alongside,
+    measure_frames,
+    measure_totals,
+    strategies_of,
+)
+from clprobe.analysis.runs import loop_rows
 from clprobe.analysis.timeline import make_timeline
-from clprobe.analysis.usage import set_kernels_apart
-from clprobe.analysis.verdict import milliseconds, summarise
+from clprobe.analysis.traced_cases import Measured, case_of_frames, case_of_totals
 from clprobe.capture.devices import described_devices
 from clprobe.capture.read import Capture
 from clprobe.capture.records import Flag
-from clprobe.result import PHASES, Event, Finding, Operator, Result, Role, Skipped, StartUp
+from clprobe.result import Coverage, Device, Loop, Result, Skipped, StartUp
 
-_NO_CALLS = Finding(
-    "no-opencl-calls",
-    "It probably fell back to the CPU: check that it asks for the OpenCL backend (in MNN, forward "
-    "type 3) and that `clprobe devices` finds a device. A program that is statically linked, "
-    "setuid or clears its environment cannot be traced; use `clprobe watch` for those.",
-)
-_NO_KERNELS = Finding(
-    "no-kernels",
-    "The program called OpenCL but launched no kernel, so it probably fell back to the CPU. Its "
-    "log may say why; many frameworks accept only a device of type GPU.",
-)
+_PROCESS_ROUNDS = 1_000_000  # keeps the rounds of several processes apart
 
 
-def analyse_trace(draft: Result, captures: Sequence[Capture]) -> Result:
+def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Path) -> Result:
     if not captures:
-        return replace(draft, summary="The program made no OpenCL call.", findings=[_NO_CALLS])
+        return judge(replace(draft, summary="The program made no OpenCL call."))
     lost = any(each.error or not len(each.samples) for each in captures)
     # _exit and exec leave no end note either, so its absence counts only after a failure.
     unended = draft.exit_code != 0 and not all(each.values("end") for each in captures)
     draft = replace(
         draft,
         complete=draft.complete and not lost and not unended,
-        notes=[*draft.notes, *_losses(captures)],
+        notes=[*draft.notes, *_limits(captures)],
     )
     captures = sorted(captures, key=lambda each: -int(each.spans["kernels"].sum()))
     if not (captures := [each for each in captures if len(each.samples)]):
-        return replace(draft, summary="Recording stopped before anything was measured.")
+        summary = "Recording stopped before anything was measured."
+        return judge(replace(draft, summary=summary, coverage=Coverage(0.0, 0.0)))
 
     described = [d for each in captures for d in described_devices(each, draft.device.serial)]
-    device = described[0] if described else draft.device
-    roles = [thread_roles(capture, device) for capture in captures]
     origin = min(int(capture.samples["time"][0]) for capture in captures)
-    all_roles: dict[int, Role] = {
-        tid: known[tid]
-        for each, known in zip(captures, roles, strict=True)
-        for tid in each.thread_cpu
-    }
+    modules = (PurePosixPath(path).name for each in captures for path in each.values("module"))
     draft = replace(
         draft,
-        device=device,
-        events=[event for capture in captures for event in _events(capture, origin)],
-        timeline=make_timeline(captures, all_roles, {}, origin),
+        device=described[0] if described else draft.device,
+        workload=replace(draft.workload, libraries=sorted(set(filter(None, modules)))),
+        events=[e for each in captures for e in tallies.events(tallies.in_all(each), origin)],
     )
-    states = [
-        (each, steady_state(each, known)) for each, known in zip(captures, roles, strict=True)
+    if groups := _looping_groups(captures, draft.device):
+        processes = [each for group in groups.values() for each in group]
+        result, measured = _with_frames(draft, groups, origin)
+    else:
+        processes = [measure_totals(capture, draft.device) for capture in captures]
+        result, measured = _with_totals(draft, processes, origin)
+
+    traced = [each.capture for each in processes]
+    roles = {tid: each.usage.roles[tid] for each in processes for tid in each.capture.thread_cpu}
+    result = replace(
+        result,
+        cases=[each.case for each in measured],
+        timeline=make_timeline(traced, roles, sensors_of(traced[0]), origin),
+    )
+    return judge(look_inside(result, [each.windows for each in measured], fetch=fetch))
+
+
+def _looping_groups(captures: Sequence[Capture], device: Device) -> dict[Strategies, list[Process]]:
+    """The processes that ran the same strategies, the earliest group first.
+
+    In a group, the first process has frames. Any that has none is measured in that one's windows.
+    """
+    groups: dict[Strategies, list[Process]] = defaultdict(list)
+    steadies = [find_steady(capture) for capture in captures]
+    for number, (capture, steady) in enumerate(zip(captures, steadies, strict=True)):
+        if steady:
+            process = measure_frames(capture, steady, device, number * _PROCESS_ROUNDS)
+            groups[process.strategies].append(process)
+    for capture, steady in zip(captures, steadies, strict=True):
+        if not steady and (group := groups.get(strategies_of(capture))):
+            group.append(measure_alongside(capture, group[0].usage.windows, device))
+    return dict(sorted(groups.items(), key=lambda item: item[1][0].capture.samples["time"][0]))
+
+
+def _with_frames(
+    draft: Result, groups: dict[Strategies, list[Process]], origin: int
+) -> tuple[Result, list[Measured]]:
+    tried = [
+        case_of_frames(name, variant, group, draft.conditions, origin)
+        for names, group in groups.items()
+        for variant, name in enumerate(names)
     ]
-    if steady := [(capture, state) for capture, state in states if state]:
-        return _with_frames(draft, steady, origin)
-    return _with_totals(draft, captures, roles, origin)
-
-
-def _with_frames(draft: Result, steady: list[tuple[Capture, SteadyState]], origin: int) -> Result:
-    capture, state = steady[0]
-    usages = [each.usage for _, each in steady]
-    with_device = set_kernels_apart(usages, draft.device)
-    names = capture.values("variant")
-    cases = [make_case(name, i, usages, draft.conditions, origin) for i, name in enumerate(names)]
-    unmeasured = [Skipped(c.name, "no whole frame ran in its turns") for c in cases if not c.frames]
-    cases = [replace(c, waits_per_frame=state.found[0].waits) for c in cases if c.frames]
-    cases = compare_cases(cases, with_device)
-    summary, recommended = summarise(cases, with_device)
-
-    frames = np.concatenate([usage.frames for usage in usages])
-    start_up = _start_up(capture, state)
-    notes = [
-        f"Start-up, compiling and tuning are left out: {start_up.wall_ms / 1000:.2f} s and "
-        f"{start_up.cpu_ms / 1000:.2f} s of CPU, up to the end of warm-up frame {start_up.frames}."
-    ]
-    if (frames["flags"] & Flag.UNSPLIT).any():
-        notes.append(
-            "With user events or an out-of-order queue a blocking read cannot be divided safely, "
-            "so its copy counts as wait. `--strategy callback` shows the two apart."
-        )
-    polls = bool(np.mean(frames["flags"] & Flag.POLLED > 0) > 0.5)
+    measured = [each for each in tried if each.case.frames]
+    processes, variant = next(iter(groups.values())), measured[0].variant
+    looping = [each for each in processes if isinstance(each, Looping)]
+    main, totals = looping[0], looping[0].tallied(variant)
+    start_up = _start_up(main.capture, main.steady.start, sum(p.steady.warm_up for p in looping))
+    frames = main.runs.spans[main.runs.is_frame]
     return replace(
         draft,
-        summary=summary,
-        recommended=recommended,
         workload=replace(
             draft.workload,
             upload_bytes=int(np.median(frames["uploaded"])),
             readback_bytes=int(np.median(frames["downloaded"])),
         ),
-        cases=cases,
-        skipped=unmeasured,
-        findings=find(Evidence(cases, draft.device, traced=True, polls=polls)),
-        notes=[*draft.notes, *notes],
-        operators=_operators(capture, state.found[0].signatures),
+        skipped=[
+            Skipped(each.case.name, "no whole frame ran in its turns")
+            for each in tried
+            if not each.case.frames
+        ],
+        notes=[*draft.notes, *_notes_on_frames(main, start_up, list(groups))],
+        loops=_loops(looping, variant),
+        coverage=_coverage(processes),
+        operators=operators(
+            main.steady, main.runs, totals if totals.launches else tallies.in_all(main.capture)
+        ),
+        device_idle=device_idle(main.capture, main.steady, main.runs),
+        steady_events=[
+            event for each in looping for event in tallies.events(each.tallied(variant), origin)
+        ],
         start_up=start_up,
-    )
+    ), measured
 
 
 def _with_totals(
-    draft: Result, captures: list[Capture], roles: list[Mapping[int, Role]], origin: int
-) -> Result:
-    usages = [totals(capture, known) for capture, known in zip(captures, roles, strict=True)]
-    set_kernels_apart(usages, draft.device)
-    name = ",".join(captures[0].values("variant")) or "original"
-    spans = np.concatenate([capture.spans for capture in captures])
-    case = replace(
-        make_case(name, 0, usages, draft.conditions, origin),
-        wall_ms=dict(zip(PHASES, (spans["wall"].sum(axis=0) / MS).tolist(), strict=False)),
-        split_estimated=bool((spans["flags"] & Flag.SPLIT).any()),
-    )
-    kernels = int(spans["kernels"].sum())
-    summary = (
-        f"No repeating frame was found, so these are totals: {kernels:,} kernels and "
-        f"{milliseconds(case.cpu_ms.host_total)} of host CPU in {case.period_ms / 1000:.2f} s, "
-        "from the first OpenCL call on. For figures a frame, run the model in a loop."
-    )
-    findings = [_NO_KERNELS] if draft.complete and not kernels else []
-    return replace(draft, summary=summary, cases=[case], findings=findings)
+    draft: Result, processes: list[Process], origin: int
+) -> tuple[Result, list[Measured]]:
+    groups: dict[Strategies, list[Process]] = defaultdict(list)
+    for process in processes:
+        groups[strategies_of(process.capture)].append(process)
+    measured = [
+        case_of_totals(",".join(names), group, draft.conditions, origin)
+        for names, group in groups.items()
+    ]
+    result = replace(draft, coverage=Coverage(1.0, 1.0))
+    if left := left_opencl(processes[0].capture):
+        start_up = _start_up(processes[0].capture, left, 0)
+        note = (
+            f"The program launched kernels only in its first {start_up.wall_ms / 1000:.2f} s. That "
+            "counts as start-up, and the figures are of the work that it then did without them."
+        )
+        result = replace(result, start_up=start_up, notes=[*result.notes, note])
+    return result, measured
 
 
-def _losses(captures: Sequence[Capture]) -> list[str]:
+def _start_up(capture: Capture, end: int, frames: int) -> StartUp:
+    first = int(capture.samples["time"][0])
+    return StartUp((end - first) / MS, cpu_between(capture, first, end) / MS, frames)
+
+
+def _loops(processes: Sequence[Looping], variant: int) -> list[Loop]:
+    """A row for each loop of each process. Loops that share their commonest kernels get numbers."""
+    rows, seen = [], defaultdict[str, int](int)
+    for each in processes:
+        names = tallies.kernel_names(each.capture)
+        for row in loop_rows(each.steady, each.runs, each.usage, variant, names):
+            seen[row.name] += 1
+            suffix = f" ({seen[row.name]})" if seen[row.name] > 1 else ""
+            rows.append(replace(row, name=row.name + suffix))
+    return rows
+
+
+def _coverage(processes: Sequence[Process]) -> Coverage:
+    """A process without frames has no start-up of its own, so the first one's stands for it."""
+    inside, outside = np.zeros(2), np.zeros(2)
+    steady = next(each.steady for each in processes if isinstance(each, Looping))
+    for each in processes:
+        capture = each.capture
+        own = each.steady if isinstance(each, Looping) else steady
+        if isinstance(each, Looping):
+            finishes, kernels = own.loops.runs["finish"], own.loops.runs["kernels"]
+        else:
+            finishes, kernels = capture.batches["end"], capture.batches["kernels"]
+        # Launches that no batch records came last: the capture was full, or the process was killed.
+        unrecorded = max(capture.spans["kernels"].sum() - kernels.sum(), 0)
+        inside += cpu_between(capture, own.start, own.end), kernels[own.holds(finishes)].sum()
+        outside += cpu_before_exit(capture, own.end), kernels[finishes > own.end].sum() + unrecorded
+    return Coverage(*(1 - outside / np.maximum(inside + outside, 1)).tolist())
+
+
+def _notes_on_frames(main: Looping, start_up: StartUp, groups: list[Strategies]) -> list[str]:
+    notes = [
+        f"Start-up, compiling and tuning are left out: {start_up.wall_ms / 1000:.2f} s and "
+        f"{start_up.cpu_ms / 1000:.2f} s of CPU, up to the end of warm-up frame {start_up.frames}."
+    ]
+    spans = main.spans[main.steady.holds(main.spans["end"])]
+    if (spans["flags"] & Flag.UNSPLIT.value).any():
+        notes.append(
+            "With user events or an out-of-order queue a blocking read cannot be divided safely, "
+            "so its copy counts as wait. `--strategy callback` shows the two apart."
+        )
+    if np.mean(main.runs.runs["done"][main.runs.is_frame] > 0) < 0.5:
+        notes.append(
+            "The program does not wait for its frames, so their latency cannot be seen. The time "
+            "from one frame to the next stands in for it."
+        )
+    if main.strategies != strategies_of(main.capture):
+        notes.append(
+            "No strategy's turn held a whole frame, so the figures are of all of them together. "
+            "Trace for longer, or with one strategy at a time."
+        )
+    if len(groups) > 1:
+        lists = "; ".join(",".join(names) for names in groups)
+        notes.append(
+            f"These captures ran different strategies ({lists}). They took no turns with each "
+            "other, so each has its own figures, and the loops and tables are of the first. To "
+            "compare strategies, give them to one trace."
+        )
+    return notes
+
+
+def _limits(captures: Sequence[Capture]) -> list[str]:
     notes = [
         f"Recording stopped early ({os.strerror(error)}). Set TMPDIR to a folder with more room."
         for error in {capture.error for capture in captures} - {0}
@@ -141,44 +230,12 @@ def _losses(captures: Sequence[Capture]) -> list[str]:
             "The capture reached its size limit. Later frames are only in the totals by call and "
             "by kernel, which are exact."
         )
-    if any(capture.values("second-library") for capture in captures):
-        notes.append(
-            "The program loaded a second OpenCL library. Unless that forwards to the first, its "
-            "calls count as the program's own time."
-        )
-    return notes
-
-
-def _start_up(capture: Capture, state: SteadyState) -> StartUp:
-    samples, end = capture.samples, state.usage.windows["start"][0]
-    cpu = np.interp(end, samples["time"], samples["process_cpu"]) - samples["process_cpu"][0]
-    frames = sum(each.warm_up for each in state.found)
-    return StartUp(float((end - samples["time"][0]) / MS), float(cpu / MS), frames)
-
-
-def _events(capture: Capture, origin: int) -> list[Event]:
-    return [
-        Event(
-            "kernel" if is_kernel else "api", name, tid, calls,
-            cpu / MS, wall / MS, least / MS, most / MS, (first_end - origin) / MS,
-        )
-        for name, (tid, is_kernel, _, calls, cpu, wall, least, most, first_end) in zip(
-            capture.tally_names, capture.tallies.tolist(), strict=True
-        )
-        if calls > 0
-    ]  # fmt: skip
-
-
-def _operators(capture: Capture, signatures: list[int]) -> list[Operator]:
-    """One frame's launches, each with the mean enqueue cost of kernels of its name."""
-    keys, of_key = np.unique(capture.tallies["key"], return_inverse=True)
-    cpu, calls = (np.bincount(of_key, capture.tallies[name]) for name in ("cpu", "calls"))
-    costs = dict(zip(keys.tolist(), (cpu / np.maximum(calls, 1) / MS).tolist(), strict=True))
-    names = dict(zip(capture.tallies["key"].tolist(), capture.tally_names, strict=True))
-    return [
-        Operator(names[key], names[key], work_items, costs[key])
-        for signature in signatures
-        if signature in capture.sequences
-        for key, work_items in capture.sequences[signature].tolist()
-        if key and key in names
-    ]
+    texts = {
+        "second-library": "The program loaded a second OpenCL library. Unless that forwards to the "
+        "first, its calls count as the program's own time.",
+        "too-many-libraries": "The program loaded more OpenCL libraries than can be traced. Calls "
+        "to the last ones count as the program's own time.",
+        "device-times": "Timing each launch on the device disturbed the host's figures. For true "
+        "ones, leave out --device-times.",
+    }
+    return notes + [text for key, text in texts.items() if any(c.values(key) for c in captures)]

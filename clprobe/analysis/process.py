@@ -1,92 +1,155 @@
-"""One traced process: its threads' roles, its steady state and its totals."""
+"""One traced process: its threads' roles, and who spent its CPU in the windows that count."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import numpy as np
 
-from clprobe.analysis.frames import Frames, find_frames
-from clprobe.analysis.usage import NO_SPANS, WINDOW, Usage, cut, measure_usage, thread_facts
+from clprobe.analysis import tallies
+from clprobe.analysis.frames import Steady, has_moved_on
+from clprobe.analysis.mix import average_frames
+from clprobe.analysis.runs import Runs, measure_runs
+from clprobe.analysis.turns import windows_of_stretches, windows_of_turns
+from clprobe.analysis.usage import (
+    SHORT_LIVED,
+    WINDOW,
+    Usage,
+    cut,
+    measure_usage,
+    per_window,
+    set_kernels_apart,
+    thread_facts,
+    window_of,
+)
 from clprobe.capture.read import Capture, Records
-from clprobe.capture.runtimes import kernels_run_in
-from clprobe.result import Device, Role
+from clprobe.capture.records import Flag, Phase
+from clprobe.capture.runtimes import computing_threads
+from clprobe.result import PHASES, Device, Role
 
-# The libraries that start the compute threads of CPU runtimes.
-_WORKER_LIBRARY = re.compile(r"(^|/)lib(pocl|tbb|intelocl|cpu_device|oclgrind)[^/]*$")
+Strategies = tuple[str, ...]  # those that take turns in one process
 
 
 @dataclass(frozen=True)
-class SteadyState:
+class Process:
+    capture: Capture
+    spans: Records  # of the program's own threads
     usage: Usage
-    found: list[Frames]  # for each thread that runs frames
+
+    def spans_under(self, variant: int) -> Records:
+        windows = self.usage.windows
+        return self.spans[window_of(windows[windows["variant"] == variant], self.spans["end"]) >= 0]
 
 
-def thread_roles(capture: Capture, device: Device) -> Mapping[int, Role]:
+@dataclass(frozen=True)
+class Looping(Process):
+    """A process that has frames."""
+
+    steady: Steady
+    runs: Runs
+    strategies: Strategies  # by variant. If no turn held a whole frame, one stands for all.
+
+    @property
+    def launches_a_frame(self) -> float:
+        return float(self.runs.runs["kernels"].sum() / max(self.runs.is_frame.sum(), 1))
+
+    def tallied(self, variant: int) -> tallies.Totals:
+        """Under one strategy in the steady state, and after any recording of its first turn."""
+        start, own = self.steady.start, self.usage.windows["variant"] == variant
+        learned = self.spans["end"][self.spans["flags"] & Flag.LEARNED.value > 0]
+        if own.any():
+            start = int(learned[learned <= self.usage.windows["start"][own][0]].max(initial=start))
+        frames = int(np.count_nonzero(self.usage.frames["variant"] == variant))
+        under = variant if len(self.strategies) > 1 else None
+        return tallies.in_frames(self.capture, start, self.steady.end, under, frames)
+
+
+def strategies_of(capture: Capture) -> Strategies:
+    return tuple(capture.values("variant")) or ("original",)
+
+
+def measure_frames(capture: Capture, steady: Steady, device: Device, first_round: int) -> Looping:
+    names = strategies_of(capture)
+    if len(names) == 1 or not len(windows := windows_of_turns(capture, steady)):
+        names, windows = (",".join(names),), windows_of_stretches(steady)
+    windows["round"] += first_round
+    roles, spans = _roles_and_spans(capture, device, (steady.start, steady.end))
+    runs = measure_runs(steady, spans, windows)
+    frames = runs.spans[runs.is_frame & (runs.spans["variant"] >= 0)]
+    usage = measure_usage(capture, windows, roles, frames, spans, steady=(steady.start, steady.end))
+    process = Looping(capture, spans, usage, steady, runs, names)
+
+    counts, lengths = usage.cpu_frames, windows["end"] - windows["start"]
+    launches = per_window(windows, runs.runs["finish"], runs.runs["kernels"])
+    work = launches / (process.launches_a_frame or 1)
+    usage = replace(
+        usage,
+        cpu_frames=average_frames(windows, usage.host, counts, work),
+        time_frames=average_frames(windows, lengths, counts, work),
+    )
+    # Threads that stand by are not the frame's time, so the program's is what the calls leave.
+    usage.walls["app"] = lengths - sum(usage.walls[phase] for phase in PHASES if phase != "app")
+    set_kernels_apart([usage], device)
+    return replace(process, usage=usage)
+
+
+def measure_alongside(capture: Capture, windows: Records, device: Device) -> Process:
+    """A process without frames of its own, in the windows of one that has them."""
+    roles, spans = _roles_and_spans(capture, device, None)
+    usage = measure_usage(capture, windows, roles, spans=spans)
+    usage.walls["app"][:] = 0
+    set_kernels_apart([usage], device)
+    return Process(capture, spans, usage)
+
+
+def measure_totals(capture: Capture, device: Device) -> Process:
+    """From the first sample to the last thing known; or from where the program left OpenCL."""
+    times, left = capture.samples["time"], left_opencl(capture)
+    end = int(max(times[-1], _ends(capture.spans).max(initial=0), times[0] + 1))
+    start = left or int(times[0])
+    steady = (start, end) if left else None
+    roles, spans = _roles_and_spans(capture, device, steady)
+    windows = np.array([(*piece, 0, 0) for piece in cut(start, end, times)], WINDOW)
+    usage = measure_usage(capture, windows, roles, spans=spans, steady=steady)
+    set_kernels_apart([usage], device)
+    # A killed process may have spans after its last sample.
+    missed = min(usage.parts["unattributed"].sum(), 0)
+    usage.process[-1] -= missed
+    usage.parts["unattributed"][-1] -= missed
+    return Process(capture, spans, usage)
+
+
+def left_opencl(capture: Capture) -> int | None:
+    """When the last kernel finished, if the kernels only came before the program's real work."""
+    finishes = np.maximum(capture.batches["done"], capture.batches["end"])
+    if len(finishes) and has_moved_on(capture, finishes.min(), finishes.max(), len(finishes)):
+        return int(finishes.max())
+    return None
+
+
+def _roles_and_spans(
+    capture: Capture, device: Device, steady: tuple[int, int] | None
+) -> tuple[Mapping[int, Role], Records]:
+    """The spans leave out those of callbacks, whose threads are counted whole as the driver's."""
+    origins = thread_facts(capture, "origin")
+    workers = computing_threads(device, origins, thread_facts(capture, "name"))
+    others: dict[int, Role] = {t: "device_worker" if t in workers else "driver" for t in origins}
+    others.update(dict.fromkeys(thread_facts(capture, "probe"), "probe"))
+
+    spans = capture.spans[~np.isin(capture.spans["tid"], list(others))]
+    spans["end"] = _ends(spans)
+    calling = spans[spans["wall"][:, Phase.APP + 1 : Phase.PROBE].any(axis=1)]
+    if steady:
+        # A thread that starts the program up and then rests may close its span only at the end.
+        rests = (spans["start"] < steady[0]) & (spans["end"] > steady[1]) & (spans["kernels"] == 0)
+        spans = spans[~rests]
+        calling = calling[(steady[0] < calling["end"]) & (calling["end"] <= steady[1])]
     roles: dict[int, Role] = defaultdict(lambda: "app")
-    roles.update(dict.fromkeys(capture.tallies["tid"].tolist(), "caller"))
-    origins, place = thread_facts(capture, "origin"), kernels_run_in(device)
-    workers = {tid for tid, origin in origins.items() if _WORKER_LIBRARY.search(origin)}
-    if place == "wait" and not workers:  # an unknown CPU runtime
-        workers = set(origins)
-    for tid in origins:
-        roles[tid] = "device_worker" if tid in workers and place != "hardware" else "driver"
-    return roles
+    roles.update(dict.fromkeys([SHORT_LIVED, *np.unique(calling["tid"]).tolist()], "caller"))
+    roles.update(others)
+    return roles, spans
 
 
-def steady_state(capture: Capture, roles: Mapping[int, Role]) -> SteadyState | None:
-    spans = _program_spans(capture, roles)
-    spans = spans[spans["end"] > 0]
-    spans = spans[np.argsort(spans["end"], kind="stable")]
-    launchers = np.unique(spans["tid"][spans["kernels"] > 0])
-    found = [each for tid in launchers if (each := find_frames(spans[spans["tid"] == tid]))]
-    if not found and len(launchers) > 1:  # perhaps each frame has a new thread
-        found = list(filter(None, [find_frames(spans[np.isin(spans["tid"], launchers)])]))
-    if not found:
-        return None
-
-    frames = np.concatenate([_without_lead_ins(each.steady) for each in found])
-    frames = frames[np.argsort(frames["end"], kind="stable")]
-    others = spans[~np.isin(spans["tid"], frames["tid"])]
-    return SteadyState(measure_usage(capture, _windows(frames), roles, frames, others), found)
-
-
-def totals(capture: Capture, roles: Mapping[int, Role]) -> Usage:
-    """From the first sample to the last thing known."""
-    spans, times = _program_spans(capture, roles), capture.samples["time"]
-    end = max(times[-1], (spans["start"] + spans["wall"].sum(axis=1)).max(initial=0), times[0] + 1)
-    spans["end"] = end
-    window = np.array([(times[0], end, 0, 0)], WINDOW)
-    # As frames, spans count even where a killed process left no second sample.
-    return replace(measure_usage(capture, window, roles, spans, rest="app"), frames=NO_SPANS)
-
-
-def _program_spans(capture: Capture, roles: Mapping[int, Role]) -> Records:
-    """Not those of callbacks, whose threads are counted whole as the driver's."""
-    drivers = [tid for tid, role in roles.items() if role in ("driver", "device_worker")]
-    return capture.spans[~np.isin(capture.spans["tid"], drivers)]
-
-
-def _without_lead_ins(frames: Records) -> Records:
-    """A frame in which the wait changed, or the first one after, belongs to neither strategy."""
-    turns = frames[["variant", "round"]]
-    return frames[np.r_[True, turns[1:] == turns[:-1]]]
-
-
-def _windows(frames: Records) -> Records:
-    """The time that the frames cover, in pieces that each lie within one turn."""
-    rows, reached, ends = [], 0, np.ascontiguousarray(frames["end"])
-    for turn, group in groupby(
-        frames[["variant", "round", "start", "end"]].tolist(), lambda f: f[:2]
-    ):
-        stretches: list[list[int]] = []
-        for start, end in sorted(frame[2:] for frame in group):
-            if stretches and start <= stretches[-1][1]:
-                stretches[-1][1] = max(stretches[-1][1], end)
-            else:
-                stretches.append([max(start, reached), end])
-        reached = stretches[-1][1]
-        rows += [(*piece, *turn) for start, end in stretches for piece in cut(start, end, ends)]
-    return np.array(rows, WINDOW)
+def _ends(spans: Records) -> Records:
+    """A span that is still open reaches as far as its time has been booked."""
+    return np.where(spans["end"] > 0, spans["end"], spans["start"] + spans["wall"].sum(axis=1))

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from clprobe.analysis.cases import MS
-from clprobe.analysis.usage import PEAK_WINDOW, cut, thread_curves, thread_names
+from clprobe.analysis.clocks import thread_curves
+from clprobe.analysis.usage import NO_SPANS, PEAK_WINDOW, cut, thread_names
 from clprobe.capture.read import Capture
 from clprobe.result import Role, Sensor, ThreadLoad, Timeline
 
 _MOST_POINTS = 2000
 _MOST_THREADS = 64
+_UNITS = {"frequency": "MHz", "temperature": "°C", "load": "%"}  # by a name's last word
 
 
 def make_timeline(
@@ -29,8 +31,9 @@ def make_timeline(
     threads = []
     for capture in captures:
         names = thread_names(capture)
-        for tid, at, cpu in thread_curves(capture):
-            load = 100 * np.diff(np.interp(edges, at, cpu)) / np.diff(edges)
+        for tid, (at, cpu) in thread_curves(capture, NO_SPANS):
+            # A sample reads its clocks a little apart, which shows over a short step.
+            load = 100 * np.minimum(np.diff(np.interp(edges, at, cpu)) / np.diff(edges), 1)
             threads.append(ThreadLoad(tid, names.get(tid, ""), roles[tid], load.round(2).tolist()))
     threads.sort(key=lambda thread: -sum(thread.single_core_pct))
     readings = _sensors(captures[0], sensors, origin)
@@ -43,6 +46,8 @@ def _sensors(capture: Capture, names: Mapping[str, str], origin: int) -> list[Se
     """Where several files have one name, as thermal zones do, the highest reading counts."""
     by_name: dict[str, list[list[tuple[float, float]]]] = {}
     for path, name in names.items():
+        if name.split()[-1] not in _UNITS:
+            continue
         notes = [each for each in capture.notes if each.key == f"sensor/{path}"]
         readings = [((each.time - origin) / MS, _value(name, each.value)) for each in notes]
         if readings := [(time, value) for time, value in readings if time >= 0 and value >= 0]:
@@ -52,8 +57,7 @@ def _sensors(capture: Capture, names: Mapping[str, str], origin: int) -> list[Se
     for name, files in by_name.items():
         rows = [max(row, key=lambda reading: reading[1]) for row in zip(*files, strict=False)]
         times, values = zip(*rows[:: math.ceil(len(rows) / _MOST_POINTS)], strict=True)
-        unit = {"frequency": "MHz", "temperature": "°C", "load": "%"}[name.split()[-1]]
-        sensors.append(Sensor(name, unit, list(times), list(values)))
+        sensors.append(Sensor(name, _UNITS[name.split()[-1]], list(times), list(values)))
     return sensors
 
 

@@ -1,22 +1,21 @@
 """Who spent the CPU in given windows of time. The one attribution, for run, trace and watch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clprobe.capture.read import Capture, Records
+from clprobe.analysis.clocks import Curve, Floats, in_windows, spent_in_spans, thread_curves
+from clprobe.capture.read import Capture, Integers, Records
 from clprobe.capture.records import SPAN, Phase
 from clprobe.capture.runtimes import kernels_run_in
-from clprobe.result import HOST_PARTS, CpuMs, Device, Role
-
-Floats = NDArray[np.float64]
+from clprobe.result import HOST_PARTS, PHASES, CpuMs, Device, Role
 
 PEAK_WINDOW = 250_000_000  # nanoseconds; a peak is the highest load over about this long
 PARTS = tuple(each.name for each in fields(CpuMs) if each.name != "host_total")
 WINDOW = np.dtype([("start", "i8"), ("end", "i8"), ("variant", "i4"), ("round", "i4")])
 NO_SPANS = np.zeros(0, SPAN)
+SHORT_LIVED = 0  # stands for all the threads that called OpenCL and ended between samples
 
 _PART_OF_ROLE = {
     "caller": "app",
@@ -32,8 +31,12 @@ class Usage:
     """One process's nanoseconds in each window. Windows are in order and do not overlap."""
 
     windows: Records
-    frames: Records  # spans, each a whole frame inside a window
+    frames: Records  # a span for each frame, which ends in a window
+    # What a window's CPU and its length are divided by: its frames, unless they differ in work.
+    cpu_frames: Floats
+    time_frames: Floats
     parts: dict[str, Floats]  # by the names in PARTS
+    walls: dict[str, Floats]  # by the names in PHASES
     process: Floats
     threads: dict[int, Floats]
     switches: dict[str, Floats]
@@ -45,7 +48,7 @@ class Usage:
         return np.asarray(sum(self.parts[part] for part in HOST_PARTS))
 
 
-def window_of(windows: Records, times: NDArray[np.int64]) -> NDArray[np.int64]:
+def window_of(windows: Records, times: Integers) -> Integers:
     """The window in which each time falls, its end included, or -1."""
     if not len(windows):
         return np.full(len(times), -1)
@@ -53,25 +56,13 @@ def window_of(windows: Records, times: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.where((windows["start"][index] < times) & (times <= windows["end"][index]), index, -1)
 
 
-def cut(start: int, end: int, places: NDArray[np.int64]) -> list[tuple[int, int]]:
+def cut(start: int, end: int, places: Integers) -> list[tuple[int, int]]:
     """Pieces of a stretch, cut at some of these places, and long enough to show a true peak."""
     edges = [start]
     for place in places[np.searchsorted(places, start) : np.searchsorted(places, end)].tolist():
         if place - edges[-1] >= PEAK_WINDOW * 0.9 and end - place >= PEAK_WINDOW / 2:
             edges.append(place)
     return list(zip(edges, [*edges[1:], end], strict=True))
-
-
-def thread_curves(capture: Capture) -> Iterator[tuple[int, NDArray[np.int64], NDArray[np.int64]]]:
-    """Each thread's CPU so far, at the times that it is known."""
-    times = capture.samples["time"]
-    for tid, rows in capture.thread_cpu.items():
-        index, cpu = rows.T
-        if len(index) == 1 and cpu[0] < 1_000_000:
-            continue  # it came and went, like its unseen siblings: they are all unattributed
-        if index[0] > 0:  # it was born after the sample before
-            index, cpu = np.r_[index[0] - 1, index], np.r_[0, cpu]
-        yield tid, times[index], np.maximum.accumulate(cpu)
 
 
 def thread_names(capture: Capture) -> dict[int, str]:
@@ -88,57 +79,60 @@ def measure_usage(
     windows: Records,
     roles: Mapping[int, Role],
     frames: Records = NO_SPANS,
-    other_spans: Records = NO_SPANS,
-    rest: str | None = None,
+    spans: Records | None = None,
+    rest: str = "app",
+    steady: tuple[int, int] | None = None,
 ) -> Usage:
-    """A thread that runs frames is booked from them; any other from its samples and its role.
+    """The sampled clocks say how much each thread spent, and spans say on what.
 
-    `other_spans` say how much of such another thread's time went into OpenCL calls.
-    `rest` names the part for a frame thread's other time. It needs samples at the windows' edges.
+    The spans are the frames, unless others are given. `rest` names the part for the time that a
+    thread with spans spent outside them. `steady` is the stretch in which the load is like that of
+    the windows, where samples may be missing at its ends.
     """
-
-    def growth(times: NDArray[np.int64], totals: NDArray[np.int64]) -> Floats:
-        if not len(times):
-            return np.zeros(len(windows))
-        before, after = (np.interp(windows[edge], times, totals) for edge in ("start", "end"))
-        return np.asarray(after - before)
-
-    def by_phase(spans: Records) -> Floats:
-        sums = np.zeros((len(windows) + 1, len(Phase)))  # the last row takes what is outside
-        np.add.at(sums, window_of(windows, spans["end"]), spans["cpu"])
-        return sums[:-1].T
-
+    spans = frames if spans is None else spans
     samples = capture.samples
-    process = growth(samples["time"], samples["process_cpu"])
-    threads = {tid: growth(times, cpu) for tid, times, cpu in thread_curves(capture)}
+
+    def growth(curve: Curve) -> Floats:
+        return in_windows(curve, windows, steady)
+
+    curves = dict(thread_curves(capture, spans))
+    threads = {tid: growth(curve) for tid, curve in curves.items()}
+    if len(unsampled := spans[~np.isin(spans["tid"], list(curves))]):
+        tids = np.unique(unsampled["tid"])
+        tid = int(tids[0]) if len(tids) == 1 else SHORT_LIVED
+        threads[tid] = spent_in_spans(unsampled, "cpu", windows).sum(axis=0)
+
     parts = {part: np.zeros(len(windows)) for part in PARTS}
-
-    def book(phases: Floats) -> None:
-        for phase in Phase:
-            parts[phase.name.lower()] += phases[phase]
-
-    frame_threads = set(frames["tid"].tolist())
-    for tid in frame_threads:
-        book(phases := by_phase(frames[frames["tid"] == tid]))
-        sampled = threads.setdefault(tid, phases.sum(axis=0))
-        if rest:
-            parts[rest] += np.maximum(sampled - phases.sum(axis=0), 0)
-    callers = set(other_spans["tid"].tolist())
-    for tid in threads.keys() - frame_threads:
-        own = threads[tid]
-        if tid in callers:
-            calls = by_phase(other_spans[other_spans["tid"] == tid])
-            calls[Phase.APP] = 0
-            calls *= min(own.sum() / max(calls.sum(), 1), 1)  # a span may have begun long before
-            book(calls)
-            own = own - calls.sum(axis=0)
-        parts[_PART_OF_ROLE[roles[tid]]] += own
+    with_spans = {SHORT_LIVED, *np.unique(spans["tid"]).tolist()}
+    for tid, spent in threads.items():
+        parts[rest if tid in with_spans else _PART_OF_ROLE[roles[tid]]] += spent
+    for phase, spent in zip(Phase, spent_in_spans(spans, "cpu", windows), strict=True):
+        parts[phase.name.lower()] += spent
+        parts[rest] -= spent
+    process = growth((samples["time"], samples["process_cpu"]))
     parts["unattributed"] = process - sum(threads.values())
 
-    switches = {
-        name: growth(samples["time"], samples[name]) for name in ("voluntary", "involuntary")
-    }
-    return Usage(windows, frames, parts, process, threads, switches, roles, thread_names(capture))
+    counts = per_window(windows, frames["end"])
+    return Usage(
+        windows,
+        frames,
+        cpu_frames=counts,
+        time_frames=counts,
+        parts=parts,
+        walls=dict(zip(PHASES, spent_in_spans(spans, "wall", windows), strict=False)),
+        process=process,
+        threads=threads,
+        switches={
+            name: growth((samples["time"], samples[name])) for name in ("voluntary", "involuntary")
+        },
+        roles=roles,
+        names={SHORT_LIVED: "(short-lived threads)", **thread_names(capture)},
+    )
+
+
+def per_window(windows: Records, times: Integers, weights: Records | None = None) -> Floats:
+    """How many of the times fall in each window, or the sum of their weights."""
+    return np.bincount(window_of(windows, times) + 1, weights, len(windows) + 1)[1:].astype(float)
 
 
 def set_kernels_apart(usages: Sequence[Usage], device: Device) -> bool:

@@ -2,18 +2,21 @@
 
 import struct
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clprobe.capture import records
+from clprobe.capture import records, version1
 from clprobe.capture.records import Kind
 from clprobe.errors import UsageError
 
 Records = NDArray[Any]  # a structured array of one of the record types
 Integers = NDArray[np.int64]
+
+# One entry of a GROWTH record, together with that record's head.
+GROWTH_ROW = np.dtype(records.GROWTH.descr + records.GROWTH_ENTRY.descr)
 
 
 class Note(NamedTuple):
@@ -32,7 +35,11 @@ class Capture:
     timings: Records
     tallies: Records
     tally_names: list[str]
-    sequences: dict[int, NDArray[np.uint64]]  # signature: rows of (tally's key, work items)
+    growth: Records
+    batches: Records
+    launches: dict[int, Records]  # by the batch's number; most batches have none
+    turns: Records
+    device_times: Records
     payloads: dict[int, list[bytes]]  # every record, by kind
     full: bool  # detail stopped at the size limit; the totals went on
     error: int  # the errno that stopped the recording, or 0
@@ -54,9 +61,16 @@ def read(data: bytes, name: str = "The capture") -> Capture:
         raise UsageError(
             f"{name} is cut before its first record, or is not clprobe's. Trace again."
         )
+    version = data[len(records.MAGIC)]
+    if version > records.VERSION:
+        raise UsageError(
+            f"{name} has format version {version}, which is newer than this clprobe reads "
+            f"(version {records.VERSION}). Upgrade clprobe, or trace again with its own library."
+        )
     try:
-        return _assemble(np.frombuffer(data, records.HEADER, 1)[0], _payloads(data))
-    except (ValueError, struct.error) as error:
+        capture = _assemble(np.frombuffer(data, records.HEADER, 1)[0], _payloads(data))
+        return _migrate(capture) if version == 1 else capture
+    except (ValueError, OverflowError, struct.error) as error:
         raise UsageError(f"{name} is damaged. Copy it again, or trace again.") from error
 
 
@@ -87,14 +101,33 @@ def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
         timings=table(Kind.TIMING, records.TIMING),
         tallies=table(Kind.TALLY, records.TALLY),
         tally_names=[_text(each[records.TALLY.itemsize :]) for each in payloads[Kind.TALLY]],
-        sequences={
-            struct.unpack_from("<Q", each)[0]: np.frombuffer(each[8:], "<u8").reshape(-1, 2)
-            for each in payloads[Kind.SEQUENCE]
+        growth=_growth(table(Kind.GROWTH, records.GROWTH), payloads[Kind.GROWTH]),
+        batches=table(Kind.BATCH, records.BATCH),
+        launches={
+            struct.unpack_from("<q", each)[0]: np.frombuffer(each[8:], records.LAUNCH_ENTRY)
+            for each in payloads[Kind.LAUNCHES]
         },
+        turns=table(Kind.TURN, records.TURN),
+        device_times=table(Kind.DEVICE_TIME, records.DEVICE_TIME),
         payloads=payloads,
         full=bool(header["full"]),
         error=int(header["error"]),
     )
+
+
+def _migrate(capture: Capture) -> Capture:
+    batches, launches = version1.batches(capture.spans, capture.payloads[Kind.SEQUENCE])
+    return replace(capture, batches=batches, launches=launches, turns=version1.turns(capture.spans))
+
+
+def _growth(heads: Records, payloads: list[bytes]) -> Records:
+    tails = [each[records.GROWTH.itemsize :] for each in payloads]
+    entries = np.frombuffer(b"".join(tails), records.GROWTH_ENTRY)
+    heads = np.repeat(heads, [len(tail) // records.GROWTH_ENTRY.itemsize for tail in tails])
+    rows = np.zeros(len(entries), GROWTH_ROW)
+    for source in heads, entries:
+        rows[list(source.dtype.names or ())] = source
+    return rows
 
 
 def _text(data: bytes) -> str:

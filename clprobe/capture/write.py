@@ -13,7 +13,7 @@ from clprobe.capture.records import Kind
 HEADER = (records.MAGIC + bytes([records.VERSION])).ljust(records.HEADER.itemsize, b"\0")
 
 
-def record(kind: Kind, payload: bytes) -> bytes:
+def record(kind: int, payload: bytes) -> bytes:
     padding = bytes(-len(payload) % 8)
     return struct.pack("<II", kind, len(payload) + len(padding)) + payload + padding
 

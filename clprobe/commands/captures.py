@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from clprobe.analysis.inside import Fetch
 from clprobe.analysis.of_trace import analyse_trace
 from clprobe.capture.cores import UNKNOWN_CORES, count_cores
 from clprobe.capture.read import Capture, read
@@ -14,11 +15,11 @@ from clprobe.result import Conditions, Device, Result, Workload
 from clprobe.storage import results
 
 
-def analyse_files(draft: Result, paths: Sequence[Path]) -> Result:
+def analyse_files(draft: Result, paths: Sequence[Path], fetch: Fetch = Path) -> Result:
     """A file without even a header is from a process that found the disk full."""
     contents = (path.read_bytes() for path in paths)
     captures = [read(data if data.startswith(MAGIC) else HEADER) for data in contents]
-    return analyse_trace(draft, captures)
+    return analyse_trace(draft, captures, fetch)
 
 
 def open_result(path: str | os.PathLike[str]) -> Result:

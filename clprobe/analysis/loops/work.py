@@ -1,0 +1,116 @@
+"""What the passes work on: batches, and runs that are made of them."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clprobe.capture.read import Capture, Integers, Records
+from clprobe.capture.records import BATCH, LAUNCH_ENTRY, BatchFlag
+
+Mask = NDArray[np.bool_]
+
+NO_LOOP = -1
+LEAST_RUNS = 3  # work that comes fewer times is not said to recur
+PAUSE = 2_000_000  # nanoseconds without work on a queue; the library uses the same figure
+# No pipeline has more frames than this in flight. A batch whose end was seen later than that was
+# not waited for: the program learned of it in passing.
+_DEEPEST_PIPELINE = 8
+
+# `launch` numbers a batch's first launch among all of the process's, queue by queue.
+NUMBERED_BATCH = np.dtype([*BATCH.descr, ("launch", "<i8")])
+# One run of a model. A lane is one thread's use of one queue, and a run is `batches` neighbours
+# in a lane, from the batch at `first` on. It finishes when it is `done`, if that was seen.
+RUN = np.dtype(
+    [
+        *BATCH.descr,
+        *((name, "<i8") for name in ("lane", "first", "batches", "finish", "loop")),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Work:
+    batches: Records
+    # The launches of a batch of each signature, and of each pair of signature and sizes.
+    examples: dict[int | tuple[int, int], Records]
+
+    def batches_of(self, run: Records) -> Records:
+        return self.batches[run["first"] : run["first"] + run["batches"]]
+
+    def launches_of(self, batch: Records) -> Records:
+        """Empty if no batch like it was recorded with its launches."""
+        signature = int(batch["signature"])
+        similar = self.examples.get(signature, np.zeros(0, LAUNCH_ENTRY))
+        return self.examples.get((signature, int(batch["sizes"])), similar)
+
+    def keys_of(self, run: Records) -> list[int]:
+        """The kernels that a run launches, in order."""
+        return [key for b in self.batches_of(run) for key in self.launches_of(b)["key"].tolist()]
+
+
+def signature_of(launches: Records) -> int:
+    return zlib.crc32(launches["key"].tobytes())
+
+
+def has(batches: Records, flag: BatchFlag) -> Mask:
+    return np.asarray(batches["flags"] & flag.value > 0)
+
+
+def groups(labels: Records) -> Iterator[Integers]:
+    """The places of each label, in order."""
+    order = np.argsort(labels, kind="stable")
+    if len(order):
+        yield from np.split(order, np.flatnonzero(labels[order][1:] != labels[order][:-1]) + 1)
+
+
+def occurrences(labels: Records) -> Integers:
+    """For each place, how often its label occurs in all."""
+    _, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return counts[inverse]
+
+
+def numbered_batches(capture: Capture) -> Records:
+    """The capture's batches, queue by queue."""
+    recorded = np.sort(capture.batches[capture.batches["kernels"] > 0], order=["queue", "number"])
+    batches = np.zeros(len(recorded), NUMBERED_BATCH)
+    batches[list(BATCH.names or ())] = recorded
+    batches["launch"] = np.cumsum(batches["kernels"]) - batches["kernels"]
+    return batches
+
+
+def work_of(capture: Capture) -> Work:
+    batches = numbered_batches(capture)
+    # Signatures are made afresh, so that the pieces of a divided batch get comparable ones.
+    examples: dict[int | tuple[int, int], Records] = {}
+    renamed = {}
+    for number, old, sizes in batches[["number", "signature", "sizes"]].tolist():
+        if (launches := capture.launches.get(number)) is not None:
+            renamed[old] = signature = signature_of(launches)
+            examples[signature] = examples[signature, sizes] = launches
+    batches["signature"] = [renamed.get(old, old) for old in batches["signature"].tolist()]
+    return Work(batches, examples)
+
+
+def in_lanes(batches: Records) -> Records:
+    """By queue, then by thread in the order in which each began, then by time."""
+    batches = np.sort(batches, order="begin")
+    _, firsts, lane = np.unique(batches[["queue", "tid"]], return_index=True, return_inverse=True)
+    return batches[np.lexsort([firsts[lane], batches["queue"]])]
+
+
+def runs_of(work: Work) -> Records:
+    """A run for each batch, to begin with. The batches must be in lanes."""
+    batches, names = work.batches, list(BATCH.names or ())
+    runs = np.zeros(len(batches), RUN)
+    runs[names] = batches[names]
+    lanes = batches[["queue", "tid"]]
+    runs["lane"][1:] = np.cumsum(lanes[1:] != lanes[:-1])
+    runs["first"], runs["batches"] = np.arange(len(runs)), 1
+
+    early, later = runs[:-_DEEPEST_PIPELINE], runs[_DEEPEST_PIPELINE:]
+    early["done"][(early["lane"] == later["lane"]) & (early["done"] > later["begin"])] = 0
+    runs["finish"] = np.maximum(runs["done"], runs["end"])
+    return runs

@@ -1,0 +1,130 @@
+"""The launches of a traced frame, each with its cost on the host and its time on the device."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+
+from clprobe.analysis.cases import MS
+from clprobe.analysis.clocks import Floats
+from clprobe.analysis.frames import Steady
+from clprobe.analysis.loops.work import (
+    NO_LOOP,
+    Work,
+    groups,
+    has,
+    numbered_batches,
+    occurrences,
+)
+from clprobe.analysis.runs import Runs
+from clprobe.analysis.tallies import Totals, kernel_names
+from clprobe.capture.read import Capture, Integers, Records
+from clprobe.capture.records import DEVICE_TIME, BatchFlag, TallyKind
+from clprobe.result import Operator
+
+_MOST_RUNS = 200  # are enough for a median
+_TIMED = np.dtype([*DEVICE_TIME.descr, ("launch", "<i8")])
+
+
+def operators(steady: Steady, measured: Runs, totals: Totals) -> list[Operator]:
+    """Those of the loop that sets the pace, then of any other that runs in most frames."""
+    runs, frames = measured.runs, np.count_nonzero(measured.is_frame)
+    loops = [places for places in groups(runs["loop"]) if runs["loop"][places[0]] != NO_LOOP]
+    loops.sort(key=lambda places: -measured.is_frame[places].sum())
+    beside = [p for p in loops[1:] if len(p) > frames / 2 and not measured.is_frame[p].any()]
+    times, costs = _timed_launches(totals.capture), _enqueue_costs(totals)
+    names = kernel_names(totals.capture)
+
+    found = []
+    for places in [*loops[:1], *beside]:
+        alike = occurrences(runs["signature"][places])
+        usual = runs["signature"][places[alike.argmax()]]
+        chosen = runs[places][runs["signature"][places] == usual][-_MOST_RUNS:]
+        found += _of_loop(steady.loops.work, chosen, times, names, costs)
+    return found
+
+
+def device_idle(capture: Capture, steady: Steady, measured: Runs) -> float | None:
+    """The share of the steady state in which no kernel ran, if launches were timed."""
+    times, batches = _timed_launches(capture), np.sort(steady.loops.work.batches, order="launch")
+    holder = batches[np.searchsorted(batches["launch"], times["launch"], "right") - 1]
+    times = np.sort(times[steady.holds(np.maximum(holder["done"], holder["end"]))], order="start")
+    if not len(times):
+        return None
+    reached = np.maximum.accumulate(np.r_[times["start"][0], times["end"]])
+    busy = np.maximum(times["end"] - np.maximum(times["start"], reached[:-1]), 0).sum()
+    busy *= measured.runs["kernels"].sum() / len(times)  # in case some went untimed
+    return float(np.clip(1 - busy / (steady.end - steady.start), 0, 1))
+
+
+def _of_loop(
+    work: Work, runs: Records, times: Records, names: dict[int, str], costs: dict[str, float]
+) -> list[Operator]:
+    """`runs` all launch the same kernels."""
+    device, starts = _medians(times, [_launch_numbers(work, run) for run in runs[: len(times)]])
+    found: list[Operator] = []
+    position = 0
+    for batch in work.batches_of(runs[len(runs) // 2]):
+        launches = work.launches_of(batch)[["key", "work_items", "flushed"]].tolist()
+        for place, (key, work_items, flushed) in enumerate(launches):
+            then = _then(batch, place, flushed)
+            length, start = (_known(each, position + place) for each in (device, starts))
+            if name := names.get(key):
+                cost = costs.get(name, 0.0)
+                found.append(Operator(name, name, work_items, cost, length, start, then))
+        position += batch["kernels"]
+    return found
+
+
+def _then(batch: Records, place: int, flushed: bool) -> Literal["flush", "wait", "read"] | None:
+    """What the program does after one of a batch's launches."""
+    is_last = place + 1 == batch["kernels"]
+    if is_last and has(batch, BatchFlag.OUTPUT):
+        return "read"
+    if is_last and has(batch, BatchFlag.WAITED):
+        return "wait"
+    return "flush" if flushed else None
+
+
+def _enqueue_costs(totals: Totals) -> dict[str, float]:
+    """Milliseconds for a launch of each kernel, without any wait that hides in the call."""
+    kernels, launch = totals.by_name(TallyKind.KERNEL), "clEnqueueNDRangeKernel"
+    share = 1.0
+    if kernels and (waits := totals.by_name(TallyKind.WAIT).get(launch)) is not None:
+        own = totals.by_name(TallyKind.CALL).get(launch, waits)[1] - waits[1]
+        share = float(np.clip(own / max(sum(each[1] for each in kernels.values()), 1), 0, 1))
+    return {name: float(share * cpu / n / MS) for name, (n, cpu, _) in kernels.items() if n}
+
+
+def _timed_launches(capture: Capture) -> Records:
+    """The device's times, in the order of the launches' numbers."""
+    batches = np.sort(numbered_batches(capture), order="number")
+    recorded = capture.device_times
+    recorded = recorded[np.isin(recorded["batch"], batches["number"])]
+    recorded = recorded[recorded["end"] >= recorded["start"]]
+    times = np.zeros(len(recorded), _TIMED)
+    times[list(DEVICE_TIME.names or ())] = recorded
+    firsts = batches["launch"][np.searchsorted(batches["number"], times["batch"])]
+    times["launch"] = firsts + times["position"]
+    return times[np.argsort(times["launch"], kind="stable")]
+
+
+def _launch_numbers(work: Work, run: Records) -> Integers:
+    batches = work.batches_of(run)[["launch", "kernels"]].tolist()
+    return np.concatenate([np.arange(first, first + count) for first, count in batches])
+
+
+def _medians(times: Records, numbers: list[Integers]) -> tuple[Floats, Floats]:
+    """For each position in a run: how long it takes, and when it starts. NaN where unknown."""
+    if not numbers:
+        return np.zeros(0), np.zeros(0)
+    rows = times[np.minimum(np.searchsorted(times["launch"], numbers), len(times) - 1)]
+    is_timed = rows["launch"] == numbers
+    lengths = np.where(is_timed, rows["end"] - rows["start"], np.nan)
+    starts = np.where(is_timed & is_timed[:, :1], rows["start"] - rows["queued"][:, :1], np.nan)
+    with warnings.catch_warnings(action="ignore"):  # about a position that was never timed
+        return np.nanmedian(lengths, axis=0) / MS, np.nanmedian(starts, axis=0) / MS
+
+
+def _known(values: Floats, position: int) -> float | None:
+    return float(values[position]) if position < len(values) and values[position] >= 0 else None
