@@ -7,95 +7,96 @@ from pathlib import Path
 import msgspec
 
 from clprobe.logs import findings
-from clprobe.logs.findings import Profile
-from clprobe.logs.reader import FORMATS
-from clprobe.logs.table import Log, Table, by_type
+from clprobe.logs.breakdown import Breakdown
+from clprobe.logs.shape import model_tables
+from clprobe.logs.table import Log, LogTable, Times
+from clprobe.report.blocks import Command
 from clprobe.result import Finding
 from clprobe.storage.text import printable
 
+# A stand-in for less of a model than this says little about the model.
+_ENOUGH_OF_A_MODEL = 0.5
+
 
 @dataclass(frozen=True)
-class Section:
-    number: int  # the table's place in the log, from 1
-    profile: Profile
+class ExplainedTable:
+    place: int  # in Log.tables
+    breakdown: Breakdown
     findings: list[Finding]
-
-
-@dataclass(frozen=True)
-class Step:
-    purpose: str
-    command: str
 
 
 @dataclass(frozen=True)
 class Explanation:
     log: Log
-    sections: list[Section]  # tables that repeat another's time have none
+    tables: list[ExplainedTable]  # all but those that repeat another's time
     findings: list[Finding]  # about the log as a whole
     blind_spots: list[str]
-    next_steps: list[Step]
+    next_steps: list[Command]
 
 
 def explain(log: Log, path: Path | None) -> Explanation:
-    sections = []
-    for number, table in enumerate(log.tables, 1):
+    tables = []
+    for place, table in enumerate(log.tables):
         if not table.same_time_as:
-            profile = Profile(table, by_type(table.ops), table.whole_ms)
-            sections.append(Section(number, profile, findings.of_table(profile)))
-    tools = dict.fromkeys(table.tool for table in log.tables)
-    blind_spots = [FORMATS[tool].blind_spot for tool in tools]
-    return Explanation(log, sections, findings.of_log(log), blind_spots, _next_steps(log, path))
+            breakdown = Breakdown(table)
+            tables.append(ExplainedTable(place, breakdown, findings.of_table(breakdown, place)))
+    blind_spots = list(dict.fromkeys(table.format.blind_spot for table in log.tables))
+    return Explanation(log, tables, findings.of_log(log), blind_spots, _next_steps(log, path))
 
 
-def _next_steps(log: Log, path: Path | None) -> list[Step]:
-    trace = Step("Split your own program's CPU time by cause", "clprobe trace -- PROGRAM")
-    watch = Step("See which threads of the running process use the CPU", "clprobe watch NAME")
-    runs = [table for table in log.tables if table.is_mnn and table.ops]
-    if not runs:
-        return [watch, trace] if log.loads else [watch]
+def _next_steps(log: Log, path: Path | None) -> list[Command]:
+    trace = Command("clprobe trace -- PROGRAM", "Split your own program's CPU time by cause")
+    watch = Command("clprobe watch NAME", "See which threads of the running process use the CPU")
+    if any(table.may_be_opencl for table in log.tables):
+        steps = [trace]
+    else:
+        steps = [watch] if log.tables else [watch, trace]
+    if (models := model_tables(log)) and _shows_enough(models[0]):
+        steps.append(_stand_in(log, path))
+    return steps
 
+
+def _shows_enough(table: LogTable) -> bool:
+    if table.times is Times.ENQUEUE and table.all_rows_ms is None:
+        return sum(op.flops_pct or 0.0 for op in table.ops) >= 100 * _ENOUGH_OF_A_MODEL
+    return table.read_ms >= _ENOUGH_OF_A_MODEL * (table.all_rows_ms or table.frame_ms or 0.0)
+
+
+def _stand_in(log: Log, path: Path | None) -> Command:
     purpose = "Compare ways to run a stand-in for this model with OpenCL"
     device = f" --device {log.gpu}" if log.gpu else ""
-    if path and path.is_file():
-        # A bare word could be taken for the name of a built-in workload.
-        file = f"./{path}" if str(path) == path.stem else str(path)
-        run = Step(purpose, f"clprobe run --workload {shlex.quote(printable(file))}{device}")
-    else:
-        run = Step(f"{purpose} (save the log first)", f"clprobe run --workload LOG{device}")
-    uses_opencl = any(
-        table.backend == "OpenCL" or (table.enqueue_only and not table.backend) for table in runs
-    )
-    return [trace if uses_opencl else watch, run]
+    if not (path and path.is_file()):
+        return Command(f"clprobe run --workload LOG{device}", f"{purpose} (save the log first)")
+    # A bare word could be taken for the name of a built-in workload.
+    file = f"./{path}" if str(path) == path.stem else str(path)
+    return Command(f"clprobe run --workload {shlex.quote(printable(file))}{device}", purpose)
 
 
 def to_json(explanation: Explanation) -> bytes:
     tables = explanation.log.tables
-    places = {id(table): place for place, table in enumerate(tables)}
-    found = [
-        {"id": finding.id, "text": finding.text, "table": section.number - 1}
-        for section in explanation.sections
-        for finding in section.findings
-    ]
-    found += [{"id": each.id, "text": each.text, "table": None} for each in explanation.findings]
+    places = {table: place for place, table in enumerate(tables)}
+    of_tables = [finding for table in explanation.tables for finding in table.findings]
+    steps = [{"purpose": step.purpose, "command": step.line} for step in explanation.next_steps]
     return msgspec.json.encode(
         {
-            "tables": [_table_json(table, places.get(id(table.same_time_as))) for table in tables],
-            "findings": found,
+            "tables": [_table_json(table, places) for table in tables],
+            "findings": [*of_tables, *explanation.findings],
             "loads": explanation.log.loads,
             "blind_spots": explanation.blind_spots,
-            "next_steps": explanation.next_steps,
+            "next_steps": steps,
         }
     )
 
 
-def _table_json(table: Table, same_time_as: int | None) -> dict[str, object]:
+def _table_json(table: LogTable, places: dict[LogTable, int]) -> dict[str, object]:
     return {
-        "tool": table.tool,
+        "tool": table.format.tool,
         "title": table.title,
+        "times": table.times,
         "complete": table.complete,
         "unreadable_rows": table.unreadable_rows,
-        "same_time_as": same_time_as,
-        "backend": table.backend,
+        "same_time_as": places[table.same_time_as] if table.same_time_as else None,
+        "backend": table.settings.backend,
         "runs": table.runs,
         "frame_ms": table.frame_ms,
         "ops": table.ops,

@@ -1,13 +1,14 @@
-"""The outline of the model in an MNN log, for `run --workload`."""
+"""The outline of the model in a log, for `run --workload`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from clprobe.errors import UsageError
-from clprobe.logs.reader import FORMATS, read_bytes, read_log
-from clprobe.logs.table import Log, Op, Table
-from clprobe.logs.timeprofile import BY_OPERATOR, BY_TYPE
-from clprobe.logs.v2basic import UNKNOWN_TYPE
-from clprobe.logs.words import count, listed
+from clprobe.logs.breakdown import Breakdown
+from clprobe.logs.reader import read_file
+from clprobe.logs.table import CPU, OPENCL, UNKNOWN_TYPE, Activity, Log, LogTable, Op, Times
+from clprobe.logs.words import listed
+from clprobe.report.blocks import count
 from clprobe.workload.shape import MAX_OPERATORS, Shape, ShapeOp
 
 # Ample for that many rows, and little enough to be read at once.
@@ -18,64 +19,89 @@ _LIMIT = f"A workload has at most {MAX_OPERATORS:,} operators. "
 
 
 def read_shape(path: Path) -> Shape:
-    runs = _runs(read_log(read_bytes(path, MAX_BYTES, _LIMIT)), path)
-    table = next((run for run in runs if run.complete), runs[0])
-    operators = sum(op.calls for op in table.ops)
+    log = read_file(path, MAX_BYTES, _LIMIT)
+    if not (tables := model_tables(log)):
+        found = log.tables[0].format.name if log.tables else "CPU load"
+        raise UsageError(
+            f"{path} has {found} but no table of a model's operators. `clprobe explain` can read "
+            "it. A workload needs such a table from MNN, TFLite or Paddle-Lite, or the result of "
+            "`clprobe trace -- PROGRAM`."
+        )
+    table, breakdown = tables[0], Breakdown(tables[0])
+    rows = _kernels(breakdown)
+    operators = sum(op.calls for op in rows)
     if not 0 < operators <= MAX_OPERATORS:
         raise UsageError(
             f"{path} has {count(operators, 'operator')}. {_LIMIT}Use the log of one model."
         )
 
-    work, basis = _work(table)
-    ops = [each for op, its in zip(table.ops, work, strict=True) for each in _spread(op, its)]
-    assumptions = [basis, *_assumptions(table)]
-    if len(runs) > 1:
-        place = next(place for place, run in enumerate(runs, 1) if run is table)
-        assumptions.append(f"The log holds {len(runs):,} runs; this is run {place}.")
+    work, basis = _work(breakdown, rows)
+    settings = table.settings
     return Shape(
-        ops=tuple(ops),
-        frame_ms=table.frame_ms,
-        upload_bytes=_FLOAT_BYTES * table.input_elements if table.input_elements else None,
-        assumptions=tuple(assumptions),
+        ops=tuple(each for op, its in zip(rows, work, strict=True) for each in _spread(op, its)),
+        frame_ms=table.frame_ms or (breakdown.known_whole_ms if breakdown.ranks_work else None),
+        upload_bytes=_FLOAT_BYTES * settings.input_elements if settings.input_elements else None,
+        assumptions=(*_choice(tables), basis, *_assumptions(breakdown)),
+        framework=table.format.framework,
+        memory=settings.memory if table.may_be_opencl else None,
+        precision=settings.precision if table.may_be_opencl else None,
     )
 
 
-def _runs(log: Log, path: Path) -> list[Table]:
-    """One table for each MNN run: its operators if they are all there, else its types."""
-    tables = [table for table in log.tables if table.is_mnn and table.ops]
-    if not tables:
-        found = FORMATS[log.tables[0].tool].name if log.tables else "CPU load"
-        raise UsageError(
-            f"{path} has {found} but no table of MNN operators. A workload needs the output of "
-            "MNNV2Basic.out or timeProfile.out, or the result of `clprobe trace`. "
-            "`clprobe explain` can read this log."
-        )
-    details = {
-        id(table.same_time_as): table
-        for table in tables
-        if table.title == BY_OPERATOR and table.complete and _has_all_operators(table)
-    }
-    return [details.get(id(table), table) for table in tables if not table.same_time_as]
+def model_tables(log: Log) -> list[LogTable]:
+    """One table for each run of a model, the best for a stand-in first."""
+    usable = [table for table in log.tables if _lists_operators(table)]
+    details = {table.same_time_as: table for table in usable if _has_all_operators(table)}
+    runs = [details.get(table, table) for table in usable if not table.same_time_as]
+    return sorted(
+        runs,
+        key=lambda table: (
+            not table.may_be_opencl,
+            not table.accelerated,
+            table.settings.backend == CPU,
+            not table.complete,
+        ),
+    )
 
 
-def _has_all_operators(table: Table) -> bool:
-    """A missing row may be too cheap to show in the sum of times."""
-    types = table.same_time_as
-    return types is not None and len(table.ops) >= sum(op.calls for op in types.ops)
+def _lists_operators(table: LogTable) -> bool:
+    if not (table.format.per_frame and table.counted) or table.times is Times.PREPARATION:
+        return False
+    return bool(_kernels(Breakdown(table)))
 
 
-def _work(table: Table) -> tuple[list[float], str]:
+def _kernels(breakdown: Breakdown) -> list[Op]:
+    """A stand-in makes its own transfers, and a container's operators are listed apart."""
+    rows = [*breakdown.table.ops, *breakdown.table.nested]
+    samples = {op.type: op for op in rows}
+    others = (Activity.TRANSFER, Activity.CONTAINER)
+    left_out = {kind for kind, op in samples.items() if breakdown.activity(op) in others}
+    return [op for op in rows if op.calls and op.type not in left_out]
+
+
+def _has_all_operators(table: LogTable) -> bool:
+    """Whether it can replace its summary. A missing row may be too cheap to show in the sums."""
+    summary = table.same_time_as
+    if summary is None or table.grouped or not (table.complete and table.read_ms):
+        return False
+    return sum(op.calls for op in table.ops) >= sum(op.calls for op in summary.ops)
+
+
+def _work(breakdown: Breakdown, rows: list[Op]) -> tuple[list[float], str]:
     """Each row's work, and a sentence on where that comes from."""
-    if any(op.flops_pct for op in table.ops):
-        flops = [op.flops_pct or 0.0 for op in table.ops]
+    table = breakdown.table
+    if breakdown.on_device and breakdown.read_ms:
+        return [breakdown.cost(op) for op in rows], "Work is shared out by the device's times."
+    if any(op.flops_pct for op in rows):
+        flops = [op.flops_pct or 0.0 for op in rows]
         return flops, "Work is shared out by the flops that the log gives."
-    # A row holds the operator's work only if the tool waited for it.
-    waited = table.tool == "mnn-timeprofile" or table.backend or table.complete
-    if waited and table.read_ms and not (table.enqueue_only or table.tick_ms):
-        times = [op.total_ms for op in table.ops]
+    # A cut table without a backend could hold enqueue times, for all that it shows.
+    surely_work = table.format.stalls or table.settings.backend or table.all_rows_ms
+    if surely_work and breakdown.ranks_work and breakdown.read_ms:
+        times = [op.total_ms for op in rows]
         return times, "The log gives no flops, so work is shared out by the operators' times."
     return (
-        [float(op.calls) for op in table.ops],
+        [float(op.calls) for op in rows],
         "The log gives no flops, and its times do not show the work, so it is shared out equally.",
     )
 
@@ -86,24 +112,33 @@ def _spread(op: Op, work: float) -> list[ShapeOp]:
     return [ShapeOp(f"{op.name}_{n}", op.type, work / op.calls) for n in range(1, op.calls + 1)]
 
 
-def _assumptions(table: Table) -> list[str]:
-    sentences = ["The log is sorted, so the order of the operators is unknown."]
-    if table.title == BY_TYPE:
-        sentences.append(
-            "The log has no complete table of operators, so those of a type share its work equally."
-        )
+def _choice(tables: list[LogTable]) -> Iterator[str]:
+    chosen = tables[0]
+    backend = chosen.settings.backend
+    if len(tables) > 1:
+        place = 1 + sum(table.offset < chosen.offset for table in tables)
+        where = f", on {backend}" if backend else ""
+        yield f"The log holds {len(tables):,} runs; this is run {place}{where}."
+    if backend and not chosen.may_be_opencl:
+        yield f"The log's times are from {backend}, and may be quite different on {OPENCL}."
+
+
+def _assumptions(breakdown: Breakdown) -> Iterator[str]:
+    table = breakdown.table
+    if not table.in_run_order:
+        yield "The log is sorted, so the order of the operators is unknown."
+    if table.grouped:
+        yield "The log has no whole table of operators, so those of a type share its work equally."
     if not table.complete:
-        unread = [f"{count(table.unreadable_rows, 'row')} could not be read"]
-        reasons = listed([*(unread if table.unreadable_rows else []), *table.gaps])
-        sentences.append(f"The log is cut ({reasons}), so only what it shows is included.")
+        yield f"The log is cut ({listed(table.losses)}), so only what it shows is included."
     if table.doubts:
-        sentences.append(f"The log contradicts itself ({listed(table.doubts)}).")
+        yield f"The log contradicts itself ({listed(table.doubts)})."
     if any(op.type == UNKNOWN_TYPE for op in table.ops):
-        sentences.append("The log does not give every operator's type.")
+        yield "The log does not give every operator's type."
     if table.frame_ms is None:
-        sentences.append("The log gives no frame time.")
-    elif table.tool == "mnn-timeprofile":
-        sentences.append("The frame time is timeProfile.out's, which waits after each operator.")
-    if table.input_elements:
-        sentences.append("The input is taken to be 32-bit floats.")
-    return sentences
+        summed = breakdown.ranks_work and breakdown.known_whole_ms
+        yield f"The log gives no frame time{', so the sum of its rows is taken' if summed else ''}."
+    elif table.format.stalls:
+        yield "The frame time is the profiler's, which waits after each operator."
+    if table.settings.input_elements:
+        yield "The input is taken to be 32-bit floats."

@@ -1,15 +1,54 @@
 """What the readers find in a log. Plain data; docs/logs.md describes the JSON made from it."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 
 import msgspec
 
+CPU = "CPU"
+OPENCL = "OpenCL"
+UNKNOWN_TYPE = "Unknown"
+
+
+class Times(Enum):
+    """What the time in a table's rows is."""
+
+    WORK = "work"  # wall time from an operator's start until its work is done
+    ENQUEUE = "enqueue"  # wall time to hand an operator to the GPU, without its work
+    DEVICE = "device"  # the GPU's own time for a kernel
+    ENQUEUE_AND_DEVICE = "enqueue and device"  # the first in total_ms, the second in gpu_ms
+    PREPARATION = "preparation"  # getting the model or its operators ready to run
+
+
+class Activity(Enum):
+    """What the operators of one type spend their time on."""
+
+    COMPUTING = ""
+    WAITING = "waiting"
+    TRANSFER = "transfer"  # between the CPU's memory and the GPU's
+    LAYOUT = "copying"  # into another order, in the same memory
+    CONTAINER = "holds others"
+    START_UP = "start-up"
+
+
+@dataclass(frozen=True, eq=False)
+class LogFormat:
+    """What one profiler's rows mean. Only its own reader knows more about a profiler than this."""
+
+    tool: str  # its name in the JSON
+    name: str
+    framework: str
+    blind_spot: str  # what its tables cannot show
+    activities: Mapping[Activity, re.Pattern[str]]  # the types that do not compute, matched whole
+    per_frame: bool = True  # rows are the operators of one frame, not totals of a whole program
+    stalls: bool = False  # it waits after each row, so the frame is longer than in real use
+    enqueue_advice: str = ""  # how its framework can enqueue for less
+
 
 class Op(msgspec.Struct, omit_defaults=True, gc=False):
-    """One row. MNN's figures are for one frame, Paddle's for the whole profile.
-
-    A Struct, since a large log has a million of these.
-    """
+    """One row. A Struct, since a large log has a million of these."""
 
     name: str
     type: str
@@ -35,54 +74,81 @@ class LoadBlock:
     max: CpuLoad | None = None
 
 
-@dataclass(slots=True)
-class Table:
-    tool: str  # a key of reader.FORMATS
+@dataclass(frozen=True)
+class Settings:
+    """How the model was run, as far as the log shows it."""
+
+    backend: str | None = None
+    memory: str | None = None  # buffer or image
+    precision: str | None = None  # fp16 or fp32
+    input_elements: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class LogTable:
+    format: LogFormat
     title: str
     offset: int  # in the cleaned text, to keep the tables of all readers in order
+    settings: Settings = Settings()
+    times: Times = Times.WORK
     ops: list[Op] = field(default_factory=list)
     nested: list[Op] = field(default_factory=list)  # their time is in ops already
-    stated_ms: float | None = None  # what all rows add up to, by the log's own account
-    same_time_as: "Table | None" = None  # the table that shows this time, and is explained
+    grouped: bool = False  # a row stands for all the operators of a kind
+    counted: bool = True  # the rows say how many operators they stand for
+    in_run_order: bool = False
+    same_time_as: "LogTable | None" = None  # the table that shows this time, and is explained
 
     # Damage. Each gap or doubt is a clause for a finding.
     unreadable_rows: int = 0
     gaps: list[str] = field(default_factory=list)  # signs that rows are missing
     doubts: list[str] = field(default_factory=list)  # figures that contradict each other
 
-    # MNN only.
+    # What the log says beside the rows, where it does.
+    stated_ms: float | None = None  # the sum of all rows, read or not
+    stated_gpu_ms: float | None = None
     frame_ms: float | None = None
     runs: int | None = None
     tick_ms: int | None = None  # set where the clock is too coarse to rank the rows
-    backend: str | None = None
-    enqueue_only: bool = False  # the rows time the enqueueing of operators, not their work
-    input_elements: int | None = None
+    counts_warm_up: bool = False  # the rows hold more runs than they were divided by
+    start_up_ms: float | None = None
+    overhead_ms: float | None = None  # the framework's own part of the rows
+    transfer_ms: float | None = None  # the part of the rows spent copying to and from the GPU
+    cpu_operators: int = 0  # those that a GPU backend left to the CPU
     load: LoadBlock | None = None
-
-    # Paddle only.
-    overhead_ms: float | None = None
-
-    @property
-    def is_mnn(self) -> bool:
-        return self.tool.startswith("mnn-")
 
     @property
     def complete(self) -> bool:
         return not (self.gaps or self.unreadable_rows)
 
     @property
+    def losses(self) -> list[str]:
+        rows = f"{self.unreadable_rows:,} row{'' if self.unreadable_rows == 1 else 's'}"
+        return [f"{rows} could not be read", *self.gaps] if self.unreadable_rows else self.gaps
+
+    @property
     def read_ms(self) -> float:
         return sum(op.total_ms for op in self.ops)
 
     @property
-    def whole_ms(self) -> float:
-        """What shares are shares of. Missing rows must not make the others look larger."""
-        return self.read_ms if self.complete else max(self.read_ms, self.stated_ms or 0.0)
+    def all_rows_ms(self) -> float | None:
+        """None if rows are missing and the log does not say how much time they hold."""
+        if self.complete:
+            return self.read_ms
+        return None if self.stated_ms is None else max(self.read_ms, self.stated_ms)
+
+    @property
+    def accelerated(self) -> bool:
+        return self.times is Times.ENQUEUE or self.settings.backend not in (None, CPU)
+
+    @property
+    def may_be_opencl(self) -> bool:
+        """A GPU backend without a name most likely is."""
+        return self.accelerated and self.settings.backend in (None, "GPU", OPENCL)
 
 
 @dataclass(frozen=True)
 class Log:
-    tables: list[Table]
+    tables: list[LogTable]
     loads: list[LoadBlock]
     unreadable_loads: int
     gpu: str | None  # a --device value, where the log names a GPU family
@@ -95,11 +161,11 @@ class Group(msgspec.Struct, gc=False):
     calls: int = 0
     total_ms: float = 0.0
     max_ms: float = 0.0
+    gpu_ms: float = 0.0
     flops_pct: float = 0.0
 
 
 def by_type(ops: list[Op]) -> list[Group]:
-    """The costliest first."""
     groups: dict[str, Group] = {}
     for op in ops:
         group = groups.get(op.type)
@@ -107,13 +173,14 @@ def by_type(ops: list[Op]) -> list[Group]:
             group = groups[op.type] = Group(op.type)
         group.calls += op.calls
         group.total_ms += op.total_ms
+        group.gpu_ms += op.gpu_ms or 0.0
         group.flops_pct += op.flops_pct or 0.0
         if op.max_ms and op.max_ms > group.max_ms:
             group.max_ms = op.max_ms
-    return sorted(groups.values(), key=lambda group: group.total_ms, reverse=True)
+    return list(groups.values())
 
 
-def pair(summary: Table, detail: Table) -> None:
+def pair(summary: LogTable, detail: LogTable) -> None:
     """Mark two views of the same time, so that only the fuller one is explained."""
     if summary.complete or summary.read_ms >= detail.read_ms:
         detail.same_time_as = summary

@@ -12,11 +12,8 @@ def ms(value: float) -> str:
 
 
 def percent(part: float, whole: float) -> str:
-    return f"{100 * part / whole:.1f}%" if whole else "-"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    share = 100 * part / whole if whole else 0.0
+    return "under 0.1%" if 0 < share < 0.05 else f"{share:.1f}%"
 
 
 def listed(items: list[str]) -> str:

@@ -31,6 +31,8 @@ def decode(data: bytes) -> str:
 
 def printable(text: str) -> str:
     """One line that cannot move a terminal's cursor, recolour it or reverse its direction."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else _stand_in(char) for char in text)
 
 

@@ -1,15 +1,16 @@
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
 from rich.cells import cell_len
 
-from clprobe.logs.explanation import explain
-from clprobe.logs.reader import MAX_BYTES, read_log
-from clprobe.logs.terminal import render
+from clprobe.cli import explain
+from clprobe.errors import UsageError
+from clprobe.logs.reader import MAX_BYTES
 from tests.logs import writers
-from tests.logs.writers import GPU_LOG, Event, Node
+from tests.logs.writers import GPU_LOG, Event, Node, text
 from tests.support import command
 
 
@@ -23,17 +24,13 @@ def clprobe(*arguments, stdin=b"", cwd=None):
     )
 
 
-def text(log):
-    return render(explain(read_log(log.encode()), None), width=80, bold=False)
-
-
 def test_the_answer_comes_first_and_the_next_command_last(tmp_path):
     (tmp_path / "my log.txt").write_bytes(GPU_LOG.read_bytes())
     done = clprobe("my log.txt", cwd=tmp_path)
     lines = done.stdout.decode().splitlines()
     assert (done.returncode, done.stderr) == (0, b"")
-    assert lines[0] == "MNNV2Basic.out: 82 operators, 41.3 ms a frame"
-    assert lines[2].startswith("The rows are enqueue times")
+    assert lines[0] == "MNNV2Basic.out on a GPU: 82 operators, 41.3 ms a frame"
+    assert lines[3].startswith("  The rows are enqueue times")
     assert lines[-1] == "  clprobe run --workload 'my log.txt' --device adreno"
     assert b"\x1b" not in done.stdout
 
@@ -72,8 +69,8 @@ def test_too_much_standard_input_is_refused():
 def test_large_logs_stay_within_80_columns_and_two_screens(log):
     lines = text(log).splitlines()
     assert max(map(cell_len, lines)) <= 80
-    assert len(lines) <= 70
-    assert lines[-1].startswith("  clprobe ")
+    assert len(lines) <= 75
+    assert "clprobe " in lines[-1]
 
 
 def test_names_stay_text():
@@ -82,3 +79,51 @@ def test_names_stay_text():
     assert "[bold red]hot[/bold red]" in shown
     assert "[/] " in shown
     assert all(line.isprintable() for line in shown.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("name", "signs"),
+    [
+        ("out.html", ["<h1", "<table", "&lt;b&gt;stem"]),
+        ("out.md", ["| Convolution |", "&lt;b&gt;stem"]),
+        ("out.json", ['"name":"<b>stem"', '"cause":"Convolution"']),
+        ("out.txt", ["<b>stem", "Where the computing is"]),
+    ],
+)
+def test_the_output_file_chooses_the_format(tmp_path, name, signs):
+    log = writers.v2basic([*writers.NODES, Node("<b>stem", "Convolution", 9.1234)])
+    (tmp_path / "log").write_text(log)
+    explain.command(str(tmp_path / "log"), output=tmp_path / name)
+    for sign in signs:
+        assert sign in (tmp_path / name).read_text()
+
+
+@pytest.mark.parametrize("flags", [["--json"], ["--format", "markdown"]])
+def test_the_log_is_never_overwritten(tmp_path, flags):
+    (tmp_path / "log").write_bytes(GPU_LOG.read_bytes())
+    assert clprobe("log", "-o", "log", *flags, cwd=tmp_path).returncode == 2
+    assert (tmp_path / "log").read_bytes() == GPU_LOG.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("my net.mnn", b" \0\0\0", ["--", "./MNNV2Basic.out", "my net.mnn", "100", "0", "3"]),
+        (
+            "a b.ONNX",
+            b"\x08\x07",
+            ["&&", "clprobe", "trace", "--", "./MNNV2Basic.out", "a b.ONNX.mnn"],
+        ),
+        ("net.tflite", b"", ["--", "./benchmark_model", "--graph=net.tflite", "--use_gpu=true"]),
+        ("it's.bin", b"\x1c\0\0\0TFL3", ["./benchmark_model", "--graph=it's.bin"]),
+        ("run.json", b'{\n"format": "clprobe-result",', ["clprobe", "report", "run.json"]),
+        ("run.clcap", b"CLPROBE\x02", ["clprobe", "report", "run.clcap"]),
+    ],
+    ids=range(6),
+)
+def test_a_file_of_another_kind_gets_a_command_to_paste(tmp_path, monkeypatch, name, content, words):
+    (tmp_path / name).write_bytes(content)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError) as refusal:
+        explain.command(name)
+    assert "\0".join(words) in "\0".join(shlex.split(str(refusal.value).splitlines()[1]))

@@ -5,9 +5,10 @@ import gzip
 import pytest
 
 from clprobe.errors import UsageError
-from clprobe.logs import reader, rows
+from clprobe.logs import reader
+from clprobe.logs.formats import rows
 from tests.logs import writers
-from tests.logs.writers import EVENTS, Event, explained, findings, without
+from tests.logs.writers import EVENTS, Event, Node, explained, findings, without
 
 V2BASIC = writers.v2basic()
 TIMEPROFILE = writers.timeprofile()
@@ -122,7 +123,7 @@ def test_nested_rows_with_plain_names_are_found_by_their_figures(layout):
     events = [Event("Executor::Run", 5, 500.5, parts), Event("feed", 5, 31.75)]
     log = layout(writers.paddle({None: events}, overhead=0.1))
     assert names(log) == ["Executor::Run", "feed"]
-    assert "its largest part is conv" in findings(log)["dominant-op"]
+    assert "conv computes longest (56.4%)" in findings(log)["container-op"]
 
 
 def test_many_nested_rows_in_descending_order_are_found():
@@ -149,7 +150,9 @@ def test_a_top_level_copy_is_not_taken_for_a_nested_one():
     ids=range(6),
 )
 def test_other_files_get_the_cause_and_the_known_formats(data, cause):
-    with pytest.raises(UsageError, match=f"(?s){cause}.*MNNV2Basic.*timeProfile.*Paddle"):
+    with pytest.raises(
+        UsageError, match=f"(?s){cause}.*MNNV2Basic.*timeProfile.*Paddle.*clprobe trace"
+    ):
         reader.read_log(data)
 
 
@@ -157,3 +160,36 @@ def test_too_many_rows_are_refused(monkeypatch):
     monkeypatch.setattr(rows, "MAX_ROWS", 3)
     with pytest.raises(UsageError, match="over 3 rows"):
         explained(PADDLE)
+
+
+def test_sums_that_drift_in_single_precision_are_no_damage():
+    nodes = [Node(f"n{index}", f"Type{index % 5}", 0.05) for index in range(600)]
+    for share in ("20.004000", "19.996000"):
+        log = writers.timeprofile(nodes, by_name=False).replace("20.000000 \t120", f"{share} \t120")
+        assert share in log
+        assert not findings(log)
+
+
+def test_a_small_row_missing_from_a_small_model_is_not_taken_for_drift():
+    log = writers.timeprofile([*writers.NODES, Node("tiny", "Scale", 0.004)], by_name=False)
+    assert "99.9%" in findings(without(log, "Scale"))["incomplete-log"]
+
+
+def test_the_top_of_a_table_is_a_share_of_the_frame():
+    log = writers.v2basic(backend=0)
+    cut = log[: log.index("neck/conv")]
+    assert list(findings(cut)) == ["incomplete-log"]
+    assert "2 operators with 4.4% of the time, about 4.01 ms" in writers.text(cut, width=100)
+    assert "--workload" not in writers.text(cut)
+
+
+def test_no_row_is_called_the_costliest_while_a_missing_one_may_be():
+    nodes = [Node(f"n{index}", f"Type{index}", 0.0125) for index in range(8)]
+    log = writers.v2basic([*nodes, Node("b", "MatMul", 0.3), Node("stem", "Convolution", 0.6)])
+    log = without(log, "stem")
+    assert "30.0% of the time. The missing rows may hold more." in findings(log)["dominant-op"]
+
+
+def test_shares_without_any_total_say_what_they_are_of():
+    log = OLD_MERGED.replace("\ngelu", "\n...\ngelu")
+    assert "61.2% of the rows read" in findings(log)["dominant-op"]

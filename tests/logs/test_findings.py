@@ -103,3 +103,55 @@ def test_one_slow_call_is_start_up():
     assert found["start-up-cost"].startswith("prepare (41.2%, 690 ms in one call)")
     assert found["dominant-op"].startswith("matmul")
     assert found["framework-overhead"].startswith("40.0%")
+
+
+def test_enqueue_times_are_not_ranked():
+    shown = writers.text(v2basic(backend=3, frame_ms=40))
+    assert "not ranked" in shown
+    assert "stem/conv" not in shown
+    assert "share" not in shown
+
+
+def test_an_enqueue_far_above_the_noise_is_named():
+    quick = [Node(f"n{index}", "Convolution", 0.0041 + index / 1000) for index in range(20)]
+    assert "slow-enqueue" not in findings(v2basic(quick, backend=3, frame_ms=1))
+    found = findings(v2basic([*quick, Node("boxes", "TopKV2", 6.5)], backend=3, frame_ms=9))
+    assert "boxes takes 6.5 ms" in found["slow-enqueue"]
+
+
+def test_a_container_is_not_computing():
+    found = findings(paddle({0: [Event("while", 10, 1500), *EVENTS]}))
+    assert list(found) == ["container-op"]
+    assert "while takes 60.0%" in found["container-op"]
+    assert "counts twice" in found["container-op"]
+
+
+def test_the_while_of_mnn_does_compute():
+    assert list(findings(v2basic([Node("bmm", "While", 9.1234), *writers.NODES]))) == [
+        "dominant-op"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        (paddle({0: [Event("GpuMemcpySync:CPU->GPU", 9, 3000), *EVENTS]}), "75.0% of the time"),
+        (v2basic([*writers.NODES, Node("r", "Raster", 15.5732)]), "80.0% of the time"),
+    ],
+    ids=["transfer", "layout"],
+)
+def test_copies_are_not_computing(log, expected):
+    assert list(findings(log)) == ["copies"]
+    assert findings(log)["copies"].startswith(expected)
+
+
+@pytest.mark.parametrize(("total_ms", "found"), [(300, True), (30, False)])
+def test_copies_inside_other_rows_show_in_the_summary(total_ms, found):
+    log = paddle({0: EVENTS}, overhead=0.1).replace("0      Total: 0", f"40  Total: {total_ms}")
+    assert ("30.0% of the time (300 ms)" in findings(log).get("copies", "")) == found
+    assert ("copies" in findings(log)) == found
+
+
+def test_a_load_is_not_tied_to_a_frame_that_the_profiler_lengthened():
+    assert "cannot be tied" in findings(writers.timeprofile() + load_block(10, 20))["cpu-load"]
+    assert "about 1.04 ms of CPU" in findings(writers.tflite() + load_block(10, 20))["cpu-load"]

@@ -47,6 +47,12 @@ STAGES = [
 ]
 FORMS = {name: form for stage in STAGES for name, form in stage.items()}
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk"]
+OTHER_LOGS = {
+    "modulebasic": writers.modulebasic() + writers.modulebasic(age=1) + writers.modulebasic(age=2),
+    "kernel time": writers.kernel_times(readback_us=7) * 2,
+    "paddle-lite": writers.paddle_lite(concise=False) + writers.paddle_lite(),
+    "tflite": writers.tflite(delegate=writers.ON_OPENCL),
+}
 
 pastes = st.tuples(*(st.none() | st.sampled_from(list(stage)) for stage in STAGES))
 encodings = st.sampled_from(ENCODINGS)
@@ -142,6 +148,12 @@ def test_a_log_of_every_format_in_each_form(form):
     assert tools == ["mnn-v2basic", *["mnn-timeprofile"] * 2, *["paddle"] * 2]
 
 
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("log", OTHER_LOGS.values(), ids=OTHER_LOGS)
+def test_the_other_formats_in_each_form(log, form):
+    assert read_alike(log, [form], "utf-8")
+
+
 def test_logcat_gives_each_cell_of_timeprofile_a_line():
     log = writers.timeprofile()
     assert explained(FORMS["logcat"](log.replace("\t", "\t\n"))) == explained(log)
@@ -154,8 +166,14 @@ def test_utf_16_appended_to_utf_8():
 
 @pytest.mark.parametrize(
     "log",
-    [writers.v2basic(), writers.timeprofile(by_name=False), writers.paddle({0: writers.EVENTS})],
-    ids=["v2basic", "timeprofile", "paddle"],
+    [
+        writers.v2basic(),
+        writers.timeprofile(by_name=False),
+        writers.paddle({0: writers.EVENTS}),
+        writers.modulebasic(age=1),
+        writers.paddle_lite(),
+    ],
+    ids=["v2basic", "timeprofile", "paddle", "modulebasic", "paddle-lite"],
 )
 def test_a_log_cut_anywhere_is_refused_marked_or_whole(log):
     whole = [(op["name"], op["total_ms"]) for op in explained(log)["tables"][0]["ops"]]
@@ -173,9 +191,11 @@ def test_a_log_cut_anywhere_is_refused_marked_or_whole(log):
 @given(st.data())
 def test_damage_anywhere_ends_in_a_result_or_a_message(data):
     log = writers.v2basic() + writers.timeprofile() + writers.merged_and_threads()
+    log = data.draw(st.sampled_from([log, "".join(OTHER_LOGS.values())]))
     for _ in range(data.draw(st.integers(1, 6))):
         start = data.draw(st.integers(0, len(log)))
         junk = data.draw(st.sampled_from(["", "0", " 0 ", "\n", "...", "9e99", "nan", "\x1b"]))
         log = log[:start] + junk + log[start + data.draw(st.integers(0, 200)) :]
     tables = explained(log)["tables"]
+    assert writers.text(log)
     assert all(op["total_ms"] >= 0 for table in tables for op in table["ops"])

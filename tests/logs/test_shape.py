@@ -33,7 +33,7 @@ def test_the_gpu_log():
 @pytest.mark.parametrize("log", [v2basic(backend=3), timeprofile()], ids=["v2basic", "timeprofile"])
 def test_work_follows_the_flops(read, log):
     found = read(log)
-    assert [(op.name, op.work) for op in found.ops] == [(node.name, node.flops) for node in NODES]
+    assert [(op.type, op.work) for op in found.ops] == [(node.type, node.flops) for node in NODES]
 
 
 def test_without_flops_only_times_that_include_the_work_are_used(read):
@@ -74,7 +74,7 @@ def test_a_cut_log_says_so_and_keeps_its_frame_time(read):
 def test_a_table_of_types_without_rows_is_passed_over(read):
     log = timeprofile().replace("0.041200", "0.000000")
     log = log[: log.index("207")] + log[log.index("Sort by time") : log.rindex("UnaryOp")]
-    assert [op.name for op in read(log).ops] == ["gate"]
+    assert [op.type for op in read(log).ops] == ["UnaryOp"]
 
 
 def test_the_first_whole_run_is_taken(read):
@@ -86,8 +86,8 @@ def test_the_first_whole_run_is_taken(read):
 @pytest.mark.parametrize(
     ("log", "message"),
     [
-        (writers.merged_and_threads(), "no table of MNN operators"),
-        (writers.load_block(10, 20), "no table of MNN operators"),
+        (writers.merged_and_threads(), "no table of a model's operators"),
+        (writers.load_block(10, 20), "no table of a model's operators"),
         (timeprofile(by_name=False).replace("\t2.000000", "\t9000000000.000000"), "at most 4,096"),
         (v2basic([Node(f"n{index}", "Raster", 0.01) for index in range(4097)]), "4,097 operators"),
         ("x" * (shape.MAX_BYTES + 1), "limit of 8 MiB"),
@@ -97,3 +97,46 @@ def test_the_first_whole_run_is_taken(read):
 def test_refusals(read, log, message):
     with pytest.raises(UsageError, match=message):
         read(log)
+
+
+def test_the_run_on_the_gpu_is_taken_even_if_it_is_cut(read):
+    gpu = without(v2basic(backend=3, frame_ms=9), "gate")
+    found = read(v2basic(backend=0) + v2basic(backend=7, frame_ms=8) + gpu)
+    assert (found.frame_ms, len(found.ops)) == (9, 3)
+    assert "The log holds 3 runs; this is run 3, on OpenCL." in found.assumptions
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        (v2basic(backend=3), ("MNN", None, "fp16")),
+        (v2basic(backend=0), ("MNN", None, None)),
+        ("./timeProfile.out m.mnn 9 3 1x3x8x8 132 1\n" + timeprofile(), ("MNN", "image", "fp32")),
+        ("./MNNV2Basic.out m.mnn 9 0 3 68 2\n" + v2basic(), ("MNN", "buffer", "fp16")),
+        (writers.modulebasic(), ("MNN", None, "fp32")),
+        (writers.kernel_times(), ("MNN", "buffer", None)),
+        (writers.paddle_lite(), ("Paddle-Lite", "image", None)),
+        (writers.tflite(), ("LiteRT", None, None)),
+    ],
+    ids=range(8),
+)
+def test_the_settings_of_a_run_on_opencl_are_passed_on(read, log, expected):
+    found = read(log)
+    assert (found.framework, found.memory, found.precision) == expected
+
+
+def test_work_follows_the_device_and_transfers_are_left_out(read):
+    found = read(writers.paddle_lite(concise=False) + writers.paddle_lite())
+    assert work(found) == [3, 5, 1.5, 0]
+    assert found.frame_ms == 10
+    assert not any("order" in sentence for sentence in found.assumptions)
+
+
+def test_tflite_gives_the_model_and_not_its_initialisation(read):
+    assert work(read(writers.tflite())) == [node.ms for node in writers.TFLITE_NODES]
+
+
+def test_a_model_of_any_size_gets_the_command_that_traces_it(tmp_path):
+    (tmp_path / "net.mnn").write_bytes(bytes(shape.MAX_BYTES + 1))
+    with pytest.raises(UsageError, match=r"clprobe trace -- ./MNNV2Basic.out \S+net.mnn 100 0 3"):
+        shape.read_shape(tmp_path / "net.mnn")

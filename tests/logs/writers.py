@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from clprobe.logs.document import document
 from clprobe.logs.explanation import explain, to_json
 from clprobe.logs.reader import read_log
+from clprobe.report import terminal
 
 GPU_LOG = Path(__file__).parent / "fixtures" / "mnn-gpu.txt"
 BANNER = "------------------------->     Profiling Report     <-------------------------"
@@ -47,6 +49,10 @@ def explained(log):
 
 def findings(log):
     return {finding["id"]: finding["text"] for finding in explained(log)["findings"]}
+
+
+def text(log, width=80):
+    return terminal.render(document(explain(read_log(log.encode()), None)), width)
 
 
 def without(log, word):
@@ -143,3 +149,171 @@ def paddle(threads, *, ratio=True, gpu=False, overhead=None):
 def merged_and_threads(events=EVENTS, threads=2):
     merged = [Event(event.name, event.calls * threads, event.ms * threads) for event in events]
     return paddle({None: merged}) + paddle(dict.fromkeys(range(threads), events))
+
+
+def modulebasic(nodes=NODES, *, runs=10, age=0, frame_ms=None, backend=3):
+    """Age 1 has only the types, for one frame, and 2 lacks their flops too."""
+    op_sum = sum(node.ms for node in nodes)
+    frame_ms = frame_ms or op_sum * 1.05
+
+    def figures(same):
+        cost, flops = sum(node.ms for node in same), sum(node.flops for node in same)
+        speed = f"Speed: {flops / cost:.7f} GFlops"
+        return [
+            f"{cost * runs:.7f} ms, FLOP: {flops * runs:.7f}, COUNT: {len(same) * runs}, {speed}",
+            f"{cost:.7f}, FLOP: {flops:.7f}, {speed}",
+            f"{cost:.7f}",
+        ][age]
+
+    lines = ["Test lanes.mnn from input info: data", f"Use extra forward type: {backend}"]
+    lines += ["precision=1 in main, 300 ", "Run for 0 time", "memoryInMB=f 3.500000 in main, 500 "]
+    if nodes and not age:
+        lines += ["Per Op Trace: ", *(f"{n.name} [{n.type}] : {figures([n])}" for n in nodes)]
+        lines += ["Per Type Trace: "]
+    for kind in sorted({node.type for node in nodes}):
+        lines.append(f"{kind} : {figures([node for node in nodes if node.type == kind])}")
+    if nodes:
+        total = f"{op_sum:.7f}" if age else f"{op_sum * runs:.7f} ms"
+        lines.append(
+            f"OP Summer: {total}" + ", Flops: 9.0000000, Speed: 1.0000000 GFlops" * (age < 2)
+        )
+    lines.append(f"Avg= {frame_ms:f} ms, min= {frame_ms * 0.9:f} ms, max= {frame_ms * 1.2:f} ms")
+    return "\n".join(lines) + "\n"
+
+
+KERNELS = {"Raster0": 40, "ConvBuf2D-ori-b1ci3hi64wi64co8": 900, "Pooling0": 60, "Raster1": 100}
+
+
+def kernel_times(kernels=KERNELS, readback_us=None):
+    """One frame. Reading the output prints a batch of its own, with a running total."""
+    lines, total = [], 0
+    for batch in [kernels, *([{"outputFormatTransform": readback_us}] if readback_us else [])]:
+        total += sum(batch.values())
+        lines += [f"kernel time = {us}    us {name}" for name, us in batch.items()]
+        lines.append(f"total kernel time = {total}  us, conv time = 0 us (gemm2:0 us, other: 0 us)")
+    return "\n".join([*lines, *[f"total kernel time:{total} us"] * bool(readback_us)]) + "\n"
+
+
+class Kernel(NamedTuple):
+    type: str
+    function: str
+    host_ms: float
+    device_ms: float = 0.0
+    place: str = "opencl/float16/ImageDefault"
+
+
+LITE_KERNELS = [
+    Kernel("io_copy", "HostToOpenCL", 0.5, 0.5, "opencl/any/any"),
+    Kernel("conv2d", "conv2d_3x3_opt", 0.25, 3.0),
+    Kernel("conv2d", "conv2d_3x3_opt", 0.25, 5.0),
+    Kernel("pool2d", "pool_max", 1.0, 1.5),
+    Kernel("softmax", "NotImpl", 0.5, place="arm/float/NCHW"),
+]
+
+
+def paddle_lite(kernels=LITE_KERNELS, *, concise=True, stage="Dispatch", scale=1):
+    host, device = sum(k.host_ms for k in kernels), sum(k.device_ms for k in kernels)
+    middle = "Avg(ms) Min(ms) Max(ms) Avg(%)  GOPs    CalledTimes"
+    if not concise:
+        middle = "Remark InDim FilterDim OutDim Avg(ms) Min(ms) Max(ms) Last(ms) Avg(%) GOPs GOPS"
+    extra = " clAvg(ms) clMin(ms) clMax(ms) clAvg(%)" + " GlobalWorkSize LocalWorkSize" * (
+        not concise
+    )
+    lines = [
+        "[I  7/19  8:15:42.907 ...lite/core/program.h:190 ~RuntimeProgram]",
+        f"===== {'Concise' if concise else 'Detailed'} {stage} Profiler Summary: N/A, "
+        "Exclude 1 warm-ups =====",
+        f"OperatorType  KerneAttr(Place)  KernelFuncName  {middle}{extra * bool(device)}",
+    ]
+
+    def times(value, columns, whole):
+        return f"{value * scale:<7.3f} " * columns + f"{100 * value / whole * bool(scale):.2f}%   "
+
+    rows = {}
+    for place, kernel in enumerate(kernels):
+        rows.setdefault(kernel.function if concise else place, []).append(kernel)
+    for same in rows.values():
+        line = f"{same[0].type:<20} {same[0].place:<30} {same[0].function:<24} "
+        line += "" if concise else "3x3p1s2 Relu   1x3x64x64   N/A   1x8x32x32   "
+        line += times(sum(k.host_ms for k in same), 3 if concise else 4, host)
+        line += f" 0.010   {len(same) if concise else '1.25' if scale else 'inf'}  "
+        if device:
+            line += times(sum(k.device_ms for k in same), 3, device)
+            line += "" if concise else " 8,32,32   N/A"
+        lines.append(line)
+    return "\n".join(lines) + "\n\n"
+
+
+TFLITE_NODES = [
+    Node("[stem/relu, stem/bias]:0", "CONV_2D", 6.0),
+    Node("Delegate/Fully Connected (NC, F32) GEMM:1", "Fully Connected (NC, F32) GEMM", 1.5),
+    Node("[neck]:2", "CONV_2D", 2.0),
+    Node("[out]:3", "SOFTMAX", 0.5),
+]
+ON_OPENCL = "INFO: Initialized OpenCL-based API.\nExplicitly applied GPU delegate, and so on."
+
+
+def tflite_run(frame_us=10_400, delegate="", start_up_ms=35.5):
+    def loop(runs, us):
+        return (
+            f"INFO: Running benchmark for at least {runs} iterations and at least 1 seconds but "
+            f"terminate if exceeding 150 seconds.\n"
+            f"INFO: count={runs} first=9 curr=9 min=9 max=99999 avg={us:g} std=12\n\n"
+        )
+
+    return (
+        f"INFO: STARTING!\nINFO: Loaded model lanes.tflite\n{delegate}\n"
+        f"INFO: Initialized session in {start_up_ms:g}ms.\n"
+        f"{loop(3, 2 * frame_us)}{loop(50, frame_us)}"
+        f"INFO: Inference timings in us: Init: {start_up_ms * 1000:.0f}, First inference: 9, "
+        f"Warmup (avg): {2 * frame_us:g}, Inference (avg): {frame_us:g}\n"
+    )
+
+
+def tflite_profile(nodes=TFLITE_NODES, *, start_column=False, calls=1):
+    total = sum(node.ms for node in nodes)
+
+    def title(text):
+        return f"{'=' * 30} {text} {'=' * 30}"
+
+    def line(*cells):
+        return "".join(
+            f"\t{cell:>9.3f}" if isinstance(cell, float) else f"\t{cell:>9}" for cell in cells
+        )
+
+    def share(cost):
+        return f"{100 * cost / total:.3f}%"
+
+    def listing(some):
+        start = ["[start]"] * start_column
+        yield line(
+            "[node type]", *start, "[first]", "[avg ms]", "[%]", "[cdf%]", "[mem KB]"
+        ) + line("[times called]", "[Name]")
+        for n in some:
+            times = [n.ms / calls] * (2 + start_column)
+            yield line(n.type, *times, share(n.ms), share(total), 0.0, calls, n.name)
+
+    lines = [title("Run Order"), *listing(nodes), "", title("Top by Computation Time")]
+    lines += [*listing(sorted(nodes, key=lambda node: -node.ms)[:2]), ""]
+    lines += [f"Number of nodes executed: {len(nodes)}", title("Summary by node type")]
+    columns = ["Node type", "count", "avg ms", "avg %", "cdf %", "mem KB", "times called"]
+    lines.append(line(*(f"[{name}]" for name in columns)))
+    for kind in dict.fromkeys(node.type for node in nodes):
+        same = [node.ms for node in nodes if node.type == kind]
+        cost = sum(same)
+        lines.append(line(kind, len(same), cost, share(cost), share(total), 0.0, len(same) * calls))
+    lines += [
+        "",
+        f"Timings (microseconds): count=50 first=9 curr=9 min=9 max=9 avg={total * 1e3:g}",
+    ]
+    return "\n".join([*lines, "Memory (bytes): count=0", f"{len(nodes)} nodes observed", "", ""])
+
+
+def tflite(nodes=TFLITE_NODES, **run):
+    return (
+        tflite_run(**run)
+        + "INFO: Profiling Info for Benchmark Initialization:\n"
+        + tflite_profile([Node("AllocateTensors/0", "AllocateTensors", 30.0)])
+        + "INFO: Operator-wise Profiling Info for Regular Benchmark Runs:\n"
+        + tflite_profile(nodes)
+    )

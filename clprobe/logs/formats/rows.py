@@ -5,11 +5,12 @@ and before that anything else: an ellipsis, other output, or a row too damaged t
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clprobe.errors import UsageError
-from clprobe.logs.table import Table
+from clprobe.logs.table import LogTable
 from clprobe.storage.text import printable
 
 MAX_ROWS = 2_000_000
@@ -39,6 +40,7 @@ class RowForm:
     columns: int  # how many numbers that is
     mark: re.Pattern[str] | None = None  # words that only rows have
     name_start: re.Pattern[str] | None = None  # how names begin, where they have a tag
+    long_names: bool = False  # names are phrases, and may hold numbers
 
 
 def number(cell: str) -> float:
@@ -49,13 +51,18 @@ def optional_number(cell: str | None) -> float | None:
     return number(cell) if cell and cell[0].isdigit() else None
 
 
+def last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    found = deque(pattern.finditer(text), maxlen=1)
+    return found[0] if found else None
+
+
 def check_row_count(count: int) -> None:
     if count > MAX_ROWS:
         raise UsageError(f"The log has over {MAX_ROWS:,} rows. Cut out the part that matters.")
 
 
 def scan(
-    text: str, start: int, end: int, form: RowForm, table: Table, *, headed: bool
+    text: str, start: int, end: int, form: RowForm, table: LogTable, *, headed: bool
 ) -> Iterator[tuple[str, str, re.Match[str]]]:
     """Yield each row's name, the text since the last row, and its figures. Note the losses."""
     position = start
@@ -88,6 +95,8 @@ def _split_name(gap: str, form: RowForm, among_prose: bool) -> tuple[str, str]:
 
 
 def _is_one_name(line: str, form: RowForm) -> bool:
+    if form.long_names and form.mark:
+        return not (form.mark.search(line) or _ELLIPSIS.search(line))
     words = line.split()
     prefixed = any(word.endswith(":") for word in words[:-1])
     return not (
@@ -102,7 +111,7 @@ def _is_debris(line: str, form: RowForm) -> bool:
     return bool(first and _FIGURE.search(line, first.end()))
 
 
-def _note_losses(between: str, form: RowForm, table: Table) -> None:
+def _note_losses(between: str, form: RowForm, table: LogTable) -> None:
     if _ELLIPSIS.search(between):
         _note_ellipsis(table)
     if not (_DIGIT.search(between) or (form.mark and form.mark.search(between))):
@@ -113,7 +122,7 @@ def _note_losses(between: str, form: RowForm, table: Table) -> None:
             table.unreadable_rows += _rows_in(line, form)
 
 
-def _note_last_losses(text: str, start: int, end: int, form: RowForm, table: Table) -> None:
+def _note_last_losses(text: str, start: int, end: int, form: RowForm, table: LogTable) -> None:
     """Prose may follow a table, so only what begins like a row counts, up to the first prose."""
     for match in _LINE.finditer(text, start, end):
         if _ELLIPSIS.match(match[0]):
@@ -143,16 +152,23 @@ def _rows_in(line: str, form: RowForm) -> int:
     return max(1, round(sum(1 for _ in _FIGURE.finditer(line)) / form.columns))
 
 
-def _note_ellipsis(table: Table) -> None:
+def _note_ellipsis(table: LogTable) -> None:
     gap = "rows are elided"
     if gap not in table.gaps:
         table.gaps.append(gap)
 
 
-def check_sum(table: Table, found: float, stated: float, slack: float, what: str) -> None:
+def check_sum(table: LogTable, found: float, stated: float, slack: float, what: str) -> None:
     """Hold the rows against a total that the log states. Only so do cleanly cut rows show."""
     if stated > 0 and abs(found - stated) > slack:
         share = 100 * found / stated
-        digits = 1 if abs(share - 100) > 0.1 else 4
+        digits = 1 if min(share, abs(share - 100)) > 0.1 else 3
         clause = f"the rows read make up {share:.{digits}f}% of {what}"
         (table.gaps if found < stated else table.doubts).append(clause)
+
+
+def check_shares(table: LogTable, shares: float, step: float, drift: float = 0.0) -> None:
+    """Hold the rows against their own percentages, which are rounded to `step`."""
+    if shares:
+        table.stated_ms = 100 * table.read_ms / shares
+        check_sum(table, shares, 100, 0.005 + step / 2 * len(table.ops) + drift, "the total time")

@@ -13,17 +13,21 @@ import re
 import statistics
 from collections.abc import Iterator
 
-from clprobe.logs import mnn
-from clprobe.logs.rows import NAN, NUMBER, RowForm, check_sum, number, optional_number, scan
-from clprobe.logs.table import Op, Table
+from clprobe.logs.formats import kerneltime, mnn
+from clprobe.logs.formats.rows import NAN, NUMBER, RowForm, check_sum, number, optional_number, scan
+from clprobe.logs.table import CPU, UNKNOWN_TYPE, LogFormat, LogTable, Op, Times
 
-UNKNOWN_TYPE = "Unknown"
+FORMAT = LogFormat(
+    "mnn-v2basic",
+    "MNN's MNNV2Basic.out",
+    "MNN",
+    "MNNV2Basic.out times the calling thread by the wall clock. It cannot show CPU time, other "
+    "threads or, on a GPU, how long each operator takes there.",
+    mnn.ACTIVITIES,
+    enqueue_advice=mnn.ENQUEUE_ADVICE,
+)
 
 _HEADING = re.compile(r"Run\s+\d{1,9}\s+time:")
-_CLOSING = re.compile(
-    rf"Avg\s*=\s*(?P<avg>{NUMBER})\s*ms,?(?:\s*OpSum\s*=\s*(?P<sum>{NUMBER})\s*ms,?)?"
-    rf"(?:\s*min\s*=\s*(?P<min>{NUMBER})\s*ms,?\s*max\s*=\s*(?P<max>{NUMBER})\s*ms)?"
-)
 _ANY_ROW = re.compile(r"average\s+cost\s")
 _ROW = RowForm(
     re.compile(
@@ -34,23 +38,27 @@ _ROW = RowForm(
     mark=re.compile(r"average\s+cost|FlopsRate|\]\s+run\b"),
 )
 
-# On the CPU the rows cover nearly all of a frame. Far less means that the work ran elsewhere.
-_ENQUEUE_SHARE = 0.5
 # With fewer ticks than this in a typical row, its rank is a matter of luck.
 _ENOUGH_TICKS = 20
+# With this much of the flops, the rows read are nearly all of the model.
+_NEARLY_ALL_PCT = 95
+# OpSum is part of Avg, unless it counts more runs. A little is allowed for rounding.
+_WARM_UP_RATIO = 1.02
 
 
-def read(text: str) -> Iterator[Table]:
-    marks = heapq.merge(_HEADING.finditer(text), _CLOSING.finditer(text), key=re.Match.start)
+def read(text: str) -> Iterator[LogTable]:
+    marks = heapq.merge(_HEADING.finditer(text), mnn.CLOSING.finditer(text), key=re.Match.start)
     preamble = position = 0
     headed = False
     for mark in (*marks, None):
         end = mark.start() if mark else len(text)
-        closing = mark if mark and mark.re is _CLOSING else None
+        closing = mark if mark and mark.re is mnn.CLOSING else None
         first_row = _ANY_ROW.search(text, position, end)
         if first_row or (closing and (headed or closing["sum"])):
-            table = Table("mnn-v2basic", "MNNV2Basic.out", first_row.start() if first_row else end)
-            mnn.read_preamble(text, preamble, table.offset, table)
+            table = LogTable(FORMAT, "MNNV2Basic.out", first_row.start() if first_row else end)
+            table.settings = mnn.settings(mnn.arguments(text, preamble, table.offset))
+            # A build that times its kernels prints them between the heading and the rows.
+            headed &= text.find(kerneltime.SIGN, position, table.offset) < 0
             # The next run's preamble follows the last row if this run has no closing line.
             preamble = _read_rows(text, position, end, table, headed)
             _read_closing(closing, table)
@@ -59,7 +67,13 @@ def read(text: str) -> Iterator[Table]:
             position, headed = mark.end(), mark.re is _HEADING
 
 
-def _read_rows(text: str, start: int, end: int, table: Table, headed: bool) -> int:
+def closes(text: str, start: int, closing: re.Match[str]) -> bool:
+    """Whether a closing line is this tool's. ModuleBasic.out prints one like it."""
+    signs = (sign.search(text, start, closing.start()) for sign in (_HEADING, _ANY_ROW))
+    return bool(closing["sum"]) or any(signs)
+
+
+def _read_rows(text: str, start: int, end: int, table: LogTable, headed: bool) -> int:
     """Return where the rows end."""
     last = None
     for name, _, last in scan(text, start, end, _ROW, table, headed=headed):
@@ -79,7 +93,7 @@ def _read_rows(text: str, start: int, end: int, table: Table, headed: bool) -> i
     return last.end()
 
 
-def _read_closing(closing: re.Match[str] | None, table: Table) -> None:
+def _read_closing(closing: re.Match[str] | None, table: LogTable) -> None:
     extremes = []
     if closing:
         table.frame_ms = number(closing["avg"]) or None
@@ -98,13 +112,23 @@ def _read_closing(closing: re.Match[str] | None, table: Table) -> None:
         check_sum(table, flops, 100, 0.005 + 0.0005 * rows, "the model's flops")
 
     table.tick_ms = _coarse_tick(table, extremes)
-    if table.backend:
-        table.enqueue_only = table.backend != mnn.CPU
-    elif table.frame_ms and (table.stated_ms is not None or table.complete or flops > 95):
-        table.enqueue_only = table.whole_ms < _ENQUEUE_SHARE * table.frame_ms
+    if _only_enqueues(table, flops):
+        table.times = Times.ENQUEUE
+    if table.stated_ms and table.frame_ms:
+        table.counts_warm_up = table.stated_ms > _WARM_UP_RATIO * table.frame_ms
 
 
-def _coarse_tick(table: Table, extremes: list[float]) -> int | None:
+def _only_enqueues(table: LogTable, flops_pct: float) -> bool:
+    """This tool does not wait after an operator, so on a GPU a row does not hold its work."""
+    if table.settings.backend:
+        return table.settings.backend != CPU
+    rows_ms = table.all_rows_ms
+    if rows_ms is None and flops_pct > _NEARLY_ALL_PCT:
+        rows_ms = table.read_ms
+    return rows_ms is not None and rows_ms < mnn.ENQUEUE_SHARE * (table.frame_ms or 0)
+
+
+def _coarse_tick(table: LogTable, extremes: list[float]) -> int | None:
     """A row is a sum of clock differences over the runs, so it holds whole ticks."""
     runs = table.runs
     if not runs:

@@ -11,29 +11,37 @@ total time : 5.000000 ms, total mflops : 300.000000
 import re
 from collections.abc import Iterator
 
-from clprobe.logs import mnn
-from clprobe.logs.rows import (
+from clprobe.logs.formats import mnn
+from clprobe.logs.formats.rows import (
     DECIMAL,
     END,
     HEADLESS_REACH,
     NAN,
     NUMBER,
     RowForm,
-    check_sum,
+    check_shares,
     number,
     optional_number,
     scan,
 )
-from clprobe.logs.table import Op, Table, pair
+from clprobe.logs.table import LogFormat, LogTable, Op, pair
 
-BY_OPERATOR = "timeProfile.out, by operator"
-BY_TYPE = "timeProfile.out, by type"
+FORMAT = LogFormat(
+    "mnn-timeprofile",
+    "MNN's timeProfile.out",
+    "MNN",
+    "timeProfile.out waits after each operator, which inflates the small ones and the frame, "
+    "above all on a GPU. Its times are wall time and cannot show what the CPU spends.",
+    mnn.ACTIVITIES,
+    stalls=True,
+)
 
 _HEADING = re.compile(
     r"Node\s+(?:(?P<named>Name\s+Op\s+)Type|Type)\s+Avg\s*\(ms\)\s+%"
     r"(?:\s+Called\s+times)?(?:\s+Flops\s+Rate)?"
 )
 _AFTER_ROWS = re.compile(rf"Print\s+<=|Sort\s+by\s|total\s+time\s*:\s*(?P<total>{NUMBER})\s*ms")
+_ALL_RUNS = re.compile(rf".{{0,200}}?cost\s+time:\s*({NUMBER})\s*ms", re.DOTALL)
 _SHARE = rf"({DECIMAL}|{NAN})"
 _OPERATOR_ROW = RowForm(
     re.compile(rf"\s([A-Za-z]\w*)\s+({DECIMAL})\s+{_SHARE}\s+{_SHARE}{END}"), columns=3
@@ -46,25 +54,44 @@ _BARE_ROW = re.compile(
     r"(?<!\S)[A-Za-z]\w*(?:\s+\d{1,9}[.,]\d{6}){3}(?P<fourth>\s+\d{1,3}[.,]\d{6})?(?!\S)"
 )
 
+_DEFAULT_RUNS = 100
+# The tool adds each call's time to a single-precision total, and each addition can lose this much.
+_DRIFT_PCT = 100 * 2**-24
+_MOST_DRIFT_PCT = 3  # the losses mostly cancel, so more than this is a missing row
 
-def read(text: str) -> Iterator[Table]:
+
+def read(text: str) -> Iterator[LogTable]:
     preamble = 0
     previous = None
     for start, end, named, headed in _sections(text):
-        table = Table("mnn-timeprofile", BY_OPERATOR if named else BY_TYPE, start)
-        mnn.read_preamble(text, preamble, start, table)
+        title = f"timeProfile.out, by {'operator' if named else 'type'}"
+        given = mnn.arguments(text, preamble, start)
+        table = LogTable(FORMAT, title, start, mnn.settings(given), grouped=not named)
         after = _AFTER_ROWS.search(text, start, end)
-        preamble = _read_rows(text, start, after.start() if after else end, table, headed)
+        preamble, shares = _read_rows(text, start, after.start() if after else end, table, headed)
+        runs = max(
+            _DEFAULT_RUNS, mnn.whole_number(given, "runs") or 0, _runs_timed(text, start, end)
+        )
+        drift = _DRIFT_PCT * runs * sum(op.calls for op in table.ops)
+        check_shares(table, shares, 1e-6, min(drift, _MOST_DRIFT_PCT))
         if after and after["total"]:
             table.stated_ms = number(after["total"])
-        elif not named and table.complete:
+        elif table.grouped and table.complete:
             table.stated_ms = table.read_ms
         table.frame_ms = table.stated_ms or None
-        if previous and previous.title == BY_OPERATOR and not named and _same_run(previous, table):
-            table.backend, table.input_elements = previous.backend, previous.input_elements
+        if previous and table.grouped and not previous.grouped and _same_run(previous, table):
+            table.settings = previous.settings
             pair(table, previous)
         yield table
         previous = table
+
+
+def _runs_timed(text: str, start: int, end: int) -> float:
+    """The tool ends with the time of all its runs, after that of one."""
+    for after in _AFTER_ROWS.finditer(text, start, end):
+        if after["total"] and (whole := _ALL_RUNS.match(text, after.end(), end)):
+            return number(whole[1]) / (number(after["total"]) or 1)
+    return 0
 
 
 def _sections(text: str) -> Iterator[tuple[int, int, bool, bool]]:
@@ -79,18 +106,17 @@ def _sections(text: str) -> Iterator[tuple[int, int, bool, bool]]:
         yield heading.end(), end, bool(heading["named"]), True
 
 
-def _read_rows(text: str, start: int, end: int, table: Table, headed: bool) -> int:
-    """Return where the rows end."""
-    named = table.title == BY_OPERATOR
-    form = _OPERATOR_ROW if named else _TYPE_ROW
+def _read_rows(text: str, start: int, end: int, table: LogTable, headed: bool) -> tuple[int, float]:
+    """Return where the rows end, and the sum of their percentages."""
+    form = _TYPE_ROW if table.grouped else _OPERATOR_ROW
     position, shares = start, 0.0
     for name, _, row in scan(text, start, end, form, table, headed=headed):
-        if named:
-            kind, cost, share, flops = row.groups()
-            calls = 1
-        else:
+        if table.grouped:
             cost, share, count, flops = row.groups()
             kind, calls = name, int(count)
+        else:
+            kind, cost, share, flops = row.groups()
+            calls = 1
         position = row.end()
         if not name:
             table.unreadable_rows += 1
@@ -100,14 +126,10 @@ def _read_rows(text: str, start: int, end: int, table: Table, headed: bool) -> i
 
     if not table.ops:
         table.gaps.append("it has no rows")
-    elif shares:
-        table.stated_ms = 100 * table.read_ms / shares
-        # The tool sums in single precision.
-        check_sum(table, shares, 100, 0.005 + 1e-5 * len(table.ops), "the total time")
-    return position
+    return position, shares
 
 
-def _same_run(operators: Table, types: Table) -> bool:
+def _same_run(operators: LogTable, types: LogTable) -> bool:
     if not (operators.ops and types.ops):
         return False
     if not (operators.stated_ms and types.stated_ms):

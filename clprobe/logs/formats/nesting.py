@@ -16,7 +16,7 @@ _INDENT = 2
 _TRIALS_A_ROW = 20  # keeps the search for nested rows linear
 
 
-class Row(msgspec.Struct, gc=False):
+class EventRow(msgspec.Struct, gc=False):
     op: Op
     ratio: float | None
     indent: int  # or, with no line break before the row, the blanks before it
@@ -24,7 +24,7 @@ class Row(msgspec.Struct, gc=False):
     nested: bool = False
 
 
-def mark_evident(rows: list[Row]) -> None:
+def mark_evident(rows: list[EventRow]) -> None:
     """Mark the rows that indentation or their names give away."""
     margin = min((row.indent for row in rows if row.starts_line), default=0)
     thread = None
@@ -40,7 +40,7 @@ def mark_evident(rows: list[Row]) -> None:
         seen.add(op.name)
 
 
-def mark_by_figures(rows: list[Row], slack: float, by_total: bool, layout_lost: bool) -> None:
+def mark_by_figures(rows: list[EventRow], slack: float, by_total: bool, layout_lost: bool) -> None:
     """Mark the rows without which one thread's ratios add up. `rows` are those not yet marked."""
     if abs(_ratios(rows) - 1) <= slack or (_ratios(rows) < 1 and not layout_lost):
         return
@@ -58,7 +58,7 @@ def mark_by_figures(rows: list[Row], slack: float, by_total: bool, layout_lost: 
 
 
 def _guesses(
-    rows: list[Row], out_of_order: set[int], copies: set[int], excess: float, slack: float
+    rows: list[EventRow], out_of_order: set[int], copies: set[int], excess: float, slack: float
 ) -> Iterator[set[int]]:
     """Sets of rows that may be the nested ones, the likeliest first."""
     # Line breaks that became spaces leave the indentation behind as a wider gap.
@@ -98,7 +98,7 @@ def _run_adding_up(ratios: dict[int, float], target: float, slack: float) -> set
     return set()
 
 
-def _out_of_order(rows: list[Row]) -> set[int]:
+def _out_of_order(rows: list[EventRow]) -> set[int]:
     """Top-level rows descend and outweigh their parts, so none is smaller than a later row."""
     found = set()
     largest_later = 0.0
@@ -111,5 +111,5 @@ def _out_of_order(rows: list[Row]) -> set[int]:
     return found
 
 
-def _ratios(rows: list[Row]) -> float:
+def _ratios(rows: list[EventRow]) -> float:
     return sum(row.ratio or 0.0 for row in rows)

@@ -6,7 +6,7 @@
 
 import re
 
-from clprobe.logs.rows import NUMBER, number, optional_number
+from clprobe.logs.formats.rows import NUMBER, number, optional_number
 from clprobe.logs.table import CpuLoad, LoadBlock
 
 _LINE = re.compile(

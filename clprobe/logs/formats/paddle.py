@@ -14,9 +14,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clprobe.logs import nesting
-from clprobe.logs.nesting import Row
-from clprobe.logs.rows import (
+from clprobe.logs.formats import nesting
+from clprobe.logs.formats.nesting import EventRow
+from clprobe.logs.formats.rows import (
     END,
     HEADLESS_REACH,
     INTEGER,
@@ -28,7 +28,27 @@ from clprobe.logs.rows import (
     optional_number,
     scan,
 )
-from clprobe.logs.table import Op, Table, by_type, pair
+from clprobe.logs.table import Activity, LogFormat, LogTable, Op, by_type, pair
+
+FORMAT = LogFormat(
+    "paddle",
+    "PaddlePaddle's Profiling Report",
+    "PaddlePaddle",
+    "Paddle's times are wall time, added up over threads, and cannot show whether a thread was on "
+    'the CPU. Its "CPU Time" column is only wall time less GPU time.',
+    {
+        Activity.WAITING: re.compile(
+            r".*(barrier|(?<![a-z])wait|Wait|listen_and_serv|sync_\w{1,10}_stream).*"
+        ),
+        Activity.START_UP: re.compile(r"load|load_combine"),
+        Activity.TRANSFER: re.compile(r".*(GpuMemcpy|MemoryCopy).*|memcpy\w*|[Ff]etch(_v2)?"),
+        Activity.CONTAINER: re.compile(
+            r"(.*/)?((while|conditional_block|recurrent|parallel_do|run_program)(_grad|_infer)?"
+            r"|(tensorrt|lite)_engine|\w*Executor(::[Rr]un\w*)?|ProfileStep.*)"
+        ),
+    },
+    per_frame=False,
+)
 
 _BANNER = re.compile(r"Profiling\s+Report\s*<-")
 _HEADING = re.compile(
@@ -43,6 +63,7 @@ _SUMMARY = re.compile(
     rf"Total\s+time:\s*({NUMBER})\s*Computation\s+time.{{1,200}}?overhead\s+Total:\s*({NUMBER})?",
     re.DOTALL,
 )
+_COPIES = re.compile(rf"GpuMemcpy\s+Calls:\s*\d+\s+Total:\s*({NUMBER})")
 _THREAD = re.compile(r"thread(\d{1,9})::")
 _PART = rf"\s*\((?:{NUMBER}|{NAN})\)\s*"
 _GPU_CELLS = rf"-?{NUMBER}{_PART}({NUMBER}){_PART}"
@@ -58,7 +79,7 @@ class _Section:
     headed: bool
 
 
-def read(text: str) -> Iterator[Table]:
+def read(text: str) -> Iterator[LogTable]:
     merged = None
     for section in _sections(text):
         for table in _read_section(text, section):
@@ -101,18 +122,25 @@ def _guess_form(text: str, start: int, end: int) -> RowForm | None:
     for gpu, ratio in itertools.product((True, False), repeat=2):
         form = _form(gpu, ratio)
         rows = itertools.islice(form.figures.finditer(text, start, end), 8)
-        sound = [row for row in rows if _adds_up(int(row[1]), number(row[2]), number(row[5]))]
-        if sum(not row[5].isdigit() for row in sound) >= 2:
+        if sum(map(_is_surely_a_row, rows)) >= 2:
             return form
     return None
+
+
+def _is_surely_a_row(row: re.Match[str]) -> bool:
+    """Zeros, whole numbers and other tools' percentages can add up by chance."""
+    total, average = number(row[2]), row[5]
+    if not total or average.isdigit() or row.string.startswith("%", row.end()):
+        return False
+    return _adds_up(int(row[1]), total, number(average))
 
 
 def _adds_up(calls: int, total: float, average: float) -> bool:
     return abs(calls * average - total) <= 0.01 * total + 1e-6 * calls
 
 
-def _read_section(text: str, section: _Section) -> Iterator[Table]:
-    table = Table("paddle", "PaddlePaddle", section.start)
+def _read_section(text: str, section: _Section) -> Iterator[LogTable]:
+    table = LogTable(FORMAT, "PaddlePaddle", section.start)
     rows, slack = _read_rows(text, section, table)
     if not section.headed:
         table.gaps.append("its heading is missing")
@@ -123,13 +151,13 @@ def _read_section(text: str, section: _Section) -> Iterator[Table]:
     first_tagged = next((at for at, row in enumerate(rows) if row.op.thread is not None), 0)
     if section.headed and first_tagged > 1:
         # An elision took the end of a merged report and the heading of its twin.
-        twin = Table("paddle", table.title, table.offset, gaps=["its heading is missing"])
+        twin = LogTable(FORMAT, table.title, table.offset, gaps=["its heading is missing"])
         yield _fill(table, rows[:first_tagged], slack, text, section)
         table, rows = twin, rows[first_tagged:]
     yield _fill(table, rows, slack, text, section)
 
 
-def _read_rows(text: str, section: _Section, table: Table) -> tuple[list[Row], float]:
+def _read_rows(text: str, section: _Section, table: LogTable) -> tuple[list[EventRow], float]:
     """The rows, and how far rounding can take the sum of their ratios from one."""
     if not section.form:
         return [], 0.0
@@ -155,7 +183,7 @@ def _read_rows(text: str, section: _Section, table: Table) -> tuple[list[Row], f
         op.max_ms = number(longest) * scale
         if gpu:
             op.gpu_ms = number(gpu) * scale
-        rows.append(Row(op, optional_number(ratio), *_layout(gap)))
+        rows.append(EventRow(op, optional_number(ratio), *_layout(gap)))
 
     if unsound:
         table.doubts.append(f"Total is not Calls times Ave. in {unsound:,} of its rows")
@@ -178,8 +206,10 @@ def _unit_ms(section: _Section) -> float:
     return _UNIT_MS[unit[1]] if unit else 1.0
 
 
-def _fill(table: Table, rows: list[Row], slack: float, text: str, section: _Section) -> Table:
-    threads: dict[int | None, list[Row]] = {}
+def _fill(
+    table: LogTable, rows: list[EventRow], slack: float, text: str, section: _Section
+) -> LogTable:
+    threads: dict[int | None, list[EventRow]] = {}
     for row in rows:
         if not row.nested:
             threads.setdefault(row.op.thread, []).append(row)
@@ -201,6 +231,8 @@ def _fill(table: Table, rows: list[Row], slack: float, text: str, section: _Sect
         table.overhead_ms = number(summary[2]) * scale if summary[2] else None
         if table.complete and not table.doubts:
             check_sum(table, table.read_ms, stated, 1e-4 * stated, "the stated total")
+    if copies := _COPIES.search(section.settings):
+        table.transfer_ms = number(copies[1]) * _unit_ms(section)
     if None in threads:
         table.title += ", threads merged"
     elif len(threads) > 1:
@@ -209,7 +241,11 @@ def _fill(table: Table, rows: list[Row], slack: float, text: str, section: _Sect
 
 
 def _check_ratios(
-    table: Table, threads: dict[int | None, list[Row]], slack: float, text: str, section: _Section
+    table: LogTable,
+    threads: dict[int | None, list[EventRow]],
+    slack: float,
+    text: str,
+    section: _Section,
 ) -> None:
     by_total = bool(_BY_TOTAL.search(section.settings))
     can_nest = bool(_EVENT_SUMMARY.search(section.settings))
@@ -233,7 +269,7 @@ def _check_ratios(
         )
 
 
-def _pair_if_same(merged: Table, threaded: Table) -> None:
+def _pair_if_same(merged: LogTable, threaded: LogTable) -> None:
     """The two are one profile if the threads' events are the merged ones, or part of them."""
     whole = {op.name: op for op in merged.ops}
     groups = by_type(threaded.ops)

@@ -1,0 +1,41 @@
+"""What a log means. A new finding is a rule in one of these modules, and an entry in RULES.
+
+Rules look at figures and at what a format says its rows mean, never at which tool wrote them.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from clprobe.logs.breakdown import Breakdown
+from clprobe.logs.findings import damage, host, load, operators
+from clprobe.logs.table import Log, Times
+from clprobe.result import Finding
+
+# The weightiest first.
+RULES: tuple[Callable[[Breakdown], Finding | None], ...] = (
+    host.enqueue_times_only,
+    load.load_a_frame,
+    host.slow_enqueue,
+    host.enqueue_cost,
+    host.outside_kernels,
+    host.cpu_fallback,
+    damage.coarse_clock,
+    operators.barriers,
+    operators.copies,
+    operators.containers,
+    operators.dominant_op,
+    operators.start_up,
+    operators.framework_overhead,
+    damage.warm_up_counted,
+)
+
+
+def of_table(breakdown: Breakdown, place: int) -> list[Finding]:
+    if breakdown.table.times is Times.PREPARATION:
+        return []
+    return [replace(finding, table=place) for rule in RULES if (finding := rule(breakdown))]
+
+
+def of_log(log: Log) -> list[Finding]:
+    """What concerns no single table."""
+    return [*damage.of_log(log), *load.unmatched(log)]

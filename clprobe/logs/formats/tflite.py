@@ -1,0 +1,252 @@
+"""TFLite's benchmark_model: the frame time, and with --enable_op_profiling the operators' times.
+
+    Inference timings in us: Init: 9000, First inference: 7000, ..., Inference (avg): 5000
+    [node type]  [first]  [avg ms]  [%]      [cdf%]   [mem KB]  [times called]  [Name]
+    CONV_2D      2.600    2.500     50.000%  50.000%  0.000     1               [conv1]:0
+    [Node type]  [count]  [avg ms]  [avg %]  [cdf %]  [mem KB]  [times called]
+    CONV_2D      12       4.000     80.000%  80.000%  0.000     12
+
+A profile is a table in run order, its ten costliest rows again, and a table by type. There is one
+for initialisation, one for the model, and one for each subgraph and for the inside of delegates.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from clprobe.logs.formats.rows import (
+    DECIMAL,
+    END,
+    HEADLESS_REACH,
+    INTEGER,
+    NUMBER,
+    RowForm,
+    check_shares,
+    check_sum,
+    last_match,
+    number,
+    scan,
+)
+from clprobe.logs.table import CPU, OPENCL, Activity, LogFormat, LogTable, Op, Settings, Times, pair
+from clprobe.storage.text import printable
+
+_DELEGATE = r"TfLite\w*Delegate\w*|DELEGATE"
+_CONTROL_FLOW = r"WHILE|IF|CALL_ONCE"
+FORMAT = LogFormat(
+    "tflite",
+    "TFLite's benchmark_model",
+    "LiteRT",
+    "benchmark_model's times are wall time. They cannot show what the CPU spends while the model "
+    "runs, on the calling thread or on a driver's.",
+    {
+        Activity.CONTAINER: re.compile(f"{_DELEGATE}|{_CONTROL_FLOW}"),
+        Activity.LAYOUT: re.compile(r"RESHAPE|TRANSPOSE|(Delegate/)?(Copy|Transpose) \(.*"),
+    },
+)
+
+_SIGNS = ("Running benchmark for", "nference timings in us", "ode type]")
+# What a run prints, in order. A step back means that another run has begun.
+_STAGES = re.compile(
+    r"(STARTING!)|(Loaded\s+model)|(Running\s+benchmark\s+for)"
+    r"|(?P<timings>nference\s+timings\s+in\s+us:\s*\w+:\s*\d+)|(\[[Nn]ode\s+type\])"
+)
+_FRAME = re.compile(
+    rf"nference\s+timings\s+in\s+us:.{{0,200}}?(?:Inference\s+\(avg\)|no\s+stats|, Inference):\s*"
+    rf"({NUMBER})",
+    re.DOTALL,
+)
+_LOOP = re.compile(
+    rf"if\s+exceeding\s+\S+\s+seconds\.\s+(?:INFO:\s+)?count=(\d{{1,9}})\s+(?:curr=({NUMBER})"
+    rf"|first=\S+\s+curr=\S+\s+min=\S+\s+max=\S+\s+avg=({NUMBER}))"
+)
+_START_UP = re.compile(rf"(?:Initialized\s+session\s+in\s+({NUMBER})\s*ms|Init:\s*({NUMBER}))")
+_LEFT_TO_CPU = re.compile(r"will\s+run\s+on\s+the\s+GPU,\s+and\s+the\s+remaining\s+(\d{1,6})")
+# The surest sign first: a delegate can be made, and then be given no operator.
+_BACKEND_SIGNS = [
+    (re.compile(sign), backend)
+    for sign, backend in (
+        (r"Though\s+GPU\s+delegate|No\s+operations\s+will\s+run\s+on\s+the\s+GPU", CPU),
+        (r"Initialized\s+OpenCL-based", OPENCL),
+        (r"Initialized\s+OpenGL-based", "OpenGL"),
+        (r"delegate\s+for\s+Metal|TfLiteMetalDelegate", "Metal"),
+        (r"pplied\s+GPU\s+delegate|TfLiteGpuDelegate", "GPU"),
+        (r"pplied\s+NNAPI\s+delegate|TfLiteNnapiDelegate", "NNAPI"),
+        (r"pplied\s+Hexagon\s+delegate|TfLiteHexagonDelegate", "Hexagon"),
+        (r"pplied\s+(?!XNNPACK)\w+\s+delegate", None),
+        (r"XNNPACK\s+delegate|TfLiteXNNPackDelegate", CPU),
+        (r"(?s)Loaded\s+model.{0,2000}Initialized\s+session", CPU),
+    )
+]
+
+_MARKS = re.compile(
+    r"(?P<preparation>Info\s+for\s+Benchmark\s+Initialization)|(?P<model>Operator-wise\s+Profiling)"
+    r"|(?P<delegate>Delegate\s+internal:)|(?P<subgraph>Subgraph\s+\(index:[^)]{1,200}\)\s+profile:)"
+    r"|(?P<excerpt>Top\s+by\s+\w+)|Number\s+of\s+nodes\s+executed:\s*(?P<nodes>\d{1,9})"
+    r"|(?P<heading>\[[Nn]ode\s+type\](?:\s+\[[\w %]{1,20}\]){4,9})|Timings\s+\(microseconds\)"
+)
+_TAIL = rf"\s+(?P<share>{DECIMAL})%\s+{DECIMAL}%\s+-?{DECIMAL}(?:\s+(?P<calls>{INTEGER}))?{END}"
+_NAME = r"\[[^\n]{0,2000}?\](?::\d+)?(?!\S)|Delegate/[^\n]{1,300}?:\d+(?!\S)|\S{1,300}"
+_PERCENT = re.compile(r"\d%")
+_OPERATOR_ROW = RowForm(
+    re.compile(rf"\s(?:-?{DECIMAL}\s+){{1,2}}(?P<ms>{DECIMAL}){_TAIL}\s+(?P<name>{_NAME})"),
+    columns=6,
+    mark=_PERCENT,
+    long_names=True,
+)
+_TYPE_ROW = RowForm(
+    re.compile(rf"\s(?P<count>{INTEGER})\s+(?P<ms>{DECIMAL}){_TAIL}"),
+    columns=6,
+    mark=_PERCENT,
+    long_names=True,
+)
+_BARE_ROW = re.compile(r"\s\d+[.,]\d{3}%\s+\d+[.,]\d{3}%\s+\d+[.,]\d{3}\s")
+_NODE_NUMBER = re.compile(r" \d+\b")  # the GPU delegate's types have them: add 3 -> relu 4
+_SHARE_STEP = 0.001
+_HOLDERS = {"delegate": re.compile(_DELEGATE), "subgraph": re.compile(_CONTROL_FLOW)}
+
+
+@dataclass
+class _Profile:
+    part: str  # the name of the mark that announced it
+    tables: list[LogTable] = field(default_factory=list)
+
+
+def read(text: str) -> Iterator[LogTable]:
+    if any(sign in text for sign in _SIGNS) or _BARE_ROW.search(text, 0, HEADLESS_REACH):
+        for start, end in _runs(text):
+            yield from _read_run(text, start, end)
+
+
+def _runs(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for before, stage in itertools.pairwise(_STAGES.finditer(text)):
+        # Some builds print each line twice, so only other timings are another run's.
+        again = before["timings"] and stage["timings"] and before[0] != stage[0]
+        if again or (stage.lastindex or 0) < (before.lastindex or 0):
+            yield start, stage.start()
+            start = stage.start()
+    yield start, len(text)
+
+
+def _read_run(text: str, start: int, end: int) -> list[LogTable]:
+    tables: list[LogTable] = []
+    models: list[list[LogTable]] = []
+    for profile in _profiles(text, start, end):
+        if profile.part in _HOLDERS and models:
+            _nest(profile, models[-1])
+            continue
+        tables += profile.tables
+        if len(profile.tables) == 2:
+            pair(summary=profile.tables[1], detail=profile.tables[0])
+        if profile.part != "preparation":
+            models.append(profile.tables)
+            continue
+        for table in profile.tables:
+            table.title += ", initialisation"
+            table.times = Times.PREPARATION
+
+    preamble = text[start : tables[0].offset if tables else end]
+    if not models:
+        models.append([LogTable(FORMAT, "benchmark_model", start)])
+    for place, model in enumerate(models):
+        for table in model:
+            # Tables that were pasted one after another do not share the first one's preamble.
+            _read_preamble("" if place else preamble, table)
+    timed = [table for table in models[0] if not table.ops and table.frame_ms]
+    return [*timed, *tables]
+
+
+def _profiles(text: str, start: int, end: int) -> Iterator[_Profile]:
+    profile, excerpt, nodes = _Profile("model"), False, None
+    for mark, following in itertools.pairwise([None, *_MARKS.finditer(text, start, end), None]):
+        kind = mark.lastgroup if mark else None
+        if kind in ("preparation", "model", *_HOLDERS):
+            yield from [profile] if profile.tables else []
+            profile = _Profile(kind)
+        elif mark and kind == "nodes":
+            nodes = int(mark["nodes"])
+        span = (mark.end() if mark else start, following.start() if following else end)
+        table = _read_table(text, *span, headed=kind == "heading")
+        excerpt |= kind == "excerpt"
+        if not table.ops:
+            continue
+        if table.grouped:
+            _check_count(table, nodes)
+            # Without the run order, its costliest rows would only look like a cut table.
+            yield _Profile(profile.part, [*([] if excerpt else profile.tables), table])
+            profile, excerpt, nodes = _Profile("model"), False, None
+        elif profile.tables:
+            excerpt = False
+        else:
+            table.in_run_order = not excerpt
+            profile.tables.append(table)
+    yield from [profile] if profile.tables else []
+
+
+def _read_table(text: str, start: int, end: int, headed: bool) -> LogTable:
+    first = _BARE_ROW.search(text, start, end)
+    grouped = bool(first and _TYPE_ROW.figures.search(text, start, first.end()))
+    title = f"benchmark_model, by {'type' if grouped else 'operator'}"
+    table = LogTable(FORMAT, title, start, grouped=grouped)
+    if not first:
+        return table
+    shares = 0.0
+    form = _TYPE_ROW if grouped else _OPERATOR_ROW
+    for label, _, row in scan(text, start, end, form, table, headed=headed):
+        kind = _NODE_NUMBER.sub("", label)
+        if not kind:
+            table.unreadable_rows += 1
+            continue
+        if grouped:
+            op = Op(label, kind, None, int(row["calls"] or row["count"]), number(row["ms"]))
+        else:
+            # Here the average is that of one call, not of one frame.
+            calls = int(row["calls"] or 1)
+            name = printable(" ".join(row["name"].split()))
+            op = Op(name, kind, None, calls, calls * number(row["ms"]))
+        table.ops.append(op)
+        shares += number(row["share"])
+    check_shares(table, shares, _SHARE_STEP)
+    return table
+
+
+def _check_count(table: LogTable, nodes: int | None) -> None:
+    """Rows too cheap to show in the shares still show in the count."""
+    if nodes and table.complete:
+        check_sum(table, min(nodes, sum(op.calls or 1 for op in table.ops)), nodes, 0, "its nodes")
+
+
+def _nest(inner: _Profile, model: list[LogTable]) -> None:
+    """A subgraph's or a delegate's time is in the model's row for it already."""
+    rows = inner.tables[-1].ops
+    for table in model:
+        holders = {op.type for op in table.ops if _HOLDERS[inner.part].fullmatch(op.type)}
+        inside = holders.pop() if len(holders) == 1 else None
+        table.nested += [
+            Op(op.name, op.type, None, op.calls, op.total_ms, inside=inside) for op in rows
+        ]
+
+
+def _read_preamble(preamble: str, table: LogTable) -> None:
+    signs = " ".join([preamble, *(op.type for op in table.ops if "Delegate" in op.type)])
+    backend = next((backend for sign, backend in _BACKEND_SIGNS if sign.search(signs)), None)
+    table.settings = Settings(backend)
+    if left := last_match(_LEFT_TO_CPU, preamble):
+        table.cpu_operators = int(left[1])
+    start_up = _START_UP.search(preamble)
+    if start_up:
+        table.start_up_ms = number(start_up[1]) if start_up[1] else number(start_up[2]) / 1000
+
+    # The first loop is the warm-up, and the second the measurement.
+    loops = list(_LOOP.finditer(preamble))
+    if loops:
+        table.runs = int(loops[-1][1])
+    if frame := _FRAME.search(preamble):
+        table.frame_ms = number(frame[1]) / 1000
+    elif loops:
+        table.frame_ms = number(loops[-1][2] or loops[-1][3]) / 1000
+        if start_up and len(loops) == 1 and not table.ops:
+            table.gaps.append("it ends after the warm-up, so the frame time is the warm-up's")
+    else:
+        table.frame_ms = table.all_rows_ms or None

@@ -1,0 +1,77 @@
+"""What to do next with a file that is not a profiler's log."""
+
+import shlex
+from pathlib import Path
+
+from clprobe.capture.records import MAGIC
+from clprobe.errors import UsageError
+from clprobe.logs.formats import READERS
+from clprobe.logs.table import LogTable
+from clprobe.storage import results
+from clprobe.storage.text import decode
+
+_OPENING_BYTES = 1024
+_TFLITE_IDENTIFIER = slice(4, 8), b"TFL3"
+# 100 runs, no dumps, and forward type 3, which is OpenCL.
+_TRACE_MNN = "clprobe trace -- ./MNNV2Basic.out {} 100 0 3"
+_ON_A_BOARD = (
+    "For a board, push the benchmark and the model there, add --device adreno (or mali) before "
+    "the --, and give their paths on the board."
+)
+
+
+def refuse_other_kinds(data: bytes, path: Path | None) -> None:
+    """Models, and clprobe's own files, each have a command of their own."""
+    name = str(path) if path else "FILE"
+    what = str(path) if path else "Standard input"
+    file = shlex.quote(f"./{name}" if name.startswith("-") else name)
+    if data.startswith(MAGIC) or results.SIGNATURE.search(decode(data[:64])):
+        raise UsageError(
+            f"{what} is from clprobe, not a log. Read it with:\n  clprobe report {file}"
+        )
+    place, identifier = _TFLITE_IDENTIFIER
+    suffix = ".tflite" if data[place] == identifier else Path(name).suffix.lower()
+    if step := _trace_model(suffix, file):
+        raise UsageError(f"{what} is a model, not a profiler's log. {step}\n{_ON_A_BOARD}")
+
+
+def _trace_model(suffix: str, file: str) -> str | None:
+    match suffix:
+        case ".mnn":
+            return f"Trace MNN's own benchmark on it:\n  {_TRACE_MNN.format(file)}"
+        case ".tflite":
+            return (
+                "Trace TFLite's own benchmark on it:\n"
+                f"  clprobe trace -- ./benchmark_model --graph={file} --use_gpu=true"
+            )
+        case ".onnx":
+            return (
+                "ONNX Runtime has no general OpenCL backend, so convert it for MNN, and trace "
+                "MNN's own benchmark on it:\n"
+                f"  ./MNNConvert -f ONNX --modelFile {file} --MNNModel {file}.mnn && "
+                + _TRACE_MNN.format(f"{file}.mnn")
+            )
+    return None
+
+
+def nothing_found(data: bytes, tables: list[LogTable]) -> UsageError:
+    names = [*(known.name for known in READERS), 'a "CPU Load Analysis" block']
+    return UsageError(
+        "\n  ".join([f"{_problem(data, tables)}\nThe known formats are:", *names])
+        + "\nTo measure a program that uses OpenCL, no log is needed:\n  clprobe trace -- PROGRAM"
+    )
+
+
+def _problem(data: bytes, tables: list[LogTable]) -> str:
+    if tables:
+        unreadable = sum(table.unreadable_rows for table in tables)
+        return (
+            f"The log has a table from {tables[0].format.name}, but no row that can be read "
+            f"({unreadable:,} unreadable). Copy it again, whole."
+        )
+    text = decode(data)
+    if not text or text.isspace():
+        return "The log is empty. Some tools print to standard error: add 2>&1 when saving it."
+    if "\0" in text[:_OPENING_BYTES]:
+        return "This is a binary file, not a log. If it is an archive, unpack it."
+    return "No profiler's table was found in the log."
