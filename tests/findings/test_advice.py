@@ -10,7 +10,6 @@ import pytest
 from clprobe import load
 from clprobe.analysis.findings import advise, flush_interval
 from clprobe.analysis.findings.frameworks import FRAMEWORKS
-from clprobe.analysis.verdict import conclude
 from clprobe.result import (
     HOST_PARTS,
     Call,
@@ -64,7 +63,7 @@ def result(*cases, device=ADRENO, libraries=(), **given):
     workload = Workload("detect", command=["./detect", "my model.mnn"], libraries=[*libraries])
     launched = [Event("api", LAUNCH, 1, 8000, 1, 1, 0, 1, 1)]
     made = Result("trace", True, "", device, workload, Conditions(), [*cases], [], events=launched)
-    return advise(conclude(replace(made, **given)))
+    return advise(replace(made, **given))
 
 
 def first(*cases, **given):

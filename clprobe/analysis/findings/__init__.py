@@ -15,16 +15,15 @@ from clprobe.analysis.findings import (
     transfers,
     waiting,
 )
-from clprobe.analysis.findings.evidence import NOTABLE
-from clprobe.analysis.findings.evidence import Evidence as Facts
-from clprobe.analysis.findings.former import Evidence, find
+from clprobe.analysis.findings.evidence import Evidence
 from clprobe.analysis.findings.remedies import keep
 from clprobe.analysis.findings.submitting import flush_interval
+from clprobe.analysis.verdict import conclude
 from clprobe.result import Finding, Result
 
-__all__ = ["Evidence", "advise", "find", "flush_interval", "main_cause"]
+__all__ = ["advise", "flush_interval"]
 
-Rule = Callable[[Facts], Iterator[Finding]]
+Rule = Callable[[Evidence], Iterator[Finding]]
 
 # What must be known before any figure is believed.
 _ALARMS: Sequence[Rule] = (
@@ -72,31 +71,25 @@ _REMARKS: Sequence[Rule] = (
 
 
 def advise(result: Result) -> Result:
-    """The result with its findings, and the way to keep its winner, worked out afresh."""
+    """The result with its verdict, its findings and the way to keep its winner, worked out afresh."""
     if not result.cases:
         return replace(result, findings=[*measurement.no_opencl_calls(result)], keep=[])
-    evidence = Facts(result)
+    evidence = Evidence(conclude(result))
     findings = _apply(_ALARMS, evidence)
     if evidence.total and evidence.case.period_ms and not evidence.case.failure:
         findings += sorted(_apply(_CAUSES, evidence), key=lambda each: -_weight(each, evidence))
         findings += _apply(_REMARKS, evidence)
     framework = evidence.framework.name if evidence.framework else result.workload.framework
     workload = replace(result.workload, framework=framework)
-    return replace(result, findings=findings, keep=keep(evidence), workload=workload)
+    # The summary names the main cause, so it is written again.
+    return conclude(replace(result, findings=findings, keep=keep(evidence), workload=workload))
 
 
-def main_cause(result: Result) -> Finding | None:
-    """The finding to lead with, unless none has a fair share of the CPU."""
-    least = NOTABLE * result.cases[0].cpu_ms.host_total if result.cases else 0
-    causes = (each for each in result.findings if each.cpu_ms and each.id != "light-load")
-    return next((each for each in causes if (each.cpu_ms or 0) >= least), None)
-
-
-def _apply(rules: Sequence[Rule], evidence: Facts) -> list[Finding]:
+def _apply(rules: Sequence[Rule], evidence: Evidence) -> list[Finding]:
     return [finding for rule in rules for finding in rule(evidence)]
 
 
-def _weight(finding: Finding, evidence: Facts) -> float:
+def _weight(finding: Finding, evidence: Evidence) -> float:
     """A spin takes whatever it is given. On a busy core, it also wants the time it was denied."""
     cpu = finding.cpu_ms or 0
     return evidence.with_ready_time(cpu) if finding.id == "spinning-wait" else cpu

@@ -6,12 +6,12 @@ from statistics import fmean
 from clprobe.analysis.findings import calls, commands
 from clprobe.analysis.findings.evidence import Evidence, counted, sentences
 from clprobe.analysis.stats import ratio_interval
+from clprobe.analysis.trust import LEAST_COVERAGE
 from clprobe.analysis.verdict import idle_cures
 from clprobe.analysis.words import duration, listed, percentage
 from clprobe.capture.runtimes import how_kernels_are_counted
 from clprobe.result import Finding, Result
 
-LEAST_COVERAGE = 0.9
 # Frames have drifted if they surely changed by this factor.
 _DRIFT = 1.05
 # A launch dominates with this share of the device's time, and this many times the others' mean.
