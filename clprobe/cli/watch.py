@@ -1,26 +1,15 @@
 """clprobe watch: each thread's load in a running process."""
 
-from typing import Annotated
-
-import typer
-
-from clprobe.cli import flags
+from clprobe.cli.from_options import from_options
+from clprobe.options.watch import WatchOptions
 from clprobe.result import Result
 from clprobe.storage.text import printable
 
 _LIVE_THREADS = 12
 
 
-def command(
-    process: Annotated[str, typer.Argument(metavar="PID|NAME")],
-    serial: flags.Serial = None,
-    seconds: Annotated[
-        float | None, typer.Option(metavar="N", help="Default: until Ctrl-C or the process ends.")
-    ] = None,
-    soc: flags.Soc = None,
-    kdmips: flags.Kdmips = None,
-    output: flags.Output = None,
-) -> None:
+@from_options(WatchOptions)
+def command(options: WatchOptions) -> None:
     """Show each thread's load in a running process, such as a released app."""
     from rich.console import Console
     from rich.live import Live
@@ -39,9 +28,9 @@ def command(
             def show(recent: Result) -> None:
                 live.update(Text(_live_view(recent)), refresh=True)
 
-            return measure(process, serial, seconds, soc, kdmips, show)
+            return measure(options, show)
 
-    deliver(with_live_view, output)
+    deliver(with_live_view, options.output)
 
 
 def _live_view(recent: Result) -> str:

@@ -4,32 +4,26 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from clprobe.analysis.of_watch import analyse_watch
+from clprobe.analysis.of_watch import analyse_watch, watched_load
 from clprobe.capture.read import read
 from clprobe.capture.write import HEADER
 from clprobe.commands import common
 from clprobe.commands.choose import open_target
 from clprobe.engine.engines import find_processes, watch_process
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted, UsageError
+from clprobe.options.watch import WatchOptions
 from clprobe.result import Device, Result, Workload
 from clprobe.target.target import Target
 
 _LIVE_SAMPLES = 5  # about a second
 
 
-def measure(
-    process: str,
-    serial: str | None,
-    seconds: float | None,
-    soc: str | None,
-    kdmips: float | None,
-    show_live: Callable[[Result], None],
-) -> Result:
+def measure(options: WatchOptions, show_live: Callable[[Result], None]) -> Result:
     """Without `seconds`, Ctrl-C is the ordinary end. `show_live` gets the last second's result."""
-    common.check_range("--seconds", seconds, 0.1, 86_400)
+    serial, seconds, soc, kdmips = options.serial, options.seconds, options.soc, options.kdmips
     common.check_soc(soc, kdmips)
     with open_target(None, serial) as target:
-        pid, name = _find(target, process)
+        pid, name = _find(target, options.process)
         conditions, notes = common.conditions(target.facts, "watch", soc, kdmips)
         draft = Result(
             command="watch",
@@ -48,9 +42,8 @@ def measure(
             ends.append(len(data))
             recent = read(HEADER + data[ends[-_LIVE_SAMPLES - 1 :][0] :])
             names.update({note.key: note for note in recent.notes})
-            live = analyse_watch(draft, replace(recent, notes=list(names.values())), {})
-            if live.cases:
-                show_live(live)
+            if case := watched_load(draft, replace(recent, notes=list(names.values()))):
+                show_live(replace(draft, cases=[case]))
 
         outcome = watch_process(target, pid, seconds, on_data)
         result = analyse_watch(draft, outcome.capture, target.facts.sensors)

@@ -39,6 +39,14 @@ for zone in /sys/class/thermal/thermal_zone*; do
     *[gG][pP][uU]*|G3D) sensor "$zone/temp" "GPU temperature" ;;
     esac
 done
+for process in /proc/[0-9]*; do
+    read -r name 2>/dev/null < "$process/comm" || continue
+    case $name in
+    kgsl*|hgsl*|adreno*|gmu_f2h|mali*|kbase*|pan_js|panfrost*|panthor*|gfx_[0-9]*|comp_[0-9]*)
+        # Only the kernel's own threads have no command line.
+        [ -z "$(text "$process/cmdline")" ] && sensor "$process/schedstat" "$name thread" ;;
+    esac
+done
 """
 
 _ARCHITECTURES = {"aarch64": "arm64", "arm64": "arm64", "arm": "armv7", "x86_64": "x86_64"}
@@ -51,7 +59,7 @@ class Facts:
     system: str
     cores: int
     soc: str = ""  # all that the machine says about its SoC
-    sensors: dict[str, str] = field(default_factory=dict)  # path: name
+    sensors: dict[str, str] = field(default_factory=dict)  # path: name, which ends in its kind
 
     @property
     def sensor_setting(self) -> dict[str, str]:

@@ -2,12 +2,13 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from clprobe import load
-from tests.support import clprobe
+from tests.support import clprobe, command, wait_until
 
 
 @pytest.fixture
@@ -40,10 +41,17 @@ def test_a_stopped_process_has_no_load(spinner):
     assert load("out.json").cases[0].load.max.single_core_pct == 0
 
 
-@pytest.mark.alone
+def has_sampled_twice(child):
+    with suppress(psutil.Error):
+        return child.cmdline()[1:2] == ["watch"] and child.num_ctx_switches().voluntary > 4
+    return False
+
+
 def test_it_ends_with_the_process():
-    with subprocess.Popen(["sleep", "4"]) as sleeper:
-        assert clprobe("watch", "-o", "out.json", sleeper.pid).returncode == 0
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as reader:
+        watcher = psutil.Popen(command("watch", "-o", "out.json", reader.pid))
+        wait_until(lambda: any(map(has_sampled_twice, watcher.children())))
+    assert watcher.wait(60) == 0
     assert "ended" in load("out.json").notes[-1]
 
 
@@ -53,3 +61,17 @@ def test_no_such_process_and_several(spinner):
         done = clprobe("watch", spinner.args[0].name)
     assert done.returncode == 2
     assert f"{twin.pid}" in done.stderr
+
+
+def test_a_driver_s_thread_is_known_by_its_name_and_its_system_time_is_seen(tmp_path):
+    program = shutil.copy(shutil.which("dd"), tmp_path / "mali-cmar-backend")
+    with subprocess.Popen([program, "if=/dev/zero", "of=/dev/null", "bs=1M"]) as copier:
+        clprobe("watch", "--seconds=1", "-o", "out.json", copier.pid)
+        copier.kill()
+    case = load("out.json").cases[0]
+    (thread,) = case.threads
+    assert (thread.name, thread.role) == ("mali-cmar-backe", "driver")
+    assert case.cpu_ms.driver_threads == pytest.approx(thread.cpu_ms)
+    assert thread.system_ms > 0.8 * thread.cpu_ms
+    assert thread.cpu_ms + thread.ready_ms == pytest.approx(case.period_ms, rel=0.2)
+    assert (thread.page_faults, sum(thread.cores.values())) == pytest.approx((0, 1))

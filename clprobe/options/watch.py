@@ -1,0 +1,19 @@
+"""The arguments and flags of `clprobe watch`."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
+
+from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc
+
+
+@dataclass(frozen=True)
+class WatchOptions(Options):
+    process: Annotated[str, Flag("PID|NAME")]
+    _: KW_ONLY
+    serial: Serial = None
+    seconds: Annotated[
+        float | None, Flag("N", "Default: until Ctrl-C or the process ends.", within=(0.1, 86_400))
+    ] = None
+    soc: Soc = None
+    kdmips: Kdmips = None
+    output: Output = None

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+HERE = Path(__file__).parent
+PLANTED_STACK = ("run", "outer", "middle", "planted::inner()")
+
+
+def share_of(stacks, library, *functions):
+    """Of the samples, those whose stack ends in these functions of one library."""
+    ending = ";".join(f"{name} ({library})" for name in functions)
+    return sum(n for stack, n in stacks.items() if stack.endswith(ending)) / sum(stacks.values())
+
+
+def calls_by_request(case):
+    return {each.request: each.calls for each in case.ioctls}
