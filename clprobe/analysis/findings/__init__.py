@@ -71,7 +71,7 @@ _REMARKS: Sequence[Rule] = (
 
 
 def advise(result: Result) -> Result:
-    """The result with its verdict, its findings and the way to keep its winner, worked out afresh."""
+    """The result with its verdict, findings and way to keep the winner, all worked out afresh."""
     if not result.cases:
         return replace(result, findings=[*measurement.no_opencl_calls(result)], keep=[])
     evidence = Evidence(conclude(result))

@@ -45,8 +45,7 @@ def kind(cure: str) -> str:
 
 
 def cures_of(case: Case) -> list[str]:
-    """The words of a strategy that change something. A case of `versus` has none."""
-    return [] if case.command else [w for w in case.name.split("+") if w not in _DRIVER_WAITS]
+    return _cures_in(_strategy(case))
 
 
 def added_cures(result: Result, case: Case) -> list[str]:
@@ -86,7 +85,7 @@ def remedy(
     text = sentences(in_code(evidence, left[0]), ruled_out)
     if result.command == "watch":
         return Remedy(text)
-    baseline = "original" if evidence.case.command else evidence.case.name
+    baseline = _strategy(evidence.case)
     names = [_combined(baseline, cure) for cure in left]
     return Remedy(text, names[0], commands.compare_strategies(result, [baseline, *names]))
 
@@ -108,6 +107,15 @@ def keep(evidence: Evidence) -> list[str]:
     lines = [f"$ {line}" for line in commands.preload(result, case.name)]
     own = [f"Or change the program: {changes}"] if changes else []
     return ["Keep it, with no rebuild:", *lines, *own]
+
+
+def _strategy(case: Case) -> str:
+    """A case is not named for one strategy in `versus`, or where several could not take turns."""
+    return "original" if case.command or "," in case.name else case.name
+
+
+def _cures_in(strategy: str) -> list[str]:
+    return [word for word in strategy.split("+") if word not in _DRIVER_WAITS]
 
 
 def _cpu(case: Case, parts: Sequence[str]) -> float:
@@ -169,8 +177,7 @@ def _obstacle(evidence: Evidence, cure: str) -> str | None:
         if result.conditions.engine == "pyopencl":
             return None  # it was skipped only because of the engine
     # A combination may have been skipped for the sake of its other part.
-    alone = ([w for w in each.name.split("+") if w not in _DRIVER_WAITS] for each in result.skipped)
-    return "was skipped" if [cure] in alone else None
+    return "was skipped" if any(_cures_in(each.name) == [cure] for each in result.skipped) else None
 
 
 def _ruled_out(obstacles: dict[str, str | None]) -> str:
