@@ -2,13 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.analysis.words import duration, listed, percentage, rounded
-from clprobe.analysis.words import milliseconds as milliseconds
+from clprobe.analysis.words import duration, listed, milliseconds, percentage, rounded
 from clprobe.capture.runtimes import kernels_run_in
-from clprobe.result import Case, Comparison, Conditions, Device, Finding, Result, Workload
+from clprobe.result import Case, Comparison, Finding, Result
 
 # Rises in latency that keep a strategy from being recommended:
 _SLOWER = 0.05  # when the interval is sure of it
@@ -41,12 +39,6 @@ def conclude(result: Result) -> Result:
         filter(None, [_load_line(result), cause_line(result), _change_line(result)])
     )
     return replace(result, summary=summary, recommended=recommended)
-
-
-def summarise(cases: Sequence[Case], with_device: bool = False) -> tuple[str, str | None]:
-    device = Device("", type="cpu" if with_device else "gpu")
-    result = conclude(Result("trace", True, "", device, Workload(""), Conditions(), [*cases], []))
-    return result.summary, result.recommended
 
 
 def best_saving(result: Result) -> Case | None:

@@ -102,10 +102,7 @@ def _part_of_call(name: str, case: Case) -> str:
 
 def _inside(case: Case, part: str, piece: _Piece) -> Iterator[Bar]:
     def largest(known: Sequence[Library] | Sequence[Ioctl]) -> list[tuple[str, float]]:
-        costs = (
-            (each.name, sum(getattr(each, "places", {}).get(p, 0.0) for p in piece.places))
-            for each in known
-        )
+        costs = ((each.name, sum(each.places.get(p, 0.0) for p in piece.places)) for each in known)
         return _largest(costs, _LEAST_PIECE * case.cpu_ms.host_total)[:_MOST_PIECES]
 
     for name, size in largest(case.libraries):

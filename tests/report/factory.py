@@ -237,12 +237,12 @@ def cured() -> Result:
             Call("clEnqueueReadBuffer", 1, 0.54, 44.0, 0.04, 43.1),
         ],
         ioctls=[
-            Ioctl("0x094a", "KGSL_GPU_COMMAND", 9, 3.9, "submit"),
+            Ioctl("0x094a", "KGSL_GPU_COMMAND", 9, 3.9, "submit", {"101": 3.9}),
             Ioctl("0x7701", "0x7701", 2, 0.01),
         ],
         libraries=[
-            Library("libdriver.so", 9.6),
-            Library("detect", 1.7),
+            Library("libdriver.so", 9.6, {"101": 6.2, "clEnqueueNDRangeKernel": 3.1}),
+            Library("detect", 1.7, {"102": 0.6, "103": 0.6, "100": 0.5}),
         ],
         kernel_threads=[Thread(77, "kgsl_worker_thread", "driver", 0.9)],
     )
@@ -350,8 +350,8 @@ def named(name: str) -> Result:
         threads=[Thread(100, name, "app", 2.0, cores={"100": 1.0})],
         calls=[Call(name, 1, 1.0, 1.0)],
         cures={name: Cure(1, 0, name)},
-        ioctls=[Ioctl(name, name, 1, 1.0, name)],
-        libraries=[Library(name, 1.0)],
+        ioctls=[Ioctl(name, name, 1, 1.0, name, {"100": 1.0})],
+        libraries=[Library(name, 1.0, {"100": 1.0})],
     )
     samples = result.timeline
     return replace(

@@ -24,12 +24,17 @@ def test_each_piece_lies_under_what_it_is_part_of():
     assert outline(CURED.cases[0]) == [
         (0, "driver's threads", 6.3),
         (1, "thread submit", 6.3),
+        (2, "libdriver.so", 6.2),
+        (2, "KGSL_GPU_COMMAND", 3.9),
         (0, "enqueueing", 4.1),
         (1, "clEnqueueNDRangeKernel", 3.3),
+        (2, "libdriver.so", 3.1),
         (1, "clFlush", 0.8),
         (0, "your own code", 1.7),
         (1, "2 threads named decode", 1.2),
+        (2, "detect", 1.2),
         (1, "between OpenCL calls", 0.5),
+        (2, "detect", 0.5),
         (0, "reading back", 0.5),
         (1, "clEnqueueReadBuffer", 0.5),
     ]

@@ -123,7 +123,7 @@ def test_names_stay_text(visit):
     tab = visit(render(factory.named(HOSTILE)), width=360)
     assert tab.locator("img, script").count() == 0
     assert tab.inner_text(".finding h3") == tab.inner_text(".flame div") == HOSTILE
-    assert '<img src=x>$\\no$"卷积' in tab.locator(".narrow").first.text_content()
+    assert '<img src=x>$\\no$"卷积' in tab.locator(".narrow").nth(1).text_content()
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
 
 
