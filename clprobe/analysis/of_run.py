@@ -21,7 +21,6 @@ from clprobe.analysis.usage import (
     thread_facts,
     window_of,
 )
-from clprobe.analysis.verdict import conclude
 from clprobe.capture.read import Capture, Records
 from clprobe.capture.records import Flag, Phase
 from clprobe.plan.plan import Op, Plan, Variant
@@ -65,7 +64,7 @@ def analyse_run(
         timeline=make_timeline([capture], roles, sensors, origin),
     )
     windows = [[(capture, usage.windows[usage.windows["variant"] == n])] for n in range(count)]
-    return advise(conclude(look_inside(result, windows, sensors, fetch)))
+    return advise(look_inside(result, windows, sensors, fetch))
 
 
 def _waits(variant: Variant) -> float:
@@ -144,6 +143,8 @@ def _split_blocking_read(frames: Records, rows: Records, copies: Records) -> Non
 
 def _operators(plan: Plan, timings: Records) -> list[Operator]:
     """Medians of the profiling pass, without its first frame."""
+    if not len(timings):
+        return []
     count = len(np.unique(timings["launch"]))
     frames = timings.reshape(-1, count)[1:]
     cpu = np.median(np.maximum(frames["cpu"], 0), axis=0) / MS

@@ -175,9 +175,9 @@ def _no_device(target: Target, problems: dict[str, str]) -> str:
             alike[message.replace(name, "…")].append(name)
         groups = sorted(alike.items(), key=lambda group: len(group[1]))
         return (
-            f"No OpenCL library on {where} gives a device. If one is there but does not load, "
-            "install what it lacks. If it is elsewhere, put its path in CLPROBE_OPENCL_LIBRARY. "
-            "Looked for:"
+            f"No OpenCL device on {where}. No OpenCL library there both loads and has a driver. "
+            "If one does not load, install what it lacks. If it is elsewhere, put its path in "
+            "CLPROBE_OPENCL_LIBRARY. Looked for:"
         ) + "".join(f"\n  {', '.join(names)}\n    {message}" for message, names in groups)
     return (
         f"No OpenCL device on {where}. Install the GPU's OpenCL driver, or PoCL to run on the CPU "

@@ -11,6 +11,7 @@ import psutil
 
 from clprobe.capture import write
 from clprobe.engine.python.host import Host
+from clprobe.engine.python.inside import scheduling_record, ticks_record
 
 
 class Sampler:
@@ -28,7 +29,11 @@ class Sampler:
         self._latest = self._thread_cpu()
         process_cpu, now = time.process_time_ns(), time.perf_counter_ns()
         self._host.records += write.sample(process_cpu, now, self._switches(), self._latest)
+        self._host.records += ticks_record(self._latest)
         return now
+
+    def note_scheduling(self) -> None:
+        self._host.records += scheduling_record(self._thread_cpu())
 
     def note_names(self) -> None:
         for tid in self._latest:

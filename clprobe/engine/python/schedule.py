@@ -101,6 +101,7 @@ class Run:
     def _run_block(self, block: Block) -> None:
         for slot in self.slots:
             slot.copy.fill(np.nan)  # an earlier block's output must never pass for this one's
+        self.sampler.note_scheduling()
         self.due = time.perf_counter_ns()
         for n in range(block.lead_in):
             self._run_frame(block.variant, n)
@@ -116,6 +117,7 @@ class Run:
 
         # Before draining, which would hide a wait that ended early.
         error, crc = _check(self.slots[(count - 1 - self.plan.variants[block.variant].lag) % SLOTS])
+        self.sampler.note_scheduling()
         self._drain()
         self._record_frames(block, frames)
         self.host.records += write.fixed(
