@@ -24,4 +24,7 @@ def doubts(result: Result) -> list[str]:
 
 
 def fell_back(result: Result) -> bool:
-    return any(finding.id in _FALLBACK_FINDINGS for finding in result.findings)
+    """It launched no kernel, or only a few while it started, as a framework does to probe."""
+    # Without frames, only a program that went on without the device has a start-up.
+    left_early = result.start_up is not None and not any(case.frames for case in result.cases)
+    return left_early or any(finding.id in _FALLBACK_FINDINGS for finding in result.findings)

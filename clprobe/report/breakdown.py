@@ -20,6 +20,8 @@ _MOST = 0.5
 # Time in the Linux kernel is remarked on from this share of the threads' CPU.
 _MUCH_SYSTEM_TIME = 0.25
 
+_OWN_CODE = "between OpenCL calls"
+
 # The tracer books a call by its function. The first pattern that matches decides, as it does there.
 _TRANSFER = "upload or readback"  # a map goes either way, depending on its flags
 _PART_OF_CALL = (
@@ -79,7 +81,7 @@ def _pieces(case: Case, part: str) -> Iterator[_Piece]:
         yield _Piece(label, cpu, _system_time(pool), [str(thread.tid) for thread in pool])
     if part == "app" and (callers := [str(t.tid) for t in case.threads if t.role == "caller"]):
         rest = case.cpu_ms.app - sum(thread.cpu_ms for thread in threads)
-        yield _Piece("between OpenCL calls", rest, "", callers)
+        yield _Piece(_OWN_CODE, rest, "", callers)
     for call in case.calls:
         own = (call.cpu_ms - call.wait_cpu_ms) * (_part_of_call(call.name, case) == part)
         if (cpu := own + call.wait_cpu_ms * (part == "wait")) > 0:
@@ -127,7 +129,8 @@ def _remark(case: Case, part: str, pieces: Sequence[_Piece]) -> str:
 
 
 def _mostly(size: float, pieces: Sequence[_Piece]) -> str:
-    return f"mostly {pieces[0].label}" if pieces and pieces[0].cpu_ms > _MOST * size else ""
+    is_telling = pieces and pieces[0].label != _OWN_CODE and pieces[0].cpu_ms > _MOST * size
+    return f"mostly {pieces[0].label}" if is_telling else ""
 
 
 def _times(calls: float, case: Case) -> str:

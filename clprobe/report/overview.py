@@ -127,9 +127,9 @@ def _brief_findings(result: Result) -> Iterator[Finding | Paragraph]:
     cause = verdict.main_cause(result)
     rest = []
     for position, finding in enumerate(result.findings):
-        if finding is cause:
+        if finding is cause and position == 0:
             yield replace(finding, title="")
-        elif position < _FINDINGS_IN_FULL or not finding.title:
+        elif finding is cause or position < _FINDINGS_IN_FULL or not finding.title:
             yield _titled(finding)
         else:
             rest.append(f"{finding.title}.")
@@ -141,7 +141,7 @@ def _proof(result: Result) -> list[Table]:
     if result.command == "watch":
         return [threads.busiest(result).head(_TOP_THREADS), threads.of_kernel(result)]
     if result.command == "trace" and not any(case.frames for case in result.cases):
-        return [longest_calls(result).head(_TOP_CALLS)]
+        return [] if result.start_up else [longest_calls(result).head(_TOP_CALLS)]
     several = [details.loops(result).head(_TOP_LOOPS)] if len(result.loops) > 1 else []
     return [*several, strategies.proof(result)]
 

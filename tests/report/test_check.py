@@ -45,6 +45,13 @@ def test_a_flawed_result_fails_any_budget(check, flaw, reason):
     assert code == 1 and reason in text and "Passed" not in text
 
 
+def test_a_program_that_only_probed_the_device_fails(check):
+    probed = replace(CURED, cases=[replace(CURED.cases[0], frames=0)])
+    code, text = check(probed, "--max-load", 1000)
+    assert code == 1 and "fell back to the CPU" in text
+    assert check(replace(probed, start_up=None), "--max-load", 1000)[0] == 0
+
+
 def test_a_wrong_output_or_a_failed_command_fails(check):
     wrong = replace(CURED, cases=[replace(CURED.cases[0], output_verified=False)])
     for result, reason in (wrong, "wrong output"), (factory.versus(), "int8 exited with code 3"):
