@@ -131,8 +131,8 @@ def _missed_frame_time(job: Job, options: RunOptions, result: Result) -> list[st
     for wanted, whose in (options.frame_ms, "of --frame-ms"), (of_source, "of its source"):
         if wanted and abs(took / wanted - 1) > _NEAR_ENOUGH:
             return [
-                f"The frame time misses the {wanted:.4g} ms {whose}: it is {took:.4g} ms. So the "
-                "loads here, and the CPU of a wait that spins, are not those at that frame time."
+                f"The median frame time, {took:.3g} ms, misses the {wanted:.3g} ms {whose}. At "
+                "that frame time, the load and the CPU of a spinning wait would be different."
             ]
     return []
 

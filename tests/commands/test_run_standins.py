@@ -22,10 +22,10 @@ GPU = replace(PHONE, type="gpu")
 ADRENO = replace(GPU, model="Adreno 640", extensions=("cl_khr_fp16", *HINTS))
 
 
-def last_frame(ledger, frames_after=0):
-    """The calls of one frame, as the ledger's letters."""
+def last_frame(ledger):
+    """The calls of the last frame, as the ledger's letters."""
     calls = "".join(call for call, _ in read_ledger(ledger) if call not in "TEIk")
-    return calls.split("U")[-1 - frames_after]
+    return calls.split("U")[-1]
 
 
 @pytest.mark.parametrize(
@@ -62,14 +62,15 @@ def test_a_built_in_network_has_no_habits():
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize(("name", "flushes"), [("Mali-G52", 54 // 2), ("FD630", 54 // 10)])
-def test_a_log_s_stand_in_flushes_as_mnn_does(known, engine, name, flushes):
+@pytest.mark.parametrize(("name", "every"), [("Mali-G52", 2), ("FD630", 10)])
+def test_a_log_s_stand_in_flushes_as_mnn_does(known, engine, name, every):
     ledger = known(name=name)
     result = clprobe.run(
         workload=MNN_LOG, engine=engine, memory="buffer", strategy="finish", **QUICK
     )
     assert result.cases[0].output_verified
-    assert last_frame(ledger).count("L") == flushes
+    convolutions = sum(each.type == "Convolution" for each in result.operators)
+    assert last_frame(ledger).count("L") == convolutions // every > 0
     assert result.workload.framework == "MNN"
     assert "as MNN does" in result.notes[0]
     assert any("misses the" in note and "of its source" in note for note in result.notes)

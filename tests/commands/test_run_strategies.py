@@ -126,3 +126,12 @@ def test_stacks_show_a_spin(known):
     assert enqueueing / sum(result.stacks.values()) == pytest.approx(
         case.cpu_ms.enqueue / case.cpu_ms.host_total, abs=0.2
     )
+
+
+def test_the_native_engine_samples_its_own_stacks_as_it_measures(known):
+    known(user_us=100)
+    result = clprobe.run(
+        engine="native", size=8, strategy="finish", rounds=2, frames=20, stacks=True
+    )
+    assert "known_user_work" in max(result.stacks, key=result.stacks.get)
+    assert result.cases[0].libraries[0].name == "libknown.so"
