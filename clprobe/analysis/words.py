@@ -1,4 +1,4 @@
-"""Figures as they are written in sentences."""
+"""Figures and lists, as they are written in sentences."""
 
 from collections.abc import Sequence
 
@@ -22,3 +22,9 @@ def rounded(value: float) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def uncapitalised(sentence: str) -> str:
+    """To go on from other words. A name such as OpenCL keeps its capitals."""
+    first, space, rest = sentence.partition(" ")
+    return (first.lower() if first.istitle() else first) + space + rest

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from clprobe.analysis.compare import Change, Difference, StrategyChange, in_common
 from clprobe.analysis.verdict import cause_line
-from clprobe.analysis.words import milliseconds
+from clprobe.analysis.words import milliseconds, uncapitalised
 from clprobe.report import before_after, overview
 from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
 from clprobe.report.parts import NAMES
@@ -14,7 +14,7 @@ _WEAKER = (
     "Separate runs are weaker evidence than interleaved ones: the intervals hold the noise within "
     "each run, but not a change of temperature or background load between them."
 )
-_VERBS = {"higher": "rose", "lower": "fell", "noise unknown": "has no interval"}
+_VERBS = {"higher": "rose", "lower": "fell", "noise unknown": "changed"}
 _TONES: dict[str, Tone] = {"higher": "bad", "lower": "good"}
 # A part is listed if it has this share of the strategy's total, before or after.
 _NOTABLE_SHARE = 0.01
@@ -56,7 +56,11 @@ def _opening(old: Result, new: Result, difference: Difference, answer: Paragraph
     sides = (("old", old, before), ("new", new, after))
     causes = {side: cause_line(result) for side, result, case in sides if case is result.cases[0]}
     lines = [
-        *(f"Main cause ({side}): {cause}" for side, cause in causes.items() if cause),
+        *(
+            f"In the {side} result, {uncapitalised(cause)}"
+            for side, cause in causes.items()
+            if cause
+        ),
         *(_largest_change(each) for each in difference.strategies if each.name == name),
     ]
     labels = (f"{name}, old", f"{name}, new") if len(pairs) > 1 else ("old", "new")
@@ -89,13 +93,19 @@ def verdict(difference: Difference, limit: float | None) -> Paragraph:
     if not strategies:
         return Paragraph("Without frames, only the load can be compared.", "answer")
     sentences = [
-        f"Host CPU a frame {verb} in {_list(moved)}."
+        f"Host CPU a frame {verb} {_amount(moved, named=len(strategies) > 1)}."
         for outcome, verb in _VERBS.items()
         if (moved := [each for each in strategies if _verdict(each.host_cpu) == outcome])
     ] or ["No measurable difference in host CPU a frame."]
     if limit is not None:
         sentences.insert(0, f"Passed: no rise is shown to be above {limit:g}%.")
     return Paragraph(" ".join(sentences), "answer")
+
+
+def _amount(moved: list[StrategyChange], named: bool) -> str:
+    if named or moved[0].host_cpu.low is None:
+        return f"in {_list(moved)}"
+    return f"by {abs(moved[0].host_cpu.estimate):.1f}%"
 
 
 def _list(strategies: list[StrategyChange]) -> str:

@@ -11,6 +11,7 @@ from clprobe.storage.text import printable
 
 _MOST_ROWS = 2000
 _MOST_UNFOLDED_ROWS = 30
+_VISIBLE_SHARE = 0.002  # of a bar: about a pixel
 
 
 def render(blocks: Sequence[Block]) -> str:
@@ -59,4 +60,5 @@ def _groups(table: Table) -> list[tuple[str, int]]:
 def _stacked_parts(chart: Bars) -> list[str]:
     """The parts that need a legend. A bar of one part is explained by its label."""
     stacked = (bar.segments for bar in chart.bars if len(bar.segments) > 1)
-    return list(dict.fromkeys(part for segments in stacked for part, size in segments if size > 0))
+    seen = (part for each in stacked for part, size in each if chart.share(size) >= _VISIBLE_SHARE)
+    return list(dict.fromkeys(seen))

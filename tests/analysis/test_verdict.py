@@ -135,6 +135,13 @@ def test_a_runtime_that_computes_in_the_wait_is_compared_as_a_whole():
     assert "50% less CPU in the whole process" in summary
 
 
+def test_a_cpu_device_s_load_says_what_it_leaves_out():
+    case = costing("original", 12.5)
+    case = replace(case, cpu_ms=replace(case.cpu_ms, device_workers=40))
+    summary = concluded(baseline=case, device=Device("made up", type="cpu")).summary
+    assert summary.endswith("apart from the kernels' own work.")
+
+
 def test_the_founding_case_s_load():
     soc = SOCS["sa8155p"]
     figure = load_figure(26.10, Conditions(cores=soc.cores, kdmips_total=soc.kdmips))

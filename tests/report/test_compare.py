@@ -126,8 +126,8 @@ def test_the_page_opens_with_before_and_after_the_cause_and_the_change(
     text = " ".join((tmp_path / name).read_text("utf-8").split())
     landmarks = (
         "Before: 26% of one core (3.4 KDMIPS). After: 8.3% (1.1 KDMIPS).",
-        "fell in original (−68.0%)",
-        "Submitting kernels is costly",
+        "fell by 68.0%",
+        "In the old result, submitting kernels is costly",
         "from 6.3 ms to 1.3 ms of CPU a frame",
         "before and after",
         "Average load",
