@@ -11,7 +11,13 @@ void __aeabi_memcpy(void *to, const void *from, size_t size) {
     memcpy(to, from, size);
 }
 
+void __aeabi_memmove(void *to, const void *from, size_t size) {
+    memmove(to, from, size);
+}
+
 ALIAS(__aeabi_memclr4, __aeabi_memclr);
 ALIAS(__aeabi_memclr8, __aeabi_memclr);
 ALIAS(__aeabi_memcpy4, __aeabi_memcpy);
 ALIAS(__aeabi_memcpy8, __aeabi_memcpy);
+ALIAS(__aeabi_memmove4, __aeabi_memmove);
+ALIAS(__aeabi_memmove8, __aeabi_memmove);

@@ -22,6 +22,10 @@ typedef struct {
     void *dli_saddr;
 } Dl_info;
 
+struct dl_phdr_info {
+    uintptr_t dlpi_addr;
+    const char *dlpi_name;
+};
 struct timespec {
     long tv_sec, tv_nsec;
 };
@@ -53,15 +57,25 @@ enum { EINTR = 4, EFBIG = 27, ENOSPC = 28 };
 enum { MAP_SHARED = 1, MAP_PRIVATE = 2, MAP_ANONYMOUS = 0x20, PROT_READ = 1, PROT_WRITE = 2 };
 enum { O_RDONLY = 0, O_WRONLY = 1, O_RDWR = 2, O_CREAT = 0100, O_EXCL = 0200 };
 enum { O_APPEND = 02000, O_CLOEXEC = 02000000 };
-enum { POLLIN = 1, RLIMIT_FSIZE = 1, RUSAGE_SELF = 0, SEEK_SET = 0, SEEK_END = 2 };
+enum {
+    POLLIN = 1,
+    RLIMIT_FSIZE = 1,
+    RUSAGE_SELF = 0,
+    RUSAGE_THREAD = 1,
+    SEEK_SET = 0,
+    SEEK_END = 2
+};
 enum { SIGILL = 4, SIGTRAP = 5, SIGABRT = 6, SIGBUS = 7, SIGFPE = 8, SIGSEGV = 11 };
+enum { PR_SET_NAME = 15 };
 enum { RTLD_LAZY = 1, RTLD_NOLOAD = 4 };
 
 #ifdef __LP64__
 #define RTLD_NOW 2
+#define RTLD_DEFAULT ((void *)0)
 #define RTLD_NEXT ((void *)-1L)
 #else
 #define RTLD_NOW 0
+#define RTLD_DEFAULT ((void *)0xffffffff)
 #define RTLD_NEXT ((void *)0xfffffffe)
 #endif
 
@@ -75,6 +89,7 @@ enum { SYS_futex = 202, SYS_sched_setaffinity = 203, SYS_gettid = 186 };
 
 #pragma GCC visibility push(default)
 
+int dl_iterate_phdr(int (*)(struct dl_phdr_info *, size_t, void *), void *);
 int dladdr(const void *, Dl_info *);
 char *dlerror(void);
 void *dlopen(const char *, int);
@@ -91,6 +106,7 @@ int clock_gettime(clockid_t, struct timespec *);
 int close(int);
 int closedir(DIR *);
 void free(void *);
+char *getcwd(char *, size_t);
 char *getenv(const char *);
 int getpid(void);
 int getrlimit(int, struct rlimit *);
@@ -106,6 +122,7 @@ int nanosleep(const struct timespec *, struct timespec *);
 int open(const char *, int, ...);
 DIR *opendir(const char *);
 int poll(struct pollfd *, unsigned, int);
+int prctl(int, ...);
 int pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 void *pthread_getspecific(pthread_key_t);
 int pthread_join(pthread_t, void **);
@@ -113,6 +130,7 @@ int pthread_key_create(pthread_key_t *, void (*)(void *));
 int pthread_mutex_lock(pthread_mutex_t *);
 int pthread_mutex_trylock(pthread_mutex_t *);
 int pthread_mutex_unlock(pthread_mutex_t *);
+pthread_t pthread_self(void);
 int pthread_setspecific(pthread_key_t, const void *);
 int raise(int);
 ssize_t read(int, void *, size_t);

@@ -30,7 +30,7 @@ Command = Sequence[str | Path]
 
 
 def sources(part: str) -> list[Path]:
-    return sorted([*NATIVE.glob("*.c"), *(NATIVE / part).glob("*.c")])
+    return sorted([*NATIVE.glob("*.c"), *(NATIVE / part).rglob("*.c")])
 
 
 def system_clang() -> str | None:

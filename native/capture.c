@@ -1,8 +1,20 @@
 #include "capture.h"
 
-#include "clock.h"
+#include "lock.h"
 
 enum { GROWTH = 32 << 10 };
+
+// No record has padding, so every ABI lays it out alike. A test holds each field against Python's.
+_Static_assert(sizeof(struct span) == 184, "span");
+_Static_assert(sizeof(struct block_record) == 32, "block_record");
+_Static_assert(sizeof(struct timing) == 40, "timing");
+_Static_assert(sizeof(struct tally) == 64, "tally");
+_Static_assert(sizeof(struct growth) == 24, "growth");
+_Static_assert(sizeof(struct growth_entry) == 24, "growth_entry");
+_Static_assert(sizeof(struct batch) == 80, "batch");
+_Static_assert(sizeof(struct launch_entry) == 32, "launch_entry");
+_Static_assert(sizeof(struct turn_record) == 16, "turn_record");
+_Static_assert(sizeof(struct device_time) == 32, "device_time");
 
 struct header {
     char magic[8];
@@ -11,18 +23,17 @@ struct header {
 };
 
 static struct {
-    pthread_mutex_t lock;
+    struct lock lock;
     uint8_t *base;
     size_t used, backed;
     bool stopped;
     char path[4096];
-} capture = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} capture;
 
 static void stop(int error) {
     char text[256];
-    snprintf(text, sizeof text, "clprobe: recording stopped (%s); the program goes on.\n",
-             strerror(error));
-    system_write(2, text, strlen(text));
+    snprintf(text, sizeof text, "recording stopped (%s); the program goes on.", strerror(error));
+    system_warn(text);
     if (capture.backed)
         ((struct header *)capture.base)->error = (uint32_t)error;
     capture.stopped = true;
@@ -68,7 +79,7 @@ bool capture_open(const char *path) {
         capture.backed = CAPTURE_LIMIT;
     if (path && !grow())
         return false;
-    memcpy(base, "CLPROBE\1", 8);
+    memcpy(base, "CLPROBE\2", 8);
     capture.used = sizeof(struct header);
     return true;
 }
@@ -94,7 +105,9 @@ void *capture_add(enum record kind, const void *head, size_t head_size, const vo
                   size_t tail_size) {
     size_t size = (head_size + tail_size + 7) & ~(size_t)7;
     uint8_t *payload = NULL;
-    pthread_mutex_lock(&capture.lock);
+    if (lock_is_mine(&capture.lock)) // a signal handler has interrupted this function
+        return NULL;
+    lock_take(&capture.lock);
     if (make_room(kind, 8 + size)) {
         uint32_t *prefix = (uint32_t *)(capture.base + capture.used);
         payload = (uint8_t *)(prefix + 2);
@@ -103,11 +116,11 @@ void *capture_add(enum record kind, const void *head, size_t head_size, const vo
             memcpy(payload + head_size, tail, tail_size);
         prefix[1] = (uint32_t)size;
         // The kind goes last: a reader stops at 0, and so never sees half a record.
-        atomic_signal_fence(memory_order_release);
+        atomic_thread_fence(memory_order_release);
         prefix[0] = kind;
         capture.used += 8 + size;
     }
-    pthread_mutex_unlock(&capture.lock);
+    lock_release(&capture.lock);
     return payload;
 }
 
@@ -127,18 +140,18 @@ void capture_note_number(const char *key, int64_t value) {
 }
 
 void capture_drain(void (*receive)(const uint8_t *data, size_t size)) {
-    pthread_mutex_lock(&capture.lock);
+    lock_take(&capture.lock);
     static size_t first; // the header goes out once, and stays
     receive(capture.base + first, capture.used - first);
     first = sizeof(struct header);
     memset(capture.base + first, 0, capture.used - first);
     capture.used = first;
-    pthread_mutex_unlock(&capture.lock);
+    lock_release(&capture.lock);
 }
 
 void capture_abandon(void) {
     // The mapping stays: the forking thread may be in the middle of a call that points into it.
-    capture.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lock_release(&capture.lock);
     capture.base = NULL;
     capture.used = capture.backed = 0;
     capture.stopped = false;

@@ -82,11 +82,6 @@ struct tally {
     int64_t calls, cpu, wall, min, max, first_end;
 };
 
-// The launches of a span: a signature, then one of these for each.
-struct launch_record {
-    uint64_t key, work_items;
-};
-
 // How much one thread's tallies grew from `start` to `end`, all within one turn. A `growth_entry`
 // follows for each that did.
 struct growth {
@@ -145,7 +140,7 @@ struct device_time {
 // A NULL path keeps the records in memory, for capture_drain.
 bool capture_open(const char *path);
 
-// Stores a record in two parts. NULL if there is no room, or no capture.
+// Stores a record in two parts. NULL if there is no room, or no capture. Safe in a signal handler.
 void *capture_add(enum record kind, const void *head, size_t head_size, const void *tail,
                   size_t tail_size);
 

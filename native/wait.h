@@ -1,4 +1,4 @@
-// Ways to sleep until an event has finished. clprobe/engine/waits.py has the same in Python.
+// Ways to sleep until an event has finished. clprobe/engine/python/waits.py has the same in Python.
 //
 // The event's queue must have been flushed. Follow each with clWaitForEvents, which then returns
 // at once: only that makes the results visible and reports the event's error.
@@ -10,12 +10,14 @@
 struct wait_history {
     int64_t durations[8];
     unsigned count;
+    unsigned polls_left; // waits to sit through by polling, before predicting again
+    unsigned caution;    // how many those were after the last bad oversleep
 };
 
 // Errors count as over: clWaitForEvents will report them.
-bool wait_is_over(ptr event);
+bool wait_is_over(const union opencl *cl, cl_event event);
 
 // Fails only if the driver refuses the callback.
-cl_int wait_callback(ptr event);
-void wait_poll(ptr event);
-void wait_predict(ptr event, struct wait_history *history);
+cl_int wait_callback(const union opencl *cl, cl_event event);
+void wait_poll(const union opencl *cl, cl_event event);
+void wait_predict(const union opencl *cl, cl_event event, struct wait_history *history);

@@ -3,11 +3,11 @@
 #include "../capture.h"
 #include "host.h"
 #include "library.h"
-#include "replay.h"
 
-static ptr build(const struct device *device) {
+static cl_program build(const struct device *device) {
     const struct plan *plan = device->plan;
-    ptr program = CREATE(clCreateProgramWithSource, device->context, 1, &plan->source.at, NULL);
+    const char *source = plan->source.at;
+    cl_program program = CREATE(clCreateProgramWithSource, device->context, 1, &source, NULL);
     host_doing("clBuildProgram");
     cl_int status = cl.clBuildProgram(program, 1, &device->id, plan->options.at, NULL, NULL);
     if (status != CL_SUCCESS) {
@@ -21,31 +21,33 @@ static ptr build(const struct device *device) {
     return program;
 }
 
-static ptr allocate(ptr context, const struct allocation *wanted) {
+static cl_mem allocate(cl_context context, const struct allocation *wanted) {
     if (wanted->width) {
         enum { CL_MEM_OBJECT_IMAGE2D = 0x10F1 };
         cl_uint format[] = {CL_RGBA, wanted->half ? CL_HALF_FLOAT : CL_FLOAT};
         size_t description[10] = {CL_MEM_OBJECT_IMAGE2D, wanted->width, wanted->height};
-        return CREATE(clCreateImage, context, CL_MEM_READ_WRITE, format, description, NULL);
+        return CREATE(clCreateImage, context, CL_MEM_READ_WRITE, (void *)format,
+                      (void *)description, NULL);
     }
-    ptr data = wanted->data.count ? wanted->data.at : NULL;
+    void *data = wanted->data.count ? (void *)wanted->data.at : NULL;
     cl_ulong flags = CL_MEM_READ_WRITE | (data ? CL_MEM_COPY_HOST_PTR : 0) |
                      (wanted->mappable ? CL_MEM_ALLOC_HOST_PTR : 0);
     return CREATE(clCreateBuffer, context, flags, wanted->size, data);
 }
 
-static ptr make_kernel(const struct device *device, ptr program, const struct launch *launch) {
-    ptr kernel = CREATE(clCreateKernel, program, launch->function.at);
+static cl_kernel make_kernel(const struct device *device, cl_program program,
+                             const struct launch *launch) {
+    cl_kernel kernel = CREATE(clCreateKernel, program, launch->function.at);
     cl_uint index = 0;
     for (uint32_t i = 0; i < launch->allocations.count; i++)
-        CALL(clSetKernelArg, kernel, index++, sizeof(ptr),
+        CALL(clSetKernelArg, kernel, index++, sizeof(cl_mem),
              &device->memory[launch->allocations.at[i]]);
     for (uint32_t i = 0; i < launch->integers.count; i++)
         CALL(clSetKernelArg, kernel, index++, sizeof(cl_int), &launch->integers.at[i]);
     return kernel;
 }
 
-static ptr make_queue(const struct device *device, enum queue kind) {
+static cl_command_queue make_queue(const struct device *device, enum queue kind) {
     static const cl_ulong throttle[] = {CL_QUEUE_THROTTLE_KHR, CL_QUEUE_THROTTLE_LOW_KHR, 0};
     if (kind == QUEUE_THROTTLED)
         return CREATE(clCreateCommandQueueWithProperties, device->context, device->id, throttle);
@@ -53,25 +55,44 @@ static ptr make_queue(const struct device *device, enum queue kind) {
     return CREATE(clCreateCommandQueue, device->context, device->id, flags);
 }
 
+static struct range range_of(const struct device *device, uint32_t index) {
+    const struct launch *launch = &device->plan->launches.at[index];
+    return (struct range){device->kernels[index], 2, NULL, launch->global,
+                          launch->local[0] ? launch->local : NULL};
+}
+
+static void *record(struct device *device, const struct step *step) {
+    struct replayer *replayer = &device->replayers[step->queue];
+    if (!replayer->queue)
+        host_check(replayer_open(replayer, &cl, device->queues[step->queue], host_doing));
+    struct range *launches = host_allocate(step->launches.count, sizeof *launches);
+    for (uint32_t i = 0; i < step->launches.count; i++)
+        launches[i] = range_of(device, step->launches.at[i]);
+    void *recording = NULL;
+    host_check(replayer_record(replayer, launches, step->launches.count, &recording));
+    free(launches);
+    return recording;
+}
+
 static void prepare_steps(struct device *device, steps list) {
     for (struct step *step = list.at; step < list.at + list.count; step++) {
         if (!device->queues[step->queue])
             device->queues[step->queue] = make_queue(device, step->queue);
         if (step->op == OP_REPLAY)
-            step->recording = replay_record(device, step);
+            step->recording = record(device, step);
     }
 }
 
 struct device device_prepare(const struct plan *plan) {
     struct device device = {.plan = plan, .id = library_device(plan->platform, plan->device)};
     device.context = CREATE(clCreateContext, NULL, 1, &device.id, NULL, NULL);
-    ptr program = build(&device);
+    cl_program program = build(&device);
 
-    device.memory = host_allocate(plan->allocations.count, sizeof(ptr));
+    device.memory = host_allocate(plan->allocations.count, sizeof(cl_mem));
     for (uint32_t i = 0; i < plan->allocations.count; i++)
         device.memory[i] = allocate(device.context, &plan->allocations.at[i]);
 
-    device.kernels = host_allocate(plan->launches.count, sizeof(ptr));
+    device.kernels = host_allocate(plan->launches.count, sizeof(cl_kernel));
     for (uint32_t i = 0; i < plan->launches.count; i++)
         device.kernels[i] = make_kernel(&device, program, &plan->launches.at[i]);
 
@@ -84,8 +105,9 @@ struct device device_prepare(const struct plan *plan) {
     return device;
 }
 
-void device_launch(const struct device *device, ptr queue, uint32_t index, ptr *event) {
-    const struct launch *launch = &device->plan->launches.at[index];
-    CALL(clEnqueueNDRangeKernel, queue, device->kernels[index], 2, NULL, launch->global,
-         launch->local[0] ? launch->local : NULL, 0, NULL, event);
+void device_launch(const struct device *device, cl_command_queue queue, uint32_t index,
+                   cl_event *event) {
+    struct range range = range_of(device, index);
+    CALL(clEnqueueNDRangeKernel, queue, range.kernel, range.dimensions, range.offset, range.global,
+         range.local, 0, NULL, event);
 }

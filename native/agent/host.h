@@ -3,6 +3,9 @@
 
 #include "../opencl.h"
 
+// The OpenCL library that the agent has opened.
+extern union opencl cl;
+
 // From now on the agent reports a crash, and ends when its standard input closes.
 void host_connect(void);
 
@@ -29,13 +32,13 @@ void *host_allocate(size_t count, size_t size);
 
 // Calls a function that returns a status, or one that creates an object and stores its status.
 #define CALL(function, ...) (host_doing(#function), host_check(cl.function(__VA_ARGS__)))
-#define CREATE(function, ...)                                   \
-    ({                                                          \
-        cl_int create_status = CL_INVALID_OPERATION;            \
-        host_doing(#function);                                  \
-        ptr created = NULL;                                     \
-        if (cl.function)                                        \
-            created = cl.function(__VA_ARGS__, &create_status); \
-        host_check(create_status);                              \
-        created;                                                \
+#define CREATE(function, ...)                                      \
+    ({                                                             \
+        cl_int create_status = CL_INVALID_OPERATION;               \
+        host_doing(#function);                                     \
+        __typeof__(cl.function(__VA_ARGS__, NULL)) created = NULL; \
+        if (cl.function)                                           \
+            created = cl.function(__VA_ARGS__, &create_status);    \
+        host_check(create_status);                                 \
+        created;                                                   \
     })

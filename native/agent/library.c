@@ -5,9 +5,16 @@
 
 enum { MAX_FOUND = 64 };
 
-struct found {
+union opencl cl;
+
+struct platforms {
     cl_uint count;
-    ptr at[MAX_FOUND];
+    cl_platform_id at[MAX_FOUND];
+};
+
+struct devices {
+    cl_uint count;
+    cl_device_id at[MAX_FOUND];
 };
 
 // Outside /data/local/tmp, as in Termux, only this opens a vendor's library.
@@ -22,15 +29,15 @@ static void *open_as_vendor_library(const char *name) {
 static void bind(void *library) {
     // Pixel phones and Android Automotive hand the functions out, once asked to.
     void (*enable)(void) = (void (*)(void))dlsym(library, "enableOpenCL");
-    ptr (*load)(const char *) = (ptr (*)(const char *))dlsym(library, "loadOpenCLPointer");
+    void *(*load)(const char *) = (void *(*)(const char *))dlsym(library, "loadOpenCLPointer");
     if (enable)
         enable();
     for (int i = 0; i < FUNCTION_COUNT; i++)
         cl.address[i] = load ? load(opencl_names[i]) : dlsym(library, opencl_names[i]);
 }
 
-static struct found platforms(void) {
-    struct found found = {0};
+static struct platforms platforms(void) {
+    struct platforms found = {0};
     host_doing("clGetPlatformIDs");
     if (cl.clGetPlatformIDs(MAX_FOUND, found.at, &found.count))
         found.count = 0;
@@ -38,8 +45,8 @@ static struct found platforms(void) {
     return found;
 }
 
-static struct found devices(ptr platform) {
-    struct found found = {0};
+static struct devices devices(cl_platform_id platform) {
+    struct devices found = {0};
     host_doing("clGetDeviceIDs");
     if (cl.clGetDeviceIDs(platform, 0xFFFFFFFF, MAX_FOUND, found.at, &found.count))
         found.count = 0;
@@ -74,20 +81,20 @@ bool library_open(char *const *candidates) {
 }
 
 void library_describe_devices(void) {
-    struct found all = platforms();
+    struct platforms all = platforms();
     for (cl_uint p = 0; p < all.count; p++) {
-        struct found found = devices(all.at[p]);
+        struct devices found = devices(all.at[p]);
         for (cl_uint d = 0; d < found.count; d++) {
             char index[24];
             snprintf(index, sizeof index, "%u:%u", p, d);
-            opencl_describe(found.at[d], index);
+            opencl_describe(&cl, found.at[d], index);
         }
     }
 }
 
-ptr library_device(uint32_t platform, uint32_t device) {
-    struct found found = platforms();
-    found = platform < found.count ? devices(found.at[platform]) : (struct found){0};
+cl_device_id library_device(uint32_t platform, uint32_t device) {
+    struct platforms all = platforms();
+    struct devices found = platform < all.count ? devices(all.at[platform]) : (struct devices){0};
     host_check(device < found.count ? CL_SUCCESS : CL_INVALID_DEVICE);
     return found.at[device];
 }

@@ -8,4 +8,4 @@
 bool library_open(char *const *candidates);
 
 void library_describe_devices(void);
-ptr library_device(uint32_t platform, uint32_t device);
+cl_device_id library_device(uint32_t platform, uint32_t device);

@@ -49,7 +49,7 @@ struct launch {
 struct step {
     uint32_t op, phase, queue, allocation, blocking;
     numbers launches;
-    const void *recording; // made by the device module
+    void *recording; // made by the device module
 };
 
 typedef LIST(struct step) steps;

@@ -3,7 +3,6 @@
 #include "../capture.h"
 #include "../clock.h"
 #include "host.h"
-#include "replay.h"
 
 static void release_event(struct slot *slot) {
     if (slot->event)
@@ -11,21 +10,21 @@ static void release_event(struct slot *slot) {
     slot->event = NULL;
 }
 
-static void unmap(struct slot *slot, ptr queue) {
+static void unmap(struct slot *slot, cl_command_queue queue) {
     if (slot->mapped)
         CALL(clEnqueueUnmapMemObject, queue, slot->mapped_memory, slot->mapped, 0, NULL, NULL);
     slot->mapped = NULL;
 }
 
-static int64_t device_time(ptr event, cl_uint moment) {
+static int64_t device_time(cl_event event, cl_uint moment) {
     int64_t time = 0;
     CALL(clGetEventProfilingInfo, event, moment, sizeof time, &time, NULL);
     return time;
 }
 
-static void profile(const struct device *device, ptr queue, numbers launches) {
+static void profile(const struct device *device, cl_command_queue queue, numbers launches) {
     struct {
-        ptr event;
+        cl_event event;
         int64_t cpu;
     } *runs = host_allocate(launches.count, sizeof *runs);
     for (uint32_t i = 0; i < launches.count; i++) {
@@ -47,8 +46,9 @@ static void profile(const struct device *device, ptr queue, numbers launches) {
 
 void steps_run(const struct device *device, const struct step *step, struct slot *slot,
                struct wait_history *history) {
-    ptr queue = device->queues[step->queue], memory = device->memory[step->allocation];
-    ptr *event = step->blocking ? NULL : &slot->event;
+    cl_command_queue queue = device->queues[step->queue];
+    cl_mem memory = device->memory[step->allocation];
+    cl_event *event = step->blocking ? NULL : &slot->event;
     blob input = slot->example->input;
     size_t output_size = slot->example->expected.count;
 
@@ -61,7 +61,7 @@ void steps_run(const struct device *device, const struct step *step, struct slot
             device_launch(device, queue, step->launches.at[i], NULL);
         break;
     case OP_REPLAY:
-        replay_enqueue(queue, step->recording);
+        host_check(replayer_enqueue(&device->replayers[step->queue], step->recording));
         break;
     case OP_PROFILE:
         profile(device, queue, step->launches);
@@ -96,15 +96,15 @@ void steps_run(const struct device *device, const struct step *step, struct slot
         break;
     case OP_CALLBACK:
         host_doing("clSetEventCallback");
-        host_check(wait_callback(slot->event));
+        host_check(wait_callback(&cl, slot->event));
         break;
     case OP_POLL:
         host_doing("clGetEventInfo");
-        wait_poll(slot->event);
+        wait_poll(&cl, slot->event);
         break;
     case OP_PREDICT:
         host_doing("clGetEventInfo");
-        wait_predict(slot->event, history);
+        wait_predict(&cl, slot->event, history);
         break;
     case OP_WAIT:
         CALL(clWaitForEvents, 1, &slot->event);

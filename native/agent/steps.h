@@ -8,10 +8,11 @@
 struct slot {
     const struct example *example;
     int64_t submitted;
-    float *copy;         // where a read lands
-    const float *mapped; // the output instead, while it is mapped
-    ptr mapped_memory, mapped_queue;
-    ptr event; // of the last mark, read or map
+    float *copy;   // where a read lands
+    float *mapped; // the output instead, while it is mapped
+    cl_mem mapped_memory;
+    cl_command_queue mapped_queue;
+    cl_event event; // of the last mark, read or map
 };
 
 void steps_run(const struct device *device, const struct step *step, struct slot *slot,

@@ -14,6 +14,8 @@
     X(LAUNCHES_WITH_EVENTS, "launches-with-events") \
     X(OWN_REPLAYS, "replayed-launches") /* from the program's own recordings */ \
     X(WAITS, "waits") /* calls that had launches to wait for */ \
+    X(HIDDEN_WAITS, "hidden-waits") /* found inside calls that should not block */ \
+    X(RECORDINGS, "recordings-made") /* by replay */ \
     X(WAIT_APPLIED, "wait/applied") \
     X(WAIT_LACKS_FUNCTIONS, "wait/declined/the driver lacks a function that it needs") \
     X(WAIT_REFUSED, "wait/declined/the driver refused a marker, a flush or a callback") \
@@ -42,3 +44,6 @@ enum count {
     COUNT_KINDS
 };
 // clang-format on
+
+// Adds to the calling thread's count. It does nothing unless the process is being recorded.
+void count_add(enum count count, uint32_t amount);

@@ -8,14 +8,17 @@ union opencl cl;
 static long frames, kernels;
 
 static void *run_frames(void *result) {
-    ptr platform = NULL, device = NULL, all[128];
+    cl_platform_id platform = NULL;
+    cl_device_id device = NULL;
+    cl_kernel all[128];
     cl_int status = 0;
     cl.clGetPlatformIDs(1, &platform, NULL);
     cl.clGetDeviceIDs(platform, 0xFFFFFFFF, 1, &device, NULL);
-    ptr context = cl.clCreateContext(NULL, 1, &device, NULL, NULL, &status);
-    ptr queue = cl.clCreateCommandQueue(context, device, 0, &status);
-    ptr program = cl.clCreateProgramWithSource(context, 1, &(const char *){""}, NULL, &status);
-    ptr buffer = cl.clCreateBuffer(context, CL_MEM_READ_WRITE, 64, NULL, &status);
+    cl_context context = cl.clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    cl_command_queue queue = cl.clCreateCommandQueue(context, device, 0, &status);
+    cl_program program =
+        cl.clCreateProgramWithSource(context, 1, &(const char *){""}, NULL, &status);
+    cl_mem buffer = cl.clCreateBuffer(context, CL_MEM_READ_WRITE, 64, NULL, &status);
     for (size_t i = 0; i < COUNT(all); i++)
         all[i] = cl.clCreateKernel(program, "nothing", &status);
 

@@ -5,7 +5,10 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC visibility push(default)
 
+typedef const void *ptr; // any handle
+
 #define EVENT_LIST cl_uint waits, ptr wait_list, ptr *event
+#undef QUERY
 #define QUERY ptr object, cl_uint query, size_t size, void *value, size_t *needed
 
 static char objects[256][64];

@@ -1,0 +1,27 @@
+// Recording launches once and replaying them, for the agent and for the preloaded library alike.
+// It uses cl_qcom_recordable_queues where the device has it, and otherwise cl_khr_command_buffer.
+#pragma once
+
+#include "opencl.h"
+
+// Makes and replays the recordings of one queue.
+struct replayer {
+    union opencl cl; // the library's functions, and the extension's for this queue's platform
+    cl_command_queue queue;
+    cl_command_queue recordable; // with Qualcomm's extension, launches are recorded on this queue
+    cl_uint most_launches;       // in one recording; 0 if the driver names no limit
+    void (*announce)(const char *function);
+};
+
+// `announce` is told of each call before it is made, so that a failure can be named. It may be
+// NULL. Fails with CL_INVALID_OPERATION if the extension or one of its functions is missing.
+cl_int replayer_open(struct replayer *replayer, const union opencl *cl, cl_command_queue queue,
+                     void (*announce)(const char *function));
+void replayer_close(struct replayer *replayer);
+
+// Some drivers replay a kernel with its latest arguments, so each launch needs a kernel object
+// whose arguments stay as they are for as long as the recording lives.
+cl_int replayer_record(const struct replayer *replayer, const struct range *launches, size_t count,
+                       void **recording);
+cl_int replayer_enqueue(const struct replayer *replayer, void *recording);
+void replayer_release(const struct replayer *replayer, void *recording);

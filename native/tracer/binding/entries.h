@@ -1,0 +1,12 @@
+// The functions that a program is handed when it asks for OpenCL's by name.
+//
+// Each library has its own set. An entry point does nothing but tell the hook which library it is.
+#pragma once
+
+#include "library.h"
+
+// FUNCTION_COUNT if it is none of those in functions.h.
+enum function entries_function_named(const char *name);
+
+// What to hand out in place of `address`, which is this function in this library.
+void *entries_substitute(const struct library *library, enum function function, void *address);

@@ -1,0 +1,80 @@
+// Gathers each queue's launches into batches: see `struct batch` in capture.h.
+//
+// The caller holds the queue's lock for all of these.
+#pragma once
+
+#include "../../capture.h"
+#include "../objects/kernel.h"
+#include "../objects/queue.h"
+
+enum { LONGEST_BATCH = 8192, BATCHES_IN_FLIGHT = 32 };
+#define BATCH_PAUSE (2 * MILLISECOND)
+
+// One launch, as the capture describes it.
+struct launch_facts {
+    const struct kernel_name *name;
+    uint64_t work_items, local_sizes;
+};
+
+struct batches {
+    int32_t queue;
+    struct batch open;
+    struct bytes launches; // the open batch's, each a launch_entry
+    bool paused;
+    int64_t last_call, last_launch; // when each ended
+    struct batch *last;             // in the capture, while no launch has followed it
+    struct {
+        struct batch *batch;
+        uint64_t position; // when the queue has finished this, the batch is done
+    } in_flight[BATCHES_IN_FLIGHT];
+    unsigned closed;
+};
+
+// NULL if memory has run out.
+struct batches *batches_make(void);
+
+// The first launch of a batch, or one past the longest.
+void batches_begin(struct queue *queue, int tid, int64_t time);
+
+static inline struct launch_facts batches_describe(const struct kernel *kernel,
+                                                   const struct range *range) {
+    struct launch_facts facts = {kernel->name, 1, 0};
+    for (cl_uint i = 0; i < range->dimensions; i++) {
+        facts.work_items *= range->global ? range->global[i] : 1;
+        facts.local_sizes = facts.local_sizes * 1021 + (range->local ? range->local[i] : 0);
+    }
+    return facts;
+}
+
+static inline void batches_add_launch(struct queue *queue, struct launch_facts facts, int tid,
+                                      int64_t begin, int64_t end) {
+    struct batches *batches = queue->batches;
+    struct batch *batch = &batches->open;
+    if (!batch->kernels || batch->kernels >= LONGEST_BATCH)
+        batches_begin(queue, tid, begin);
+    bool paused = batch->kernels && begin - batches->last_call >= BATCH_PAUSE;
+    struct launch_entry *entry = bytes_extend(&batches->launches, sizeof *entry);
+    if (entry)
+        *entry = (struct launch_entry){facts.name->key, facts.work_items, begin, false, paused};
+    batch->kernels++;
+    batch->signature = hash_mix(batch->signature, facts.name->key);
+    batch->sizes = hash_mix(batch->sizes, facts.local_sizes);
+    batches->paused |= paused;
+    batches->last_call = batches->last_launch = end;
+}
+
+void batches_add_flush(struct queue *queue, int64_t now);
+void batches_add_upload(struct queue *queue, uint64_t bytes, int64_t begin, int64_t end);
+
+// A wait or an output, as `flags` say, ends the open batch or follows the one before.
+void batches_close(struct queue *queue, int flags, int64_t now);
+
+// The last batch is not done until this output has arrived too.
+void batches_add_output(struct queue *queue, uint64_t position, uint64_t bytes);
+
+void batches_finish(struct queue *queue, uint64_t position, int64_t now);
+
+// Ends the open batch for want of anything better: the queue or the process is ending.
+void batches_cut(struct queue *queue);
+
+void batches_abandon(void);

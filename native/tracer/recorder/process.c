@@ -1,0 +1,111 @@
+#include "process.h"
+
+#include "../../inside.h"
+#include "batches.h"
+#include "samples.h"
+#include "thread.h"
+
+atomic_int process_device_rank;
+
+static char folder[4000];
+static const char *const *strategy_names;
+static unsigned strategy_count;
+
+static struct lock lock;
+static _Atomic(enum {UNDECIDED, ON, OFF}) recording;
+
+// The path is made absolute now, because the program may change its working folder.
+void process_configure(const char *path, const char *const *names, unsigned count) {
+    char here[2000] = "";
+    bool is_relative = path && *path && *path != '/' && getcwd(here, sizeof here);
+    snprintf(folder, sizeof folder, "%s%s%s", here, is_relative ? "/" : "", path ? path : "");
+    strategy_names = names;
+    strategy_count = count;
+}
+
+bool process_will_record(void) {
+    return *folder;
+}
+
+static int function_under_way(void) {
+    struct thread *thread = thread_existing();
+    return thread ? thread->function : -1;
+}
+
+static bool open_capture(void) {
+    char path[sizeof folder + 64], text[256] = "";
+    // The time is in the name because exec keeps the process id.
+    snprintf(path, sizeof path, "%s/%d-%lld.clcap", folder, getpid(), (long long)clock_wall());
+    if (!capture_open(path))
+        return false;
+    system_read("/proc/self/cmdline", text, sizeof text);
+    capture_note("command", text);
+    if (system_read("/sys/devices/system/cpu/present", text, sizeof text))
+        capture_note("cpus", text);
+    for (unsigned i = 0; i < strategy_count; i++)
+        capture_note("variant", strategy_names[i]);
+    turns_restart();
+    inside_start(function_under_way);
+    samples_start();
+    return true;
+}
+
+bool process_start(void) {
+    if (recording == UNDECIDED && !lock_is_mine(&lock)) {
+        lock_take(&lock);
+        if (recording == UNDECIDED)
+            recording = *folder && open_capture() ? ON : OFF;
+        lock_release(&lock);
+    }
+    return recording == ON;
+}
+
+static int note_module(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (module->dlpi_name && *module->dlpi_name)
+        capture_note("module", module->dlpi_name);
+    return 0;
+}
+
+void process_describe(const struct queue *queue, int rank) {
+    const union opencl *cl = queue_functions(queue);
+    int known = process_device_rank;
+    if (known >= rank || !atomic_compare_exchange_strong(&process_device_rank, &known, rank))
+        return;
+    if (queue->facts.device && cl->clGetDeviceInfo && cl->clGetPlatformInfo)
+        opencl_describe(cl, queue->facts.device, "traced");
+    if (rank == 2) // the framework has been loaded by now
+        dl_iterate_phdr(note_module, NULL);
+}
+
+// exit() in a signal handler may come at any point of a hook, so no lock is waited for.
+void process_finish(void) {
+    if (recording != ON)
+        return;
+    struct thread *thread = thread_existing();
+    if (thread)
+        thread_settle(thread);
+    FOR_EACH_QUEUE(queue) {
+        if (lock_try(&queue->lock)) {
+            if (queue->batches)
+                batches_cut(queue);
+            lock_release(&queue->lock);
+        }
+    }
+    if (process_device_rank < 2)
+        dl_iterate_phdr(note_module, NULL);
+    samples_finish();
+    capture_note("end", "");
+}
+
+void process_abandon(void) {
+    lock_release(&lock);
+    recording = UNDECIDED;
+    process_device_rank = 0;
+    capture_abandon();
+    inside_after_fork();
+    samples_abandon();
+    batches_abandon();
+    thread_abandon();
+    turns_restart();
+}

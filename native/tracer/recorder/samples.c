@@ -1,0 +1,59 @@
+#include "samples.h"
+
+#include "../../inside.h"
+#include "../../lock.h"
+#include "../../sample.h"
+
+#define LONGEST_PERIOD (250 * MILLISECOND)
+
+static struct samples {
+    struct lock lock;
+    int64_t start, last, next;
+} samples;
+
+void samples_start(void) {
+    samples.start = clock_wall();
+    samples_take(samples.start, true);
+}
+
+// The caller holds the lock.
+static void take(int64_t now) {
+    int64_t before = clock_cpu();
+    sample_take(0);
+    int64_t period = MIN((now - samples.start) >> 10, LONGEST_PERIOD);
+    samples.last = now;
+    samples.next = now + MAX(period, 100 * (clock_cpu() - before));
+}
+
+void samples_take(int64_t now, bool forced) {
+    if (!lock_try(&samples.lock)) // another thread is taking one at this very moment
+        return;
+    if (forced || now >= samples.next)
+        take(now);
+    lock_release(&samples.lock);
+}
+
+void *samples_keep_taking(void *unused) {
+    sample_note_thread(system_tid(), "probe", "");
+    for (;;) {
+        clock_sleep(LONGEST_PERIOD);
+        inside_poll();
+        lock_take(&samples.lock);
+        int64_t now = clock_wall();
+        if (now - samples.last >= LONGEST_PERIOD / 2 && now >= samples.next)
+            take(now);
+        lock_release(&samples.lock);
+    }
+    return unused;
+}
+
+// The lock is kept, so that nothing comes after the last sample. exit() in a signal handler may
+// find this very thread holding it.
+void samples_finish(void) {
+    if (!lock_is_mine(&samples.lock) && lock_within(&samples.lock, 100 * MILLISECOND))
+        sample_take(0);
+}
+
+void samples_abandon(void) {
+    samples = (struct samples){0};
+}

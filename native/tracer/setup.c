@@ -1,0 +1,45 @@
+#include "setup.h"
+
+#include "cures/strategy.h"
+#include "hooks/call.h"
+#include "hooks/recordings.h"
+#include "hooks/watchdog.h"
+#include "objects/memory.h"
+#include "recorder/device_times.h"
+
+_Static_assert(MOST_STRATEGIES == 1 << VARIANT_BITS, "a turn holds its strategy's place");
+
+static void after_fork(void) {
+    process_abandon();
+    queue_abandon();
+    kernel_abandon();
+    memory_abandon();
+    call_abandon();
+    recordings_abandon();
+    watchdog_abandon();
+}
+
+static void at_exit(void *unused) {
+    (void)unused;
+    process_finish();
+}
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+// Constructors run one after another, before any thread that could call OpenCL.
+__attribute__((constructor)) void setup_once(void) {
+    static const char *names[MOST_STRATEGIES];
+    if (strategies.count)
+        return;
+    strategies_parse(setting("CLPROBE_STRATEGY") ?: setting("CLPROBE_WAIT"));
+    for (unsigned i = 0; i < strategies.count; i++)
+        names[i] = strategies.at[i].name;
+    turns_configure(strategies.count, setting("CLPROBE_TURNS"));
+    process_configure(setting("CLPROBE_CAPTURE"), names, strategies.count);
+    device_times_wanted = process_will_record() && setting("CLPROBE_DEVICE_TIMES");
+    __register_atfork(NULL, NULL, after_fork, NULL);
+    __cxa_atexit(at_exit, NULL, NULL); // Android does not run a preloaded library's destructors
+}
