@@ -8,7 +8,10 @@ package=${here%/lib/*}
 package=${package##*/}
 package=${package%%-*}
 
-export CLPROBE_CAPTURE="/data/data/$package/cache/clprobe"
-export CLPROBE_WAIT=original # or take turns: original,callback,predict
+# Each Android user has 100,000 ids. A phone's owner is user 0, and a car's driver is usually 10.
+user=$(($(id -u) / 100000))
+
+export CLPROBE_CAPTURE="/data/user/$user/$package/cache/clprobe"
+export CLPROBE_STRATEGY=original # or take turns: original,replay,callback
 mkdir -p "$CLPROBE_CAPTURE"
 LD_PRELOAD="$here/libclprobe.so" exec "$@"

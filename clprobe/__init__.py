@@ -4,13 +4,13 @@ What `__all__` lists is the public API. Every other module is internal and may c
 """
 
 __version__ = "2.0.0"
-__all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace"]
+__all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace", "versus"]
 
 # The command runs this file before it can catch Ctrl-C, so nothing is imported until it is used,
 # not even `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clprobe.api import Case, ClprobeError, Finding, Result, load, run, trace
+    from clprobe.api import Case, ClprobeError, Finding, Result, load, run, trace, versus
 else:
 
     def __getattr__(name):

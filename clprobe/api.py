@@ -10,9 +10,10 @@ from clprobe.errors import ClprobeError
 from clprobe.options.declare import StrPath, declared
 from clprobe.options.run import RunOptions
 from clprobe.options.trace import TraceOptions
+from clprobe.options.versus import VersusOptions
 from clprobe.result import Case, Finding, Result
 
-__all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace"]
+__all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace", "versus"]
 
 _Fields = ParamSpec("_Fields")
 _Options = TypeVar("_Options")
@@ -57,7 +58,18 @@ def trace(options: TraceOptions) -> Result:
     """
     from clprobe.commands.trace import measure
 
-    return _saved_if_asked(lambda: measure(options), options.output)  # type: ignore[arg-type, unused-ignore]
+    return _saved_if_asked(lambda: measure(options), options.output)
+
+
+@_takes(VersusOptions)
+def versus(options: VersusOptions) -> Result:
+    """Compare shell commands, in turns. The arguments are the flags of `clprobe versus`.
+
+    A command's failure is no error here: see its case's `failure`.
+    """
+    from clprobe.commands.versus import measure
+
+    return _saved_if_asked(lambda: measure(options), options.output)
 
 
 def load(path: StrPath) -> Result:

@@ -1,40 +1,27 @@
 """clprobe trace: attribute the CPU of the user's own program."""
 
-from typing import Annotated
+import sys
+from contextlib import suppress
 
 import typer
 
-from clprobe.cli import flags
+from clprobe.cli.from_options import from_options
+from clprobe.options.trace import TraceOptions
 
 SETTINGS = {"allow_interspersed_args": False}  # the program's flags are its own, even without --
 
 
-def command(
-    program: Annotated[list[str], typer.Argument(metavar="-- PROGRAM ARGS...")],
-    device: Annotated[
-        str | None,
-        typer.Option(metavar="SPEC", help="Run it where this device is: adreno, for example."),
-    ] = None,
-    serial: flags.Serial = None,
-    strategy: Annotated[
-        str,
-        typer.Option(
-            metavar="A,B,...",
-            help="A wait (original, callback, poll, predict) and options (replay, flush=N, args, "
-            "throttle), as in callback+replay. Several take turns.",
-        ),
-    ] = "original",
-    soc: flags.Soc = None,
-    kdmips: flags.Kdmips = None,
-    stacks: flags.Stacks = False,
-    device_times: Annotated[
-        bool, typer.Option("--device-times", help="Also time each launch on the device.")
-    ] = False,
-    output: flags.Output = None,
-) -> None:
-    """Split your own program's CPU by phase, and try other waits without a rebuild."""
+@from_options(TraceOptions)
+def command(options: TraceOptions) -> None:
+    """Show where your own program's CPU goes, and try cures on it without a rebuild."""
     from clprobe.cli.deliver import deliver
-    from clprobe.commands.trace import Options, measure
+    from clprobe.commands.trace import measure
 
-    options = Options(program, device, serial, strategy, soc, kdmips, stacks, device_times)
-    raise typer.Exit(deliver(lambda: measure(options), output, stderr=True).exit_code or 0)
+    result = deliver(lambda: measure(options, _say), options.output, stderr=True)
+    raise typer.Exit(result.exit_code or 0)
+
+
+def _say(what: str, done: float | None) -> None:
+    """Lines and no bar, because the program writes to the same terminal."""
+    with suppress(OSError):  # after a hang-up, the result is still worth saving
+        print(f"clprobe: {what}", file=sys.stderr, flush=True)

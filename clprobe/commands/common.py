@@ -1,7 +1,6 @@
-"""What run, trace and watch share: checking arguments, and the conditions of a result."""
+"""What the measuring commands share: checking arguments, and the conditions of a result."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from importlib import metadata
 
@@ -19,22 +18,11 @@ def silent(what: str, done: float | None) -> None:
     """The progress of callers who want none."""
 
 
-def check_range(flag: str, value: float | None, least: float, most: float) -> None:
-    if value is not None and not (math.isfinite(value) and least <= value <= most):
-        raise UsageError(f"{flag} must be from {least:,} to {most:,}, not {value}.")
-
-
-def check_choice(flag: str, value: str | None, choices: Iterable[str]) -> None:
-    if value is not None and value not in choices:
-        raise UsageError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
-
-
 def check_soc(soc: str | None, kdmips: float | None) -> None:
     if soc is not None and kdmips is not None:
         raise UsageError("Give either --soc or --kdmips, not both.")
     if soc is not None:
         known_soc(soc)
-    check_range("--kdmips", kdmips, 0.1, 100_000)
 
 
 def names(listed: str | Sequence[str]) -> list[str]:

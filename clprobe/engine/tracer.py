@@ -1,169 +1,160 @@
-"""Running someone's program with the tracer preloaded, here or on a board."""
+"""Seeing a traced program through to its end: its signals, its children and its time."""
 
-import os
-import shlex
-import signal
-import subprocess
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
-from clprobe.engine.stacks import StackSampler, admit_sampler
-from clprobe.errors import ClprobeError, UsageError
-from clprobe.plan.cures import WAITS as WAITS
+from clprobe.capture.read import read
+from clprobe.engine.program import Program
+from clprobe.engine.signals import STOPPING, catching
+from clprobe.engine.timer import Enough, Reading, Timer
+from clprobe.errors import UsageError
 from clprobe.plan.cures import order_of_turns
-from clprobe.target.binaries import TRACER
-from clprobe.target.board import Board
-from clprobe.target.local import Local
 
-_PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
-_STOPPING = _PASSED_ON[:4]
+GRACE_SECONDS = 3  # between SIGTERM and SIGKILL
+_TICK_SECONDS = 0.02
+_HINT_AFTER_SECONDS = 2
+# Between looks for children. A process in mid-exec shows nothing, so the last look is repeated.
+_FOLLOW_SECONDS, _SECOND_LOOK_SECONDS = 0.5, 0.05
+# A child that never calls OpenCL may be some unrelated daemon. It gets longer to begin if the
+# trace would otherwise be empty.
+_IDLE_CHILD_SECONDS, _ONLY_CHILD_SECONDS = 3, 20
 
-# The inner shell becomes the program, so its id is the program's. LD_PRELOAD splits at spaces.
-_BECOME_PROGRAM = """
-echo $$ > "$1/pid"
-export CLPROBE_CAPTURE="$1/capture"
-tracer=$2
-case $tracer in
-*" "*) export LD_LIBRARY_PATH="$1${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; tracer=${tracer##*/} ;;
-esac
-export LD_PRELOAD="$tracer${LD_PRELOAD:+:$LD_PRELOAD}"
-shift 2
-exec "$@"
-"""
+Say = Callable[[str], None]
+
+
+class End(Enum):
+    BY_ITSELF = auto()
+    SIGNALLED = auto()  # clprobe got a signal to stop
+    ENOUGH = auto()
+    NEVER_STEADY = auto()
 
 
 @dataclass(frozen=True)
-class Exit:
-    code: int  # as a shell gives it: 128 + N after signal N
-    cut_short: bool  # a signal ended it, or asked it to end
+class Ending:
+    why: End
+    code: int  # as a shell gives it: 128 + N after signal N; 0 if clprobe's timer ended it
+    killed: bool = False  # it ignored SIGTERM
+    left_running: int = 0  # children that never called OpenCL
 
 
-def library_settings(strategies: Sequence[str], device_times: bool, stacks: bool) -> dict[str, str]:
+def library_settings(
+    strategies: Sequence[str], device_times: bool, stacks: bool, seed: int
+) -> dict[str, str]:
     """Every variable that the library reads is given, so that none of the user's own leaks in."""
     return {
         "CLPROBE_STRATEGY": ",".join(strategies),
         "CLPROBE_WAIT": ",".join(strategies),
-        "CLPROBE_TURNS": ",".join(map(str, order_of_turns(len(strategies)))),
+        "CLPROBE_TURNS": ",".join(map(str, order_of_turns(len(strategies), seed))),
         "CLPROBE_DEVICE_TIMES": "1" if device_times else "",
         "CLPROBE_STACKS": "1" if stacks else "",
     }
 
 
-def trace_here(
-    target: Local,
-    command: Sequence[str],
-    settings: Mapping[str, str],
-    into: Path,
-    sampler: StackSampler | None,
-) -> Exit:
-    """The captures land in `into`."""
-    preload = filter(None, [target.install(TRACER), os.environ.get("LD_PRELOAD")])
-    environment = {
-        **os.environ,
-        "LD_PRELOAD": ":".join(preload),
-        "CLPROBE_CAPTURE": str(into),
-        **settings,
-    }
-    try:
-        process = subprocess.Popen(
-            command, env=environment, close_fds=False, preexec_fn=admit_sampler if sampler else None
-        )
-    except OSError as error:
-        raise UsageError(
-            f"Cannot run {command[0]}: {error.strerror}. Check its path, and put it after `--`."
-        ) from error
-
-    def pass_on(name: str) -> None:
-        if not witness.was_signalled():
-            process.send_signal(signal.Signals[name])
-
-    with closing(_Witness()) as witness, _signals(pass_on) as received:
-        if sampler:
-            sampler.start(process.pid)
-        code = process.wait()
-    return Exit(code if code >= 0 else 128 - code, code < 0 or bool(received & {*_STOPPING}))
+def supervise(program: Program, enough: Enough | None, say: Say) -> Ending:
+    """Returns when the program has ended, and its captures are in its folder."""
+    supervisor = _Supervisor(program, enough, say)
+    with catching() as caught:
+        ending = supervisor.wait_for_the_end(caught)
+    if ending.why is End.SIGNALLED:
+        say("Analysing what was recorded. A second Ctrl-C stops that, and keeps the capture.")
+    program.collect()
+    if ending.killed:  # it ran on for the time of grace, which nobody asked to measure
+        for path, data in supervisor.last_look.items():
+            path.write_bytes(data)
+    return ending
 
 
-def trace_on_board(
-    board: Board, command: Sequence[str], settings: Mapping[str, str], into: Path
-) -> Exit:
-    folder = shlex.quote(board.folder)
-    if not board.shell(f"command -v {shlex.quote(command[0])}").strip():
-        raise UsageError(
-            f"{board.serial} has no program {command[0]}. Put it there with `adb push`, and give "
-            "its path on the board."
-        )
-    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in settings.items())
-    places = board.folder, board.install(TRACER)
-    program = shlex.join(["sh", "-c", exports + _BECOME_PROGRAM, "sh", *places, *command])
-    script = f"mkdir {folder}/capture; {program}; echo $? > {folder}/status; rm -f {folder}/pid"
-    process = subprocess.Popen(board.command(script), start_new_session=True)
+class _Supervisor:
+    def __init__(self, program: Program, enough: Enough | None, say: Say) -> None:
+        self.last_look: dict[Path, bytes] = {}
+        self._program, self._say = program, say
+        self._timer = Timer(enough, time.monotonic()) if enough else None
+        self._stops: list[str] = []
+        self._hint_at = math.inf
+        self._next_search = 0.0
+        self._last_use: float | None = None  # when a child was last seen to be recording
+        self._children: set[int] = set()
 
-    def pass_on(name: str) -> None:
-        with suppress(ClprobeError):
-            board.shell(f'kill -{name.removeprefix("SIG")} "$(cat {folder}/pid)"')
+    def wait_for_the_end(self, caught: deque[str]) -> Ending:
+        while True:
+            code = self._program.exit_code()
+            while caught:
+                self._pass_on(caught.popleft())
+            if self._stops and (code is not None or self._is_urgent()):
+                return self._end(End.SIGNALLED)
+            if code is not None and not self._is_worth_following():
+                return Ending(End.BY_ITSELF, code, left_running=len(self._children))
+            if (reading := self._read_timer()) is not Reading.GO_ON:
+                return self._end(End.ENOUGH if reading is Reading.ENOUGH else End.NEVER_STEADY)
+            if time.monotonic() > self._hint_at:
+                self._hint_at = math.inf
+                self._say("The program is still running. Press Ctrl-C again to end it.")
+            time.sleep(_TICK_SECONDS)
 
-    with _signals(pass_on) as received:
-        process.wait()
-    try:
-        status, *names = board.shell(f"cat {folder}/status; ls {folder}/capture").split()
-        for name in filter(lambda name: name.endswith(".clcap"), names):
-            board.fetch(f"{board.folder}/capture/{name}", into / Path(name).name)
-        code = int(status)
-    except (ClprobeError, ValueError) as error:
-        cause = error if isinstance(error, ClprobeError) else "The program's end was not recorded."
-        raise ClprobeError(
-            f"{cause}\nWhat was recorded is still on the board. Fetch it with "
-            f"`adb pull {folder}/capture`, then run `clprobe report capture`."
-        ) from error
-    board.shell(f"rm -rf {folder}/capture")
-    return Exit(code, 128 < code <= 128 + 31 or bool(received & {*_STOPPING}))
+    def _pass_on(self, name: str) -> None:
+        self._program.pass_on(name)
+        if name in STOPPING:
+            self._stops.append(name)
+        if name == "SIGINT":
+            self._hint_at = time.monotonic() + _HINT_AFTER_SECONDS
 
+    def _is_urgent(self) -> bool:
+        """Only these count, because services take SIGHUP and SIGQUIT for other requests."""
+        return sum(name in ("SIGINT", "SIGTERM") for name in self._stops) > 1
 
-@contextmanager
-def _signals(pass_on: Callable[[str], None]) -> Iterator[set[str]]:
-    """While the program runs, our signals are its signals. Yields the names of those received."""
-    received: set[str] = set()
-
-    def handle(number: int, frame: object) -> None:
-        received.add(name := signal.Signals(number).name)
-        pass_on(name)
-
-    may_handle = threading.current_thread() is threading.main_thread()
-    numbers = [signal.Signals[name] for name in _PASSED_ON if may_handle and hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, handle) for number in heeded}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-class _Witness:
-    """A process in our group. If a signal reaches it too, then the program has had it already.
-
-    That is so for a terminal's Ctrl-C, and many programs take a second one to mean more.
-    """
-
-    def __init__(self) -> None:
-        self._process = self._start()
-
-    def was_signalled(self) -> bool:
-        try:
-            self._process.wait(timeout=0.1)
-        except subprocess.TimeoutExpired:
+    def _is_worth_following(self) -> bool:
+        """Whether the command, which has ended, left a child that uses OpenCL or yet may."""
+        now = time.monotonic()
+        if now < self._next_search:
+            return True
+        self._next_search = now + _FOLLOW_SECONDS
+        self._children = self._program.processes()
+        if not self._children:
+            time.sleep(_SECOND_LOOK_SECONDS)
+            self._children = self._program.processes()
+        if not self._children:
             return False
-        self.close()
-        self._process = self._start()
+        if self._last_use is None:
+            self._say("The command has ended. Following its children; Ctrl-C ends them.")
+        recorders = {int(name.partition("-")[0]) for name in self._program.capture_names()}
+        if self._last_use is None or recorders & self._children:
+            self._last_use = now
+        return now - self._last_use < (_IDLE_CHILD_SECONDS if recorders else _ONLY_CHILD_SECONDS)
+
+    def _read_timer(self) -> Reading:
+        now = time.monotonic()
+        if not self._timer or not self._timer.is_due(now):
+            return Reading.GO_ON
+        self._program.refresh()
+        seen = {path: path.read_bytes() for path in self._program.folder.glob("*.clcap")}
+        captures = []
+        for data in seen.values():
+            with suppress(UsageError):  # caught in mid-write; the next look will do
+                captures.append(read(data))
+        reading = self._timer.read(captures, now)
+        if reading is Reading.ENOUGH:
+            self.last_look = seen
+        return reading
+
+    def _end(self, why: End) -> Ending:
+        """Politely at first."""
+        killed = not self._ends_after("SIGTERM")
+        if killed:
+            self._ends_after("SIGKILL")
+        code = self._program.exit_code() if why is End.SIGNALLED else 0
+        return Ending(why, 128 + 9 if code is None else code, killed)
+
+    def _ends_after(self, name: str) -> bool:
+        self._program.signal_all(name)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._program.processes() or self._program.exit_code() is None:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_SECOND_LOOK_SECONDS)
         return True
-
-    def close(self) -> None:
-        self._process.communicate()
-
-    @staticmethod
-    def _start() -> "subprocess.Popen[bytes]":
-        return subprocess.Popen("trap exit QUIT; read line", shell=True, stdin=subprocess.PIPE)

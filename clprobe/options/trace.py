@@ -4,23 +4,39 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
+from clprobe.errors import UsageError
 from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc, Stacks, StrPath
+
+Place = Annotated[str | None, Flag("SPEC", "Run where this device is: adreno, for example.")]
+Seconds = Annotated[
+    float | None,
+    Flag("S", "Measure this long after start-up, then end the program.", within=(0.1, 86_400)),
+]
 
 
 @dataclass(frozen=True)
 class TraceOptions(Options):
     command: Annotated[Sequence[StrPath], Flag("-- PROGRAM ARGS...")]
     _: KW_ONLY
-    device: Annotated[
-        str | None, Flag("SPEC", "Run it where this device is: adreno, for example.")
-    ] = None
+    device: Place = None
     serial: Serial = None
     strategy: Annotated[
         str | Sequence[str],
-        Flag("A,B,...", "How it waits: original, callback, poll or predict. Several take turns."),
+        Flag(
+            "A,B,...|auto",
+            "A wait (original, callback, poll, predict), options (replay, flush=N, args, "
+            "throttle) or both, as in callback+replay. Several take turns. auto tries them all, "
+            "and may start the program several times.",
+        ),
     ] = "original"
+    seconds: Seconds = None
     soc: Soc = None
     kdmips: Kdmips = None
     stacks: Stacks = False
     device_times: Annotated[bool, Flag(help="Also time each launch on the device.")] = False
     output: Output = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.command, str) or not self.command:
+            raise UsageError("Give the program and its arguments: clprobe trace -- PROGRAM ARGS...")

@@ -9,9 +9,8 @@ from clprobe.plan.schedule import balanced_orders
 
 WAITS = ("original", "callback", "poll", "predict")
 SWITCHES = ("replay", "args", "throttle")
-# The library has the same two limits.
-MOST_STRATEGIES = 16
-_MOST_TURNS = 1024
+MOST_STRATEGIES = 16  # the library has the same limit
+_MOST_TURNS = MOST_STRATEGIES**2  # an old adb takes only short commands
 # Parts of `run`'s strategies that need the program itself to change.
 _ONLY_IN_RUN = ("blocking", "finish", "event", "map", "pipeline")
 
@@ -50,10 +49,10 @@ def parse_all(names: Sequence[str]) -> list[Cures]:
     return [parse(name) for name in names]
 
 
-def order_of_turns(count: int) -> list[int]:
+def order_of_turns(count: int, seed: int) -> list[int]:
     """Places in a list of strategies. It is whole Latin squares, so the library can repeat it."""
     rounds = _MOST_TURNS // count**2 * count
-    return [place for order in balanced_orders(count, rounds) for place in order]
+    return [place for order in balanced_orders(count, rounds, seed) for place in order]
 
 
 def _what_is_wrong(option: str) -> str:

@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass
 
 from clprobe.errors import ClprobeError, UsageError
+from clprobe.target.target import apart
 
 _PATIENCE_SECONDS = 30
 _STATES = "device|offline|unauthorized|authorizing|connecting|no permissions|bootloader|recovery"
@@ -49,7 +50,7 @@ def call(*arguments: str, timeout: float = _PATIENCE_SECONDS) -> tuple[int, str]
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             timeout=timeout,
-            start_new_session=True,
+            **apart(),
         )
     except subprocess.TimeoutExpired as error:
         raise ClprobeError(

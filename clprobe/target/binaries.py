@@ -9,6 +9,7 @@ from clprobe.target.target import Target
 
 AGENT = "clprobe-agent"
 TRACER = "libclprobe.so"
+WORD_SIZE = "libclprobe-exec.so"  # native/exec/word_size.c says what it is for
 CPU_NAME = "libcpuname.so"
 
 _FOLDER = Path(__file__).parents[1] / "bin"

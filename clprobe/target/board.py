@@ -13,12 +13,13 @@ from pathlib import Path
 
 from clprobe.errors import ClprobeError
 from clprobe.target import adb
-from clprobe.target.binaries import binary_path
+from clprobe.target.binaries import TRACER, WORD_SIZE, binary_path
 from clprobe.target.facts import SCRIPT, Facts, parse_facts
 from clprobe.target.target import hang_up, start_piped
 
 _END = "@clprobe exit"
 _TRANSFER_SECONDS = 600
+_ELF32, _ELF64 = "clprobe-elf32", "clprobe-elf64"  # native/exec/word_size.c knows these folders
 
 # Takes the first folder where a file can be written and run. Android's shell sets TMPDIR.
 _MAKE_FOLDER = """
@@ -33,7 +34,7 @@ done
 # Waits on the board for the connection to end, however it ends. A capture is never thrown away.
 _KEEPER = """
 trap '' HUP PIPE; read -r line; cd {folder} || exit
-[ -f pid ] && kill "$(cat pid)"
+[ -f on-hang-up ] && sh ./on-hang-up > /dev/null 2>&1
 [ -d capture ] || rm -rf {folder}
 """
 
@@ -81,7 +82,7 @@ class Board:
     def put(self, name: str, data: bytes) -> str:
         remote = f"{self.folder}/{name}"
         with tempfile.TemporaryDirectory(prefix="clprobe-") as scratch:
-            (local := Path(scratch, name)).write_bytes(data)
+            (local := Path(scratch, Path(name).name)).write_bytes(data)
             code, output = self._transfer("push", str(local), remote)
         # Asking the board also tells a lost connection from a full disk.
         if not self._holds(remote, data) or code:
@@ -89,11 +90,31 @@ class Board:
         return remote
 
     def install(self, binary: str) -> str:
-        if binary not in self._installed:
-            remote = self.put(binary, binary_path(binary, self.facts.abi).read_bytes())
-            self.shell(f"chmod 700 {shlex.quote(remote)}")
-            self._installed[binary] = remote
-        return self._installed[binary]
+        return self._install(binary, binary_path(binary, self.facts.abi))
+
+    def install_preloads(self) -> list[str]:
+        """The libraries to preload into a traced program. A phone may need both word sizes."""
+        if not self._has_two_word_sizes:
+            return [self.install(TRACER)]
+
+        def install(folder: str, abi: str) -> list[str]:
+            names = TRACER, WORD_SIZE
+            return [self._install(f"{folder}/{name}", binary_path(name, abi)) for name in names]
+
+        install(_ELF32, "android-armv7")
+        return install(_ELF64, "android-arm64")
+
+    def abi_of(self, capture: bytes) -> str:
+        """A capture lists the libraries of its process, ours among them."""
+        return "android-armv7" if f"/{_ELF32}/".encode() in capture else self.facts.abi
+
+    def on_hang_up(self, script: str) -> None:
+        """Leaves a script for the board to run when the connection ends, however it ends."""
+        self.shell(f"printf %s {shlex.quote(script)} > {shlex.quote(self.folder)}/on-hang-up")
+
+    def glimpse(self, remote: str, local: Path) -> None:
+        """Copies a folder's files as far as it can, and checks nothing."""
+        self._transfer("pull", f"{remote}/.", str(local))
 
     def fetch(self, remote: str, local: Path) -> None:
         code, output = self._transfer("pull", remote, str(local))
@@ -115,6 +136,18 @@ class Board:
                 self.shell(f"[ -d {folder}/capture ] || rm -rf {folder}")
             hang_up(self._keeper)
             self._keeper = None
+
+    @cached_property
+    def _has_two_word_sizes(self) -> bool:
+        abis = self.shell("getprop ro.product.cpu.abilist")
+        return self.facts.abi == "android-arm64" and "armeabi" in abis
+
+    def _install(self, name: str, binary: Path) -> str:
+        if name not in self._installed:
+            remote = self.put(name, binary.read_bytes())
+            self.shell(f"chmod 700 {shlex.quote(remote)}")
+            self._installed[name] = remote
+        return self._installed[name]
 
     def _transfer(self, direction: str, source: str, destination: str) -> tuple[int, str]:
         return adb.call(*self._selector, direction, source, destination, timeout=_TRANSFER_SECONDS)

@@ -14,7 +14,7 @@ from pathlib import Path
 from clprobe.errors import ClprobeError
 from clprobe.target.binaries import CPU_NAME, appended, binary_path
 from clprobe.target.facts import SCRIPT, Facts, parse_facts
-from clprobe.target.target import start_piped
+from clprobe.target.target import apart, start_piped
 
 
 class Local:
@@ -24,19 +24,23 @@ class Local:
         self._scratch = tempfile.TemporaryDirectory(prefix="clprobe-")
         self.folder = Path(self._scratch.name)
 
+    def shell(self, script: str) -> str:
+        done = subprocess.run(
+            script,
+            shell=True,
+            env={**os.environ, "PATH": f"{os.environ.get('PATH', '')}:/bin:/system/bin"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            **apart(),
+        )
+        return str(done.stdout.decode(errors="replace"))
+
     @cached_property
     def facts(self) -> Facts:
         cores = os.cpu_count() or 1
         if not Path("/proc/self/task").exists():
             return Facts(f"{sys.platform}-{platform.machine()}", platform.platform(), cores)
-        asked = subprocess.run(
-            SCRIPT,
-            shell=True,
-            env={**os.environ, "PATH": f"{os.environ.get('PATH', '')}:/bin:/system/bin"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-        facts = parse_facts(asked.stdout.decode(errors="replace"))
+        facts = parse_facts(self.shell(SCRIPT))
         return replace(facts, cores=facts.cores or cores)
 
     def put(self, name: str, data: bytes) -> str:

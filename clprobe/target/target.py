@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 from clprobe.target.facts import Facts
 
@@ -30,17 +30,23 @@ class Target(Protocol):
     def close(self) -> None: ...
 
 
+def apart() -> dict[str, Any]:
+    """Options for a child that Ctrl-C must not reach, so that clprobe can end it in good order."""
+    # Each system ignores the other's: a session on POSIX, a process group on Windows.
+    windows = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    return {"start_new_session": True, "creationflags": windows}
+
+
 def start_piped(
     command: Sequence[str], environment: Mapping[str, str] | None = None
 ) -> "subprocess.Popen[bytes]":
-    # In a session of its own, so that Ctrl-C reaches only us, and we end it in good order.
     return subprocess.Popen(
         command,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=environment,
-        start_new_session=True,
+        **apart(),
     )
 
 

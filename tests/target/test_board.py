@@ -1,4 +1,4 @@
-"""run, trace and watch over the real adb and adbd."""
+"""run, trace, versus and watch over the real adb and adbd."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clprobe import ClprobeError, load, run, trace
+from clprobe import ClprobeError, load, run, trace, versus
 from tests import driver
 from tests.support import assert_parts_add_up, clprobe, finding_ids, interrupt_at, near, wait_until
 
@@ -152,6 +152,27 @@ def test_a_trace_that_is_cut_off_ends_its_program_and_keeps_its_capture(bench, c
         bench.assert_left_clean()
     assert not result.complete
     assert result.cases[0].frames >= 4
+
+
+@pytest.mark.parametrize("script", ['"$@"; sleep 60', 'setsid "$@" > /dev/null 2>&1 &', '"$@" &'])
+def test_seconds_on_a_board_ends_the_service_wherever_it_went(bench, client, script):
+    serial = bench.plug_in_adreno(device_us=5000)
+    service = [client, "frames=99999999", bench.board_tmp]
+    result = trace(["sh", "-c", script, "sh", *service], serial=serial, seconds=0.5)
+    assert (result.exit_code, result.complete) == (0, True)
+    assert result.cases[0].frames * result.cases[0].period_ms > 400
+    assert result.conditions.flags == ["--serial", serial, "--seconds", "0.5"]
+    bench.assert_left_clean()
+
+
+@pytest.mark.alone
+def test_versus_on_a_board_finds_a_planted_difference(bench, client):
+    serial = bench.plug_in_adreno(device_us=2000)
+    commands = [f"KNOWN_ENQUEUE_US={cost} {client}" for cost in (400, 100)]
+    result = versus(commands, name=["old", "new"], serial=serial, rounds=4)
+    assert result.recommended == "new"
+    assert result.cases[0].cpu_ms.enqueue - result.cases[1].cpu_ms.enqueue == near(3)
+    bench.assert_left_clean()
 
 
 def test_watch_on_a_board(bench):

@@ -1,0 +1,22 @@
+"""clprobe versus: compare whole commands."""
+
+import typer
+
+from clprobe.cli.from_options import from_options
+from clprobe.options.versus import VersusOptions
+from clprobe.result import Result
+
+
+@from_options(VersusOptions)
+def command(options: VersusOptions) -> None:
+    """Compare the CPU of whole commands: two builds, flags, models or precisions."""
+    from clprobe.cli.deliver import deliver
+    from clprobe.cli.progress import progress_bar
+    from clprobe.commands.versus import measure
+
+    def with_progress() -> Result:
+        with progress_bar() as progress:
+            return measure(options, progress)
+
+    if any(case.failure for case in deliver(with_progress, options.output).cases):
+        raise typer.Exit(1)

@@ -1,0 +1,53 @@
+"""What `--strategy auto` tries: each cure alone, and then the promising ones together."""
+
+from collections.abc import Sequence
+
+from clprobe.plan.cures import WAITS, parse
+from clprobe.plan.strategy import Strategy, why_unavailable
+from clprobe.result import Case, Device
+
+BASELINE = "original"
+# flush=10 is MNN's own habit on Adreno. flush=100 leaves most frames with no flush at all.
+SINGLES = (*WAITS[1:], "replay", "flush=10", "flush=100", "args")
+THROTTLE = "throttle"
+_FINAL_WAITS = 2  # the cheapest may turn out too slow
+
+
+def why_not(name: str, device: Device, baseline: Case | None, case: Case | None) -> str | None:
+    """Why this device or this program does not allow a cure, as far as the cases show."""
+    cures = parse(name)
+    needs = Strategy(name, cures.wait, replay=cures.replay, throttle=cures.throttle)
+    if reason := why_unavailable(needs, device, "native"):
+        return reason
+    if baseline and cures.flush and not any(call.name == "clFlush" for call in baseline.calls):
+        return "the program makes no clFlush call to drop"
+    if baseline and cures.args and not baseline.habits.get("unchanged-arguments"):
+        return "the program sets no argument to the value that it has already"
+    if case and case.cures and not any(each.applied for each in case.cures.values()):
+        return next((each.reason for each in case.cures.values() if each.reason), None)
+    return None
+
+
+def finalists(promising: Sequence[str]) -> list[str]:
+    """From the cures that looked good alone, the best first.
+
+    Options are tried on top of the best wait, because a spin fills whatever time they save.
+    """
+    waits = [name for name in promising if name in WAITS][:_FINAL_WAITS]
+    options = _best_options(promising)
+    groups = [[option] for option in options] + ([options] if len(options) > 1 else [])
+    return [*waits, *("+".join([*waits[:1], *group]) for group in groups)]
+
+
+def throttled(winner: str | None) -> str:
+    """`throttle` changes how the driver waits, so it takes the place of the winner's wait."""
+    options = [part for part in (winner or BASELINE).split("+") if part not in WAITS]
+    return "+".join([*options, THROTTLE])
+
+
+def _best_options(promising: Sequence[str]) -> list[str]:
+    by_kind: dict[str, str] = {}
+    for name in promising:
+        if name not in WAITS:
+            by_kind.setdefault(name.partition("=")[0], name)
+    return sorted(by_kind.values(), key=SINGLES.index)
