@@ -17,6 +17,7 @@ MOST_MEGABYTES = 1000
 
 _MNN_TYPES = ("Convolution", "Raster", "Pooling", "BinaryOp")
 _EVENTS_A_THREAD = 40
+_KERNELS_A_FRAME = 82
 
 
 def _mnn(chance: random.Random) -> Iterator[str]:
@@ -42,7 +43,20 @@ def _paddle(chance: random.Random) -> Iterator[str]:
             )
 
 
-_LOGS: dict[str, Callable[[random.Random], Iterator[str]]] = {"MNN": _mnn, "Paddle": _paddle}
+def _kernel_times(chance: random.Random) -> Iterator[str]:
+    """MNN prints these in every frame, so such logs do grow this large."""
+    while True:
+        times = [chance.randrange(5, 900) for _ in range(_KERNELS_A_FRAME)]
+        for index, time_us in enumerate(times):
+            yield f"kernel time = {time_us}    us {_MNN_TYPES[index % len(_MNN_TYPES)]}0"
+        yield f"total kernel time = {sum(times)}  us"
+
+
+_LOGS: dict[str, Callable[[random.Random], Iterator[str]]] = {
+    "MNN": _mnn,
+    "Paddle": _paddle,
+    "kernel time": _kernel_times,
+}
 
 
 def measure() -> list[Figure]:

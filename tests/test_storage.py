@@ -142,3 +142,9 @@ def test_a_damaged_character_spares_the_rest():
 
 def test_blanks_become_spaces_and_controls_are_marked():
     assert printable("a\tb\nc\u2028d\u00a0e\x1b[2J\u202e") == "a b c d e\ufffd[2J\ufffd"
+
+
+@pytest.mark.parametrize("summary", ["\u2192", "\u00d7", "\u2705 ./detect", "\u00e9"])
+def test_a_lone_symbol_is_not_taken_for_another_encoding(path, summary):
+    results.save(replace(factory.watch(), summary=summary), path)
+    assert results.load(path).summary == summary

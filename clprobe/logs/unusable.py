@@ -3,15 +3,14 @@
 import shlex
 from pathlib import Path
 
-from clprobe.capture.records import MAGIC
 from clprobe.errors import UsageError
 from clprobe.logs.formats import READERS
 from clprobe.logs.table import LogTable
 from clprobe.storage import results
 from clprobe.storage.text import decode
 
-_OPENING_BYTES = 1024
-_TFLITE_IDENTIFIER = slice(4, 8), b"TFL3"
+_OPENING_BYTES = 256
+_TFLITE_IDENTIFIER = b"TFL3"  # follows four bytes of offset
 # 100 runs, no dumps, and forward type 3, which is OpenCL.
 _TRACE_MNN = "clprobe trace -- ./MNNV2Basic.out {} 100 0 3"
 _ON_A_BOARD = (
@@ -25,13 +24,12 @@ def refuse_other_kinds(data: bytes, path: Path | None) -> None:
     name = str(path) if path else "FILE"
     what = str(path) if path else "Standard input"
     file = shlex.quote(f"./{name}" if name.startswith("-") else name)
-    if data.startswith(MAGIC) or results.SIGNATURE.search(decode(data[:64])):
+    suffix = Path(name).suffix.lower()
+    if suffix == ".clcap" or results.SIGNATURE.search(decode(data[:_OPENING_BYTES])):
         raise UsageError(
             f"{what} is from clprobe, not a log. Read it with:\n  clprobe report {file}"
         )
-    place, identifier = _TFLITE_IDENTIFIER
-    suffix = ".tflite" if data[place] == identifier else Path(name).suffix.lower()
-    if step := _trace_model(suffix, file):
+    if step := _trace_model(".tflite" if data[4:8] == _TFLITE_IDENTIFIER else suffix, file):
         raise UsageError(f"{what} is a model, not a profiler's log. {step}\n{_ON_A_BOARD}")
 
 

@@ -22,7 +22,7 @@ _OPENING_BYTES = 64  # whole characters in any encoding, since a result opens in
 _LARGEST = 1e20
 # Every other whole number counts something. Times may dip below zero: some are differences.
 _SIGNED = ("exit_code", "tid")
-_WHERE_FROM = "Give the JSON file that clprobe run, trace or watch saved."
+_WHERE_FROM = "Give the JSON file that clprobe run, trace, versus or watch saved."
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:

@@ -13,6 +13,9 @@ _ENCODINGS = [
 ]
 # The library takes a terminal's escape, bell and backspace for signs of a wrong encoding.
 _HIDDEN = bytes.maketrans(b"\x1b\a\b", b"   ")
+# Every byte must fit an encoding, but only these are judged for tidiness. A result opens with as
+# much ASCII, so a stray symbol further on can never count against UTF-8.
+_SAMPLE_BYTES = 80
 
 
 def decode(data: bytes) -> str:
@@ -21,6 +24,7 @@ def decode(data: bytes) -> str:
     matches = charset_normalizer.from_bytes(
         data.translate(_HIDDEN),
         steps=1,
+        chunk_size=_SAMPLE_BYTES,
         threshold=math.inf,
         language_threshold=1,
         cp_isolation=_ENCODINGS,

@@ -32,7 +32,6 @@ _LINE = re.compile(
     r"kernel\s+time\s*=\s*(?P<us>\d{1,12})\s+us"
     r"(?:[ \t]+(?!kernel\s|total\s)(?P<name>[^\s,]{1,300}))?"
 )
-_TOTAL = re.compile(r"total\s+\Z")
 # Names go on with a kernel's place in its operator, or with its sizes.
 _TYPE = re.compile(r"[^-]*[^-\d]")
 _BUFFER_KERNEL = "ConvBuf2D"
@@ -84,7 +83,7 @@ def _batches(text: str, start: int, end: int) -> Iterator[_Frame]:
     batch = None
     for count, line in enumerate(_LINE.finditer(text, start, end)):
         check_row_count(count)
-        if _TOTAL.search(text, max(0, line.start() - 8), line.start()):
+        if text.endswith(("total ", "total\n"), 0, line.start()):
             if batch:
                 batch.total_us = int(line["us"])
                 yield batch
