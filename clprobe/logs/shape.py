@@ -36,9 +36,11 @@ def read_shape(path: Path) -> Shape:
         )
 
     work, basis = _work(breakdown, rows)
+    shared = zip(rows, work, strict=True)
+    ops = [ShapeOp(op.type, its / op.calls) for op, its in shared for _ in range(op.calls)]
     settings = table.settings
     return Shape(
-        ops=tuple(each for op, its in zip(rows, work, strict=True) for each in _spread(op, its)),
+        ops=tuple(ops),
         frame_ms=table.frame_ms or (breakdown.known_whole_ms if breakdown.ranks_work else None),
         upload_bytes=_FLOAT_BYTES * settings.input_elements if settings.input_elements else None,
         assumptions=(*_choice(tables), basis, *_assumptions(breakdown)),
@@ -104,12 +106,6 @@ def _work(breakdown: Breakdown, rows: list[Op]) -> tuple[list[float], str]:
         [float(op.calls) for op in rows],
         "The log gives no flops, and its times do not show the work, so it is shared out equally.",
     )
-
-
-def _spread(op: Op, work: float) -> list[ShapeOp]:
-    if op.calls == 1:
-        return [ShapeOp(op.name, op.type, work)]
-    return [ShapeOp(f"{op.name}_{n}", op.type, work / op.calls) for n in range(1, op.calls + 1)]
 
 
 def _choice(tables: list[LogTable]) -> Iterator[str]:

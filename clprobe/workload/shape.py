@@ -9,7 +9,6 @@ MAX_OPERATORS = 4096
 
 @dataclass(frozen=True)
 class ShapeOp:
-    name: str
     type: str  # MNN's operator type or an OpenCL kernel's name
     work: float  # relative to the other operators, in any unit
     then: Then | None = None
@@ -23,6 +22,5 @@ class Shape:
     readback_bytes: int | None = None
     assumptions: tuple[str, ...] = ()  # whole sentences, for the report
     framework: str | None = None  # MNN, Paddle-Lite or LiteRT
-    backend: str | None = None  # what the log's run used: OpenCL, CPU, Vulkan...
     memory: str | None = None  # buffer or image, where the log shows it
     precision: str | None = None  # fp16 or fp32, as the logged run asked; a device may lack fp16

@@ -26,7 +26,7 @@ def traced_shape(result: Result) -> Shape:
     readback = result.workload.readback_bytes
     return Shape(
         ops=tuple(
-            ShapeOp(each.name, each.type, its_work, its_then)
+            ShapeOp(each.type, its_work, its_then)
             for each, its_work, its_then in zip(operators, work, then, strict=True)
         ),
         frame_ms=result.cases[0].frame_ms.p50 or None,

@@ -121,7 +121,9 @@ def test_the_log_is_never_overwritten(tmp_path, flags):
     ],
     ids=range(6),
 )
-def test_a_file_of_another_kind_gets_a_command_to_paste(tmp_path, monkeypatch, name, content, words):
+def test_a_file_of_another_kind_gets_a_command_to_paste(
+    tmp_path, monkeypatch, name, content, words
+):
     (tmp_path / name).write_bytes(content)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UsageError) as refusal:

@@ -166,6 +166,7 @@ def test_a_tflite_operator_costs_its_average_times_its_calls(start_column):
         ("Created TensorFlow Lite XNNPACK delegate for CPU.", "CPU"),
         ("Though GPU delegate is explicitly applied, the model graph will not be executed", "CPU"),
         ("Explicitly applied EXTERNAL delegate", None),
+        ("Use gpu: [1]", None),
     ],
 )
 def test_each_tflite_run_has_its_own_backend_and_frame(delegate, backend):
@@ -203,3 +204,11 @@ def test_tflite_kernels_that_leave_most_of_the_frame():
     found = findings(writers.tflite(nodes, delegate=ON_OPENCL))
     assert "only 2 of the 10.4 ms" in found["outside-kernels"]
     assert found["dominant-op"].startswith("convolution_2d -> add -> relu takes")
+
+
+def test_tflite_tables_pasted_one_after_another_are_all_read():
+    slow = [node._replace(ms=2 * node.ms) for node in writers.TFLITE_NODES]
+    orders = [
+        writers.tflite_profile(nodes).split("Top by")[0] for nodes in (writers.TFLITE_NODES, slow)
+    ]
+    assert [table["frame_ms"] for table in tables("".join(orders))] == [10, 20]

@@ -28,4 +28,4 @@ MNN_TYPES = (
 
 def make_shape(count, types=MNN_TYPES, works=(1, 5, 2), **sizes):
     pairs = islice(zip(cycle(types), cycle(works)), count)
-    return Shape(tuple(ShapeOp(f"op{i}", *pair) for i, pair in enumerate(pairs)), **sizes)
+    return Shape(tuple(ShapeOp(*pair) for pair in pairs), **sizes)

@@ -15,7 +15,7 @@ from clprobe.workload.standin import MAX_OPERATORS, assumptions, standin
 from tests.workload.shapes import MNN_TYPES, PHONE, make_shape
 
 transfers = st.none() | st.integers(0, 100_000)
-ops = st.builds(ShapeOp, st.text(min_size=1), st.sampled_from(MNN_TYPES) | st.text(), st.floats())
+ops = st.builds(ShapeOp, st.sampled_from(MNN_TYPES) | st.text(), st.floats())
 shapes = st.builds(
     Shape,
     st.lists(ops, min_size=1, max_size=20).map(tuple),

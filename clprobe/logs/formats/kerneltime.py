@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 
 from clprobe.logs.formats import mnn
 from clprobe.logs.formats.rows import check_row_count, check_sum, number
-from clprobe.logs.table import OPENCL, LogFormat, LogTable, Op, Times
+from clprobe.logs.table import OPENCL, LogFormat, LogTable, Op, Settings, Times
 from clprobe.storage.text import printable
 
 FORMAT = LogFormat(
@@ -55,8 +55,10 @@ def read(text: str) -> Iterator[LogTable]:
         for frame in _frames(text, start, end):
             whole = frame.total_us == sum(frame.times_us)
             alike.setdefault((whole, *frame.names), []).append(frame)
+        first = min((frames[0].offset for frames in alike.values()), default=start)
+        settings = mnn.settings(mnn.arguments(text, start, first))
         for frames in alike.values():
-            table = _table(frames, mnn.arguments(text, start, frames[0].offset))
+            table = _table(frames, replace(settings, backend=OPENCL))
             if closing and len(alike) == 1:
                 table.frame_ms = number(closing["avg"]) or None
             yield table
@@ -96,9 +98,8 @@ def _batches(text: str, start: int, end: int) -> Iterator[_Frame]:
         yield batch
 
 
-def _table(frames: list[_Frame], given: dict[str, str]) -> LogTable:
+def _table(frames: list[_Frame], settings: Settings) -> LogTable:
     names, scale = [printable(name) for name in frames[0].names], 1000 * len(frames)
-    settings = replace(mnn.settings(given), backend=OPENCL)
     if any(name.startswith(_BUFFER_KERNEL) for name in names):
         settings = replace(settings, memory="buffer")
     table = LogTable(FORMAT, "MNN's kernel times", frames[0].offset, settings, Times.DEVICE)

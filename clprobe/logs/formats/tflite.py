@@ -70,11 +70,12 @@ _BACKEND_SIGNS = [
         (r"Initialized\s+OpenCL-based", OPENCL),
         (r"Initialized\s+OpenGL-based", "OpenGL"),
         (r"delegate\s+for\s+Metal|TfLiteMetalDelegate", "Metal"),
-        (r"pplied\s+GPU\s+delegate|TfLiteGpuDelegate", "GPU"),
+        (r"pplied\s+GPU\s+delegate|delegate\s+for\s+GPU|TfLiteGpuDelegate", "GPU"),
         (r"pplied\s+NNAPI\s+delegate|TfLiteNnapiDelegate", "NNAPI"),
         (r"pplied\s+Hexagon\s+delegate|TfLiteHexagonDelegate", "Hexagon"),
         (r"pplied\s+(?!XNNPACK)\w+\s+delegate", None),
         (r"XNNPACK\s+delegate|TfLiteXNNPackDelegate", CPU),
+        (r"Use\s+(?:gpu|NNAPI|nnapi|Hexagon)\s*:\s*\[1\]", None),
         (r"(?s)Loaded\s+model.{0,2000}Initialized\s+session", CPU),
     )
 ]
@@ -133,6 +134,8 @@ def _read_run(text: str, start: int, end: int) -> list[LogTable]:
     tables: list[LogTable] = []
     models: list[list[LogTable]] = []
     for profile in _profiles(text, start, end):
+        if not profile.tables:
+            continue
         if profile.part in _HOLDERS and models:
             _nest(profile, models[-1])
             continue
@@ -158,11 +161,12 @@ def _read_run(text: str, start: int, end: int) -> list[LogTable]:
 
 
 def _profiles(text: str, start: int, end: int) -> Iterator[_Profile]:
+    """The tables between two announcements, without those that repeat the costliest rows."""
     profile, excerpt, nodes = _Profile("model"), False, None
     for mark, following in itertools.pairwise([None, *_MARKS.finditer(text, start, end), None]):
         kind = mark.lastgroup if mark else None
         if kind in ("preparation", "model", *_HOLDERS):
-            yield from [profile] if profile.tables else []
+            yield profile
             profile = _Profile(kind)
         elif mark and kind == "nodes":
             nodes = int(mark["nodes"])
@@ -176,12 +180,18 @@ def _profiles(text: str, start: int, end: int) -> Iterator[_Profile]:
             # Without the run order, its costliest rows would only look like a cut table.
             yield _Profile(profile.part, [*([] if excerpt else profile.tables), table])
             profile, excerpt, nodes = _Profile("model"), False, None
-        elif profile.tables:
+        elif profile.tables and (excerpt or _repeats(table, profile.tables[0])):
             excerpt = False
         else:
+            yield profile
             table.in_run_order = not excerpt
-            profile.tables.append(table)
-    yield from [profile] if profile.tables else []
+            profile = _Profile(profile.part, [table])
+    yield profile
+
+
+def _repeats(table: LogTable, earlier: LogTable) -> bool:
+    rows = {(op.name, op.total_ms) for op in earlier.ops}
+    return all((op.name, op.total_ms) in rows for op in table.ops)
 
 
 def _read_table(text: str, start: int, end: int, headed: bool) -> LogTable:
