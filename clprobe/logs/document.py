@@ -8,7 +8,17 @@ from clprobe.logs.explanation import ExplainedTable, Explanation
 from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, LogTable, Op, Times
 from clprobe.logs.words import ms, percent, short
 from clprobe.report import blocks
-from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, count, make_table
+from clprobe.report.blocks import (
+    Block,
+    Cell,
+    Column,
+    Paragraph,
+    Row,
+    Table,
+    Tone,
+    count,
+    make_table,
+)
 
 _TABLES_SHOWN = 3
 _TYPES_SHOWN = 10
@@ -27,10 +37,14 @@ def document(explanation: Explanation) -> list[Block]:
     chosen = sorted(work or preparation, key=lambda each: not each.breakdown.table.accelerated)
     shown = sorted(chosen[:_TABLES_SHOWN], key=lambda each: each.place)
 
-    parts: list[Block] = [] if shown else [Paragraph("CPU load, without a table", "answer")]
+    parts: list[Block] = []
+    if len(shown) != 1:
+        holds = f"{len(chosen):,} separate profiles" if shown else "CPU load, but no table"
+        parts.append(Paragraph(f"The log holds {holds}.", "answer"))
     for each in shown:
         label = f"Table {each.place + 1}: " if len(tables) > 1 else ""
-        parts += [Paragraph(label + _headline(each.breakdown), "answer"), *each.findings]
+        tone: Tone = "answer" if len(shown) == 1 else "heading"
+        parts += [Paragraph(label + _headline(each.breakdown), tone), *each.findings]
         parts += _tables(each.breakdown, brief=len(shown) > 1)
         parts.append(Paragraph(" ".join(_remarks(each.breakdown, tables)), "note"))
     parts += explanation.findings

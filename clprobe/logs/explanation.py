@@ -8,14 +8,11 @@ import msgspec
 
 from clprobe.logs import findings
 from clprobe.logs.breakdown import Breakdown
-from clprobe.logs.shape import model_tables
-from clprobe.logs.table import Log, LogTable, Times
+from clprobe.logs.shape import is_fragment, model_tables
+from clprobe.logs.table import Log, LogTable
 from clprobe.report.blocks import Command
 from clprobe.result import Finding
 from clprobe.storage.text import printable
-
-# A stand-in for less of a model than this says little about the model.
-_ENOUGH_OF_A_MODEL = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,15 +48,9 @@ def _next_steps(log: Log, path: Path | None) -> list[Command]:
         steps = [trace]
     else:
         steps = [watch] if log.tables else [watch, trace]
-    if (models := model_tables(log)) and _shows_enough(models[0]):
+    if (models := model_tables(log)) and not is_fragment(models[0]):
         steps.append(_stand_in(log, path))
     return steps
-
-
-def _shows_enough(table: LogTable) -> bool:
-    if table.times is Times.ENQUEUE and table.all_rows_ms is None:
-        return sum(op.flops_pct or 0.0 for op in table.ops) >= 100 * _ENOUGH_OF_A_MODEL
-    return table.read_ms >= _ENOUGH_OF_A_MODEL * (table.all_rows_ms or table.frame_ms or 0.0)
 
 
 def _stand_in(log: Log, path: Path | None) -> Command:

@@ -15,6 +15,7 @@ from clprobe.workload.shape import MAX_OPERATORS, Shape, ShapeOp
 MAX_BYTES = 8 * 2**20
 
 _FLOAT_BYTES = 4
+_FRAGMENT_SHARE = 0.5
 _LIMIT = f"A workload has at most {MAX_OPERATORS:,} operators. "
 
 
@@ -38,12 +39,13 @@ def read_shape(path: Path) -> Shape:
     work, basis = _work(breakdown, rows)
     shared = zip(rows, work, strict=True)
     ops = [ShapeOp(op.type, its / op.calls) for op, its in shared for _ in range(op.calls)]
+    frame_ms, timing = _frame(breakdown)
     settings = table.settings
     return Shape(
         ops=tuple(ops),
-        frame_ms=table.frame_ms or (breakdown.known_whole_ms if breakdown.ranks_work else None),
+        frame_ms=frame_ms,
         upload_bytes=_FLOAT_BYTES * settings.input_elements if settings.input_elements else None,
-        assumptions=(*_choice(tables), basis, *_assumptions(breakdown)),
+        assumptions=(*_choice(tables), basis, *_assumptions(table), *timing),
         framework=table.format.framework,
         memory=settings.memory if table.may_be_opencl else None,
         precision=settings.precision if table.may_be_opencl else None,
@@ -64,6 +66,13 @@ def model_tables(log: Log) -> list[LogTable]:
             not table.complete,
         ),
     )
+
+
+def is_fragment(table: LogTable) -> bool:
+    """Whether the rows read are so little of the model that a stand-in says little about it."""
+    if table.times is Times.ENQUEUE and table.all_rows_ms is None:
+        return sum(op.flops_pct or 0.0 for op in table.ops) < 100 * _FRAGMENT_SHARE
+    return table.read_ms < _FRAGMENT_SHARE * (table.all_rows_ms or table.frame_ms or 0.0)
 
 
 def _lists_operators(table: LogTable) -> bool:
@@ -108,6 +117,19 @@ def _work(breakdown: Breakdown, rows: list[Op]) -> tuple[list[float], str]:
     )
 
 
+def _frame(breakdown: Breakdown) -> tuple[float | None, list[str]]:
+    """How long the stand-in's frame should take, and what there is to say about that."""
+    table = breakdown.table
+    if breakdown.ranks_work and is_fragment(table):
+        return breakdown.read_ms or None, ["The frame time is that of the rows read alone."]
+    if table.frame_ms:
+        slowed = ["The frame time is the profiler's, which waits after each operator."]
+        return table.frame_ms, slowed if table.format.stalls else []
+    if breakdown.ranks_work and breakdown.known_whole_ms:
+        return breakdown.whole_ms, ["The log gives no frame time, so the sum of its rows is taken."]
+    return None, ["The log gives no frame time."]
+
+
 def _choice(tables: list[LogTable]) -> Iterator[str]:
     chosen = tables[0]
     backend = chosen.settings.backend
@@ -119,8 +141,7 @@ def _choice(tables: list[LogTable]) -> Iterator[str]:
         yield f"The log's times are from {backend}, and may be quite different on {OPENCL}."
 
 
-def _assumptions(breakdown: Breakdown) -> Iterator[str]:
-    table = breakdown.table
+def _assumptions(table: LogTable) -> Iterator[str]:
     if not table.in_run_order:
         yield "The log is sorted, so the order of the operators is unknown."
     if table.grouped:
@@ -131,10 +152,5 @@ def _assumptions(breakdown: Breakdown) -> Iterator[str]:
         yield f"The log contradicts itself ({listed(table.doubts)})."
     if any(op.type == UNKNOWN_TYPE for op in table.ops):
         yield "The log does not give every operator's type."
-    if table.frame_ms is None:
-        summed = breakdown.ranks_work and breakdown.known_whole_ms
-        yield f"The log gives no frame time{', so the sum of its rows is taken' if summed else ''}."
-    elif table.format.stalls:
-        yield "The frame time is the profiler's, which waits after each operator."
     if table.settings.input_elements:
         yield "The input is taken to be 32-bit floats."

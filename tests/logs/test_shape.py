@@ -140,3 +140,8 @@ def test_a_model_of_any_size_gets_the_command_that_traces_it(tmp_path):
     (tmp_path / "net.mnn").write_bytes(bytes(shape.MAX_BYTES + 1))
     with pytest.raises(UsageError, match=r"clprobe trace -- ./MNNV2Basic.out \S+net.mnn 100 0 3"):
         shape.read_shape(tmp_path / "net.mnn")
+
+
+def test_a_fragment_is_not_given_the_whole_frame(read):
+    found = read(without(timeprofile(by_name=False), "Convolution"))
+    assert found.frame_ms == pytest.approx(NODES[0].ms + NODES[1].ms)
