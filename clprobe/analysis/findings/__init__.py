@@ -77,7 +77,7 @@ def advise(result: Result) -> Result:
     evidence = Evidence(conclude(result))
     findings = _apply(_ALARMS, evidence)
     if evidence.total and evidence.case.period_ms and not evidence.case.failure:
-        findings += sorted(_apply(_CAUSES, evidence), key=lambda each: -_weight(each, evidence))
+        findings += _by_weight(_apply(_CAUSES, evidence), evidence)
         findings += _apply(_REMARKS, evidence)
     framework = evidence.framework.name if evidence.framework else result.workload.framework
     workload = replace(result.workload, framework=framework)
@@ -89,7 +89,12 @@ def _apply(rules: Sequence[Rule], evidence: Evidence) -> list[Finding]:
     return [finding for rule in rules for finding in rule(evidence)]
 
 
-def _weight(finding: Finding, evidence: Evidence) -> float:
-    """A spin takes whatever it is given. On a busy core, it also wants the time it was denied."""
-    cpu = finding.cpu_ms or 0
-    return evidence.with_ready_time(cpu) if finding.id == "spinning-wait" else cpu
+def _by_weight(causes: list[Finding], evidence: Evidence) -> list[Finding]:
+    """On a busy core, a spin gets little CPU only because other threads take it from the spin."""
+    wanted = evidence.with_ready_time(evidence.parts["wait"])
+
+    def place(finding: Finding) -> tuple[bool, float]:
+        cpu = finding.cpu_ms or 0
+        return finding.id == "busy-app-thread" and cpu < wanted, -cpu
+
+    return sorted(causes, key=place)

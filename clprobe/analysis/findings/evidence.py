@@ -17,6 +17,8 @@ _LIGHT_MS = 2.0
 _LIGHT_LOAD = 0.1  # of one core
 # Something happens "in every frame" from this rate on, which leaves room for the window's edges.
 EVERY_FRAME = 0.5
+# A thread that runs, or waits for a core, for this share of the time is always awake.
+_RESTLESS = 0.9
 HOST_ROLES: tuple[Role, ...] = ("caller", "app", "driver")
 
 
@@ -99,6 +101,12 @@ class Evidence:
         """The busiest first."""
         chosen = (thread for thread in self.case.threads if thread.role in roles)
         return sorted(chosen, key=lambda thread: -thread.cpu_ms)
+
+    def never_rests(self, thread: Thread) -> bool:
+        """A thread that is busy with real work still sleeps when a frame's work is done."""
+        awake = thread.cpu_ms + (thread.ready_ms or 0)
+        sleeps = self.case.frames and (thread.sleeps or 0) >= EVERY_FRAME
+        return awake >= _RESTLESS * self.case.period_ms and not sleeps
 
     @property
     def callers_ready_ms(self) -> float:

@@ -5,7 +5,7 @@ is named as the winner. Otherwise the advice is the first one that was not tried
 already and can act on this device and program.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clprobe.analysis.findings import commands
@@ -20,9 +20,12 @@ _QUALCOMM_RECORDINGS = "cl_qcom_recordable_queues"
 _RECORDERS = (_QUALCOMM_RECORDINGS, "cl_khr_command_buffer")
 # A strategy can win for another reason. It cures a part only if no more than this share is left.
 _MOST_LEFT = 0.85
+_MOVED = "only moved the CPU to a thread of the driver"
 
 _IN_OPENCL = {
-    "wait": "Flush, sleep until the kernels have finished, and only then read.",
+    "callback": "Before the read, flush and sleep until clSetEventCallback wakes the thread.",
+    "poll": "Before the read, flush and check the last kernel's event between short naps.",
+    "predict": "Before the read, flush, sleep for most of the usual wait, then poll between naps.",
     "replay": "Record the launches once, and replay them in each frame.",
     "flush": "Flush only after every {} kernels.",
     "args": "Set an argument only when it changes: a kernel keeps its arguments.",
@@ -56,7 +59,7 @@ def in_code(evidence: Evidence, cure: str) -> str:
     """How to make the change in the program itself: its framework's switch, or plain OpenCL."""
     name, _, number = cure.partition("=")
     if name in SLEEPING_WAITS:
-        return sentences(_IN_OPENCL["wait"], evidence.switch("wait"))
+        return sentences(_IN_OPENCL[name], evidence.switch("wait"))
     if name == "flush":
         return sentences(_IN_OPENCL[name].format(number), evidence.switch("flush"))
     # A framework's recordings silently do nothing without Qualcomm's extension.
@@ -74,7 +77,10 @@ def remedy(
         used = _fitting(result, winner, cures)
         saved = _cpu(evidence.case, parts) - _cpu(winner, parts)
         proof = f"Measured: `{winner.name}` saves {duration(saved)} of this."
-        return Remedy(sentences(*(in_code(evidence, cure) for cure in used), proof), winner.name)
+        others = (cure for cure in cures if kind(cure) not in map(kind, used))
+        moved = _ruled_out({cure: _MOVED for cure in others if _moved(evidence, cure)})
+        changes = (in_code(evidence, cure) for cure in used)
+        return Remedy(sentences(*changes, proof, moved), winner.name)
 
     in_use = {kind(cure) for cure in cures_of(evidence.case)}
     cures = [cure for cure in cures if kind(cure) not in in_use]
@@ -143,10 +149,21 @@ def _winner(evidence: Evidence, cures: Sequence[str], parts: Sequence[str]) -> C
     return winners[0] if winners and result.recommended else None
 
 
+def _trial(result: Result, cure: str) -> Case | None:
+    """The strategy that tried a cure with the least else."""
+    trials = (case for case in result.cases[1:] if _fitting(result, case, [cure]))
+    return min(trials, key=lambda case: len(cures_of(case)), default=None)
+
+
+def _moved(evidence: Evidence, cure: str) -> bool:
+    if cure not in SLEEPING_WAITS or not (case := _trial(evidence.result, cure)):
+        return False
+    return evidence.weighs(case.cpu_ms.driver_threads - evidence.parts["driver_threads"])
+
+
 def _outcome(evidence: Evidence, cure: str) -> str | None:
     """What came of a cure that did not win, unless it was not tried, or too briefly to tell."""
-    trials = (c for c in evidence.result.cases[1:] if _fitting(evidence.result, c, [cure]))
-    if not (case := min(trials, key=lambda each: len(cures_of(each)), default=None)):
+    if not (case := _trial(evidence.result, cure)):
         return None
     versus = case.vs_baseline
     if case.output_verified is False:
@@ -157,9 +174,8 @@ def _outcome(evidence: Evidence, cure: str) -> str | None:
         return "could not act here"
     if versus is None or versus.low is None:
         return None
-    moved = case.cpu_ms.driver_threads - evidence.case.cpu_ms.driver_threads
-    if cure in SLEEPING_WAITS and evidence.weighs(moved):
-        return "only moved the CPU to a thread of the driver"
+    if _moved(evidence, cure):
+        return _MOVED
     return "saved little" if versus.verdict == "lower" else "did not measurably help"
 
 
@@ -180,7 +196,7 @@ def _obstacle(evidence: Evidence, cure: str) -> str | None:
     return "was skipped" if any(_cures_in(each.name) == [cure] for each in result.skipped) else None
 
 
-def _ruled_out(obstacles: dict[str, str | None]) -> str:
+def _ruled_out(obstacles: Mapping[str, str | None]) -> str:
     reasons = dict.fromkeys(filter(None, obstacles.values()))
     clauses = [
         f"{listed([f'`{cure}`' for cure, its in obstacles.items() if its == reason])} {reason}"

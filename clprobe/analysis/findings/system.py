@@ -8,7 +8,7 @@ from clprobe.analysis.findings.evidence import HOST_ROLES, Evidence, counted, se
 from clprobe.analysis.findings.remedies import Remedy, remedy
 from clprobe.analysis.findings.submitting import fewer_submissions
 from clprobe.analysis.words import duration
-from clprobe.result import Finding, Ioctl
+from clprobe.result import Finding, Ioctl, Thread
 
 # The kernel divides CPU into user and system time by samples, 4 or 10 ms apart. This much in the
 # whole measurement is enough of them.
@@ -17,6 +17,7 @@ _LEAST_SYSTEM_MS = 100
 _FAULT_MS = 0.002
 # A kind of system call is to blame if it has this share of the system time.
 _TO_BLAME = 0.25
+_MOSTLY = 0.8
 # A thread is held up if it waits for a core for this share of the time.
 _HELD_UP = 0.2
 
@@ -50,12 +51,12 @@ def system_time(evidence: Evidence) -> Iterator[Finding]:
     elif faults * _FAULT_MS >= _TO_BLAME * cpu:
         cause, facts = "page faults", f"It handles {counted(faults, 'page fault')} in that time."
         fix = Remedy("Memory is given back and touched afresh. Allocate it once, and reuse it.")
+    elif thread := _thread_in_kernel(evidence):
+        cause, share = thread.name, (thread.system_ms or 0) / thread.cpu_ms
+        facts = f"The thread {cause} spends {share:.0%} of its CPU there."
+        fix = Remedy("No ioctl or page fault was seen to explain it: look for other system calls.")
     else:
-        busiest = max(threads, key=lambda thread: thread.system_ms or 0)
-        cause, facts = busiest.name, f"The thread {busiest.name} has the most."
-        fix = Remedy("Neither ioctls nor page faults explain it: look for other system calls.")
-        if not evidence.weighs(cpu - evidence.parts["wait"]):
-            return  # a spin that yields
+        return
     yield Finding(
         "system-time",
         title="Much of the CPU is spent in the Linux kernel",
@@ -86,6 +87,19 @@ def contended(evidence: Evidence) -> Iterator[Finding]:
         ),
         cause=worst.name,
     )
+
+
+def _thread_in_kernel(evidence: Evidence) -> Thread | None:
+    """A thread to point to, unless its system calls are only how it spins or keeps the time."""
+    spinning = evidence.parts["wait"]
+    for thread in evidence.threads(*HOST_ROLES):
+        system = (thread.system_ms or 0) - spinning * (thread.role == "caller")
+        # In the program's own threads, the calls that it was in have told more already.
+        is_opaque = thread.role == "driver" or evidence.result.command == "watch"
+        is_mostly = system >= _MOSTLY * thread.cpu_ms
+        if evidence.weighs(system) and (is_opaque or is_mostly):
+            return None if evidence.never_rests(thread) and not is_mostly else thread
+    return None
 
 
 def _costliest_purpose(ioctls: list[Ioctl]) -> list[Ioctl]:

@@ -4,19 +4,17 @@ import re
 from collections.abc import Iterator
 
 from clprobe.analysis.findings import commands
-from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, counted, launches, sentences
+from clprobe.analysis.findings.evidence import Evidence, counted, launches, sentences
 from clprobe.analysis.findings.remedies import remedy
 from clprobe.analysis.findings.submitting import fewer_submissions
 from clprobe.analysis.words import duration, percentage
 from clprobe.result import Finding, Thread
 
-# A thread that runs, or waits for a core, for this share of the time never rests.
-_RESTLESS = 0.9
 _OPENMP = re.compile(r"lib(g|i)?omp\d*[.-]")
 
 
 def idle_spin(evidence: Evidence) -> Iterator[Finding]:
-    spinning = [thread for thread in evidence.threads("driver") if _never_rests(evidence, thread)]
+    spinning = [thread for thread in evidence.threads("driver") if evidence.never_rests(thread)]
     if not spinning:
         return
     cpu = evidence.explain("driver_threads", sum(thread.cpu_ms for thread in spinning))
@@ -37,7 +35,7 @@ def driver_threads(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.weighs(evidence.unexplained["driver_threads"]):
         return
     cpu = evidence.explain("driver_threads")
-    busiest = next((t for t in evidence.threads("driver") if not _never_rests(evidence, t)), None)
+    busiest = next((t for t in evidence.threads("driver") if not evidence.never_rests(t)), None)
     most = f", and the busiest is {_named(busiest)}" if busiest else ""
     cures = fewer_submissions(evidence) if evidence.case.frames else []
     fix = remedy(evidence, cures, ["driver_threads"], "Give it fewer kernels: fuse operators.")
@@ -70,7 +68,7 @@ def busy_app_thread(evidence: Evidence) -> Iterator[Finding]:
             "The program uses OpenMP, whose threads spin between parallel loops. Set "
             "OMP_WAIT_POLICY=passive (with LLVM's OpenMP, as on Android, also KMP_BLOCKTIME=0)."
         )
-    elif _never_rests(evidence, busiest):
+    elif evidence.never_rests(busiest):
         advice = "It never sleeps. If it waits for work, let it block on a condition variable."
     else:
         advice = "No change to OpenCL can help: find out what it does."
@@ -145,13 +143,6 @@ def short_lived_threads(evidence: Evidence) -> Iterator[Finding]:
         cpu_ms=cpu,
         command=commands.sample_stacks(evidence.result),
     )
-
-
-def _never_rests(evidence: Evidence, thread: Thread) -> bool:
-    """One that is busy with real work still sleeps when a frame's work is done."""
-    awake = thread.cpu_ms + (thread.ready_ms or 0)
-    sleeps = evidence.case.frames and (thread.sleeps or 0) >= EVERY_FRAME
-    return awake >= _RESTLESS * evidence.case.period_ms > 0 and not sleeps
 
 
 def _hardly_uses_device(evidence: Evidence) -> bool:

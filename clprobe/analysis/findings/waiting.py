@@ -86,6 +86,7 @@ def too_many_waits(evidence: Evidence) -> Iterator[Finding]:
             else "The device idles after each wait.",
             "A queue keeps its kernels in order by itself, so wait once, for the frame's output.",
             evidence.switch("waits"),
+            f"Until then, use or try `{fix.strategy}` for cheaper waits." if fix.strategy else "",
         ),
         cpu_ms=cpu or None,
         cause=call.name if call else None,
@@ -106,6 +107,8 @@ def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
     cpu = evidence.explain("wait") + evidence.explain("readback", in_copy)
     where = f" in {call.name}" if call else ""
     facts = f"takes {evidence.cpu(cpu)}, in {duration(wall + in_copy)} of waiting."
+    if (ready := min(evidence.with_ready_time(cpu), wall) - cpu) > _QUARTER * wall:
+        facts += f" For {duration(ready)} of that, other threads had the core."
     title = "The driver spins while it waits"
     if _polls(evidence):
         title = "The program spins while it waits"
@@ -261,6 +264,8 @@ def _spins_throughout(evidence: Evidence) -> bool:
 
 def _spins(evidence: Evidence) -> bool:
     case, cpu = evidence.case, evidence.unexplained["wait"]
+    if cpu < min(NOTABLE * evidence.total, _LONG_WAIT_MS):
+        return False
     if _spins_throughout(evidence):
         return True
     if case.split_estimated and cpu < _QUARTER * case.cpu_ms.readback:
