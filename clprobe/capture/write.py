@@ -18,7 +18,7 @@ def record(kind: int, payload: bytes) -> bytes:
     return struct.pack("<II", kind, len(payload) + len(padding)) + payload + padding
 
 
-def fixed(kind: Kind, dtype: np.dtype[Any], **fields: object) -> bytes:
+def fixed(kind: Kind, dtype: np.dtype[Any], /, **fields: object) -> bytes:
     """A record of one of the fixed layouts. Fields left out are zero."""
     row = np.zeros((), dtype)
     for name, value in fields.items():

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import clprobe
-from clprobe.cli import build_app
+from clprobe.cli.app import build_app
 from clprobe.result import VERSION
 
 HERE = Path(__file__).parent
