@@ -11,7 +11,6 @@ from clprobe.analysis.clocks import Floats
 from clprobe.analysis.findings import advise
 from clprobe.analysis.load import load_figure
 from clprobe.analysis.usage import PARTS, PEAK_WINDOW, Usage, per_window
-from clprobe.analysis.verdict import conclude
 from clprobe.capture.read import Records
 from clprobe.capture.records import Flag
 from clprobe.capture.runtimes import kernels_run_in
@@ -49,13 +48,14 @@ def make_case(
     def total(columns: Sequence[Floats]) -> float:
         return float(gather(columns).sum())
 
-    per = (total([usage.cpu_frames for usage in usages]) or 1) * MS
-    per_time = (total([usage.time_frames for usage in usages]) or 1) * MS
+    per = max(len(frames), 1) * MS
 
     cpu = _cpu_ms({part: total([usage.parts[part] for usage in usages]) / per for part in PARTS})
-    period = _covered(windows) / per_time
+    # Several processes' windows may overlap, and that time counts once.
+    alone = _covered(windows) / max((windows["end"] - windows["start"]).sum(), 1)
+    period = alone * total([usage.lengths for usage in usages]) / per
     average = 100 * cpu.host_total / period if period else 0.0
-    peak = max(_peak(u.windows[mask], u.host[mask]) for u, mask in zip(usages, chosen, strict=True))
+    peak = max(_peak(usage.as_measured or usage, variant) for usage in usages)
     peak = max(min(peak, 100 * conditions.cores), average)
     threads = [
         Thread(tid, usage.names.get(tid, ""), usage.roles[tid], float(used[mask].sum() / per))
@@ -72,8 +72,7 @@ def make_case(
         cpu_ms=cpu,
         process_cpu_ms=total([usage.process for usage in usages]) / per,
         wall_ms={
-            phase: max(total([usage.walls[phase] for usage in usages]), 0) / per_time
-            for phase in PHASES
+            phase: max(total([usage.walls[phase] for usage in usages]), 0) / per for phase in PHASES
         },
         threads=sorted(threads, key=lambda thread: -thread.cpu_ms)[:_MOST_THREADS],
         load=Load(load_figure(average, conditions), load_figure(peak, conditions)),
@@ -95,7 +94,7 @@ def make_case(
 def judge(result: Result) -> Result:
     """From the cases alone, fills in their comparisons, the summary and the findings."""
     cases = compare_cases(result.cases, kernels_run_in(result.device) in PARTS)
-    return advise(conclude(replace(result, cases=cases)))
+    return advise(replace(result, cases=cases))
 
 
 def compare_cases(cases: Sequence[Case], with_device: bool) -> list[Case]:
@@ -125,23 +124,26 @@ def latency_ms(frames: Records) -> Floats:
 
 
 def _cpu_ms(parts: dict[str, float]) -> CpuMs:
-    # Differences of clocks that are read microseconds apart can dip just below zero.
-    parts = {name: max(float(value), 0.0) for name, value in parts.items()}
+    # A difference of clocks that were read at different times can dip below zero. The sum holds.
+    whole, positive = sum(parts.values()), sum(max(value, 0) for value in parts.values())
+    scale = whole / positive if whole > 0 else 0
+    parts = {name: float(max(value, 0) * scale) for name, value in parts.items()}
     return CpuMs(**parts, host_total=sum(parts[name] for name in HOST_PARTS))
 
 
 def _covered(windows: Records) -> float:
-    """The length of their union, since several processes' windows may overlap."""
+    """The length of their union."""
     windows = np.sort(windows, order="start")
     reached = np.maximum.accumulate(np.r_[windows["start"][:1], windows["end"]])
     return float(np.maximum(windows["end"] - np.maximum(windows["start"], reached[:-1]), 0).sum())
 
 
-def _peak(windows: Records, cpu: Floats) -> float:
+def _peak(usage: Usage, variant: int) -> float:
     """The highest load, in percent. Short windows are taken together until they show a true one."""
     peak = spent = length = 0.0
-    for more, (start, end) in zip(cpu.tolist(), windows[["start", "end"]].tolist(), strict=True):
-        spent, length = spent + more, length + end - start
+    own = usage.windows["variant"] == variant
+    for more, longer in zip(usage.host[own].tolist(), usage.lengths[own].tolist(), strict=True):
+        spent, length = spent + more, length + longer
         if length >= PEAK_WINDOW * 0.75:
             peak, spent, length = max(peak, 100 * spent / length), 0.0, 0.0
     return peak
@@ -167,10 +169,9 @@ def _rounds(usages: Sequence[Usage], variant: int) -> list[Round]:
     latencies = totals(
         [per_window(u.windows, u.frames["end"], latency_ms(u.frames)) for u in usages]
     )
-    per = totals([usage.cpu_frames * MS for usage in usages])
     parts = {part: totals([usage.parts[part] for usage in usages]) for part in PARTS}
     return [
-        Round(index, int(n), latencies[i] / n, _cpu_ms({p: parts[p][i] / per[i] for p in PARTS}))
+        Round(index, int(n), latencies[i] / n, _cpu_ms({p: parts[p][i] / n / MS for p in PARTS}))
         for i, (index, n) in enumerate(zip(indices.tolist(), counts, strict=True))
         if n
     ]

@@ -14,6 +14,11 @@ Curve = tuple[NDArray[Any], NDArray[Any]]  # times, and a running total at each
 
 SAMPLE_DELAY = 1_000_000  # nanoseconds; the sample for the end of a wait comes within this
 _NEGLIGIBLE = 1_000_000  # nanoseconds of CPU
+_STAGES = (
+    [Phase.APP],
+    [Phase.UPLOAD, Phase.ENQUEUE, Phase.OTHER_CALLS, Phase.PROBE],
+    [Phase.WAIT, Phase.READBACK],
+)
 
 
 def thread_curves(capture: Capture, spans: Records) -> Iterator[tuple[int, Curve]]:
@@ -76,13 +81,14 @@ def _sealed(curve: Curve, start: int, end: int) -> Curve:
 def spent_in_spans(spans: Records, clock: str, windows: Records) -> Floats:
     """A row for each phase, of the spans' "cpu" or "wall" time in each window.
 
-    A span that is partly in a window counts in proportion. Its calls are taken to come at its end,
-    since a call is what closes it, however long the thread was idle before.
+    A span that is partly in a window counts in proportion. Its phases are taken to come in their
+    usual order, with the calls last: a call is what closes it, however long the thread rested.
     """
-    in_calls = spans["wall"].sum(axis=1) - spans["wall"][:, Phase.APP]
-    calls_begin = np.maximum(spans["end"] - in_calls, spans["start"])
-    spent = _spread(calls_begin, spans["end"], spans[clock], windows)
-    spent[Phase.APP] = _spread(spans["start"], spans["end"], spans[clock][:, :1], windows)[0]
+    spent, end = np.zeros((len(Phase), len(windows))), spans["end"]
+    for stage in reversed(_STAGES):
+        start = np.maximum(end - spans["wall"][:, stage].sum(axis=1), spans["start"])
+        spent[stage] = _spread(start, end, spans[clock][:, stage], windows)
+        end = start
     return spent
 
 
@@ -90,7 +96,7 @@ def _spread(starts: Integers, ends: Integers, values: Records, windows: Records)
     """Each column's sum in each window, with each row spread evenly from its start to its end."""
     if not len(starts):
         return np.zeros((values.shape[1], len(windows)))
-    starts, origin = np.minimum(starts, ends - 1), starts.min()
+    ends, origin = np.maximum(ends, starts + 1), starts.min()
     corners = np.r_[starts, ends] - origin
     order = np.argsort(corners, kind="stable")
     corners, edges = corners[order], (windows["start"] - origin, windows["end"] - origin)

@@ -85,6 +85,9 @@ def count_warm_up(frames: Records, runs: Records, spans: Records) -> int:
 
     while count < len(frames) // 2 and lengths[count - 1] > _SLOW * slow:
         count += 1
+    # Frames that were already under way have spent part of their CPU in the start-up.
+    under_way = int(np.flatnonzero(frames["begin"] < finishes[count - 1]).max(initial=0)) + 1
+    count = max(count, under_way) if under_way <= len(frames) // 2 else count
     return min(count, len(frames) - _LEAST_EDGES + 1)
 
 

@@ -1,13 +1,16 @@
 """Figures a frame that are fair when frames differ in their work.
 
-A model that runs now and then falls into one strategy's turn and misses the next one's. Divided by
-their bare numbers of frames, those turns would differ by luck. So a window's cost is divided by the
-number of average frames that its work amounts to.
+A model that runs now and then falls into one strategy's turn and misses the next one's. As they
+were measured, those turns would differ by luck. So each cost of a window is scaled to what it would
+have been if all of the window's frames had had the average number of launches.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
 from clprobe.analysis.clocks import Floats
+from clprobe.analysis.usage import Usage, per_window
 from clprobe.capture.read import Records
 
 _SHARES = np.linspace(0, 1, 101)
@@ -16,27 +19,53 @@ _WEIGHT_OF_OTHERS = 0.05
 _WEIGHT_OF_HALF = 1e-4
 
 
-def average_frames(windows: Records, cost: Floats, frames: Floats, by_launches: Floats) -> Floats:
-    """`by_launches` is each window's launches, divided by those of an average frame.
+def evened_out(usage: Usage, work: Floats) -> Usage:
+    """`work` is each window's launches, divided by those of an average frame."""
+    frames = per_window(usage.windows, usage.frames["end"])
+    if np.allclose(work, frames):
+        return usage
 
-    One share of a frame's cost follows its launches, and the rest comes with every frame. That
-    share is chosen, for each strategy, so that its turns come out most alike.
+    def even(cost: Floats) -> Floats:
+        return even_cost(usage.windows, cost, frames, work)
+
+    parts = {name: even(cost) for name, cost in usage.parts.items()}
+    return replace(
+        usage,
+        lengths=even(usage.lengths),
+        parts=parts,
+        walls={name: even(cost) for name, cost in usage.walls.items()},
+        process=usage.process + sum(parts.values()) - sum(usage.parts.values()),
+        threads={tid: even(cost) for tid, cost in usage.threads.items()},
+        as_measured=usage,
+    )
+
+
+def even_cost(windows: Records, cost: Floats, frames: Floats, work: Floats) -> Floats:
+    """One share of a cost follows the launches, and the rest comes with every frame.
+
+    That share is chosen, for each strategy, so that its turns come out most alike. A single
+    strategy's total stays exactly as it was.
     """
-    turns, turn = np.unique(windows[["variant", "round"]], return_inverse=True)
-    costs, counts, works = (np.bincount(turn, each) for each in (cost, frames, by_launches))
-    usable = (costs > 0) & (counts > 0) & (works > 0)
+    variants, turn = windows["variant"], windows["round"]
+    places = [np.flatnonzero(variants == each) for each in np.unique(variants)]
+    scatters = [_scatter(turn[own], cost[own], frames[own], work[own]) for own in places]
+    common = _WEIGHT_OF_OTHERS * sum(scatters) + _WEIGHT_OF_HALF * (_SHARES - 0.5) ** 2
 
-    def scatter(variant: int) -> Floats:
-        """For each share, of the logarithms of the strategy's costs a frame."""
-        own = usable & (turns["variant"] == variant)
-        if not own.any():
-            return np.zeros(len(_SHARES))
-        logs = np.log(costs[own] / (counts[own] + np.outer(_SHARES, works[own] - counts[own])))
-        return np.asarray(logs.var(axis=1) * own.sum())
+    evened = cost.copy()
+    for own, scatter in zip(places, scatters, strict=True):
+        worth = frames[own] + _SHARES[np.argmin(scatter + common)] * (work[own] - frames[own])
+        scaled = cost[own] * frames[own] / worth
+        total = cost[own].sum() * frames[own].sum() / worth.sum()
+        # What scaling each window has added to the total is taken off again, evenly.
+        evened[own] = scaled + (total - scaled.sum()) * frames[own] / frames[own].sum()
+    return evened
 
-    scatters = {variant: scatter(variant) for variant in np.unique(turns["variant"]).tolist()}
-    common = _WEIGHT_OF_OTHERS * sum(scatters.values()) + _WEIGHT_OF_HALF * (_SHARES - 0.5) ** 2
-    shares = np.zeros(len(windows))
-    for variant, own in scatters.items():
-        shares[windows["variant"] == variant] = _SHARES[np.argmin(own + common)]
-    return frames + shares * (by_launches - frames)
+
+def _scatter(turn: Records, cost: Floats, frames: Floats, work: Floats) -> Floats:
+    """For each share, how much one strategy's turns then differ in their cost a frame."""
+    turn = np.unique(turn, return_inverse=True)[1]
+    cost, frames, work = (np.bincount(turn, each) for each in (cost, frames, work))
+    if cost.sum() <= 0:
+        return np.zeros(len(_SHARES))
+    a_frame = cost / (frames + np.outer(_SHARES, work - frames))
+    return np.asarray(len(cost) * a_frame.var(axis=1) / np.maximum(a_frame.mean(axis=1), 1) ** 2)

@@ -230,12 +230,15 @@ def _limits(captures: Sequence[Capture]) -> list[str]:
             "The capture reached its size limit. Later frames are only in the totals by call and "
             "by kernel, which are exact."
         )
+    if any(len(capture.device_times) for capture in captures):
+        notes.append(
+            "Timing each launch on the device disturbed the host's figures. For true ones, leave "
+            "out --device-times."
+        )
     texts = {
         "second-library": "The program loaded a second OpenCL library. Unless that forwards to the "
         "first, its calls count as the program's own time.",
         "too-many-libraries": "The program loaded more OpenCL libraries than can be traced. Calls "
         "to the last ones count as the program's own time.",
-        "device-times": "Timing each launch on the device disturbed the host's figures. For true "
-        "ones, leave out --device-times.",
     }
     return notes + [text for key, text in texts.items() if any(c.values(key) for c in captures)]

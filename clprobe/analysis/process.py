@@ -8,7 +8,7 @@ import numpy as np
 
 from clprobe.analysis import tallies
 from clprobe.analysis.frames import Steady, has_moved_on
-from clprobe.analysis.mix import average_frames
+from clprobe.analysis.mix import evened_out
 from clprobe.analysis.runs import Runs, measure_runs
 from clprobe.analysis.turns import windows_of_stretches, windows_of_turns
 from clprobe.analysis.usage import (
@@ -79,24 +79,18 @@ def measure_frames(capture: Capture, steady: Steady, device: Device, first_round
     usage = measure_usage(capture, windows, roles, frames, spans, steady=(steady.start, steady.end))
     process = Looping(capture, spans, usage, steady, runs, names)
 
-    counts, lengths = usage.cpu_frames, windows["end"] - windows["start"]
-    launches = per_window(windows, runs.runs["finish"], runs.runs["kernels"])
-    work = launches / (process.launches_a_frame or 1)
-    usage = replace(
-        usage,
-        cpu_frames=average_frames(windows, usage.host, counts, work),
-        time_frames=average_frames(windows, lengths, counts, work),
-    )
     # Threads that stand by are not the frame's time, so the program's is what the calls leave.
-    usage.walls["app"] = lengths - sum(usage.walls[phase] for phase in PHASES if phase != "app")
+    usage.walls["app"] = usage.lengths - sum(usage.walls[p] for p in PHASES if p != "app")
     set_kernels_apart([usage], device)
-    return replace(process, usage=usage)
+    launches = per_window(windows, runs.runs["finish"], runs.runs["kernels"])
+    return replace(process, usage=evened_out(usage, launches / process.launches_a_frame))
 
 
 def measure_alongside(capture: Capture, windows: Records, device: Device) -> Process:
     """A process without frames of its own, in the windows of one that has them."""
-    roles, spans = _roles_and_spans(capture, device, None)
-    usage = measure_usage(capture, windows, roles, spans=spans)
+    steady = int(windows["start"][0]), int(windows["end"][-1])
+    roles, spans = _roles_and_spans(capture, device, steady)
+    usage = measure_usage(capture, windows, roles, spans=spans, steady=steady)
     usage.walls["app"][:] = 0
     set_kernels_apart([usage], device)
     return Process(capture, spans, usage)

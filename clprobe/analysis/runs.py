@@ -66,6 +66,7 @@ def loop_rows(
     """Rates are of the whole steady state. CPU and latency are under one strategy, where it ran."""
     runs, spans = measured.runs, measured.spans
     under = spans["variant"] == variant
+    usage = usage.as_measured or usage
     own = usage.windows["variant"] == variant
     # A phase that a CPU runtime computes in has been set apart, and is no cost to the host.
     phases = [
@@ -136,5 +137,6 @@ def _nearest(ordered: Records, times: Records) -> Records:
 def _name(kernels: list[str]) -> str:
     """After the kernels that it launches most."""
     common = [name for name, _ in Counter(filter(None, kernels)).most_common()]
-    more = f" and {len(common) - _NAMES_SHOWN} more" if len(common) > _NAMES_SHOWN else ""
-    return ", ".join(common[:_NAMES_SHOWN]) + more or "unnamed kernels"
+    if len(common) > _NAMES_SHOWN + 1:
+        return f"{', '.join(common[:_NAMES_SHOWN])} and {len(common) - _NAMES_SHOWN} more"
+    return ", ".join(common) or "unnamed kernels"

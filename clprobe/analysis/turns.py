@@ -65,10 +65,10 @@ def turn_of_frames(edges: Integers, batches: Records, starts: Integers) -> Integ
     by_finish = np.argsort(finishes, kind="stable")
     begins, ends = batches["begin"][by_finish], batches["end"][by_finish]
     finished = np.searchsorted(finishes[by_finish], edges, "right")
-    # At each edge: the earliest turn of the work still to finish, and the latest of that begun.
+    # At each edge: the earliest turn of the work still to finish, and the latest to have seen any.
     oldest = turn_at(np.minimum.accumulate(np.r_[begins, edges[-1]][::-1])[::-1][finished])
-    begun = np.r_[0, np.sort(begins)][np.searchsorted(np.sort(begins), edges)]
-    newest = turn_at(np.maximum(begun, np.maximum.accumulate(np.r_[0, ends])[finished]))
+    moves = np.sort(np.r_[0, begins, ends])
+    newest = turn_at(moves[np.searchsorted(moves, edges, "right") - 1])
     counts = (oldest[:-1] == newest[1:]) & (newest[:-1] == newest[1:])
     turn = np.where(counts, newest[1:], -1)
 

@@ -32,9 +32,7 @@ class Usage:
 
     windows: Records
     frames: Records  # a span for each frame, which ends in a window
-    # What a window's CPU and its length are divided by: its frames, unless they differ in work.
-    cpu_frames: Floats
-    time_frames: Floats
+    lengths: Floats
     parts: dict[str, Floats]  # by the names in PARTS
     walls: dict[str, Floats]  # by the names in PHASES
     process: Floats
@@ -42,6 +40,7 @@ class Usage:
     switches: dict[str, Floats]
     roles: Mapping[int, Role]
     names: dict[int, str]
+    as_measured: "Usage | None" = None  # if these figures were evened out: see mix.py
 
     @property
     def host(self) -> Floats:
@@ -112,12 +111,10 @@ def measure_usage(
     process = growth((samples["time"], samples["process_cpu"]))
     parts["unattributed"] = process - sum(threads.values())
 
-    counts = per_window(windows, frames["end"])
     return Usage(
         windows,
         frames,
-        cpu_frames=counts,
-        time_frames=counts,
+        lengths=(windows["end"] - windows["start"]).astype(float),
         parts=parts,
         walls=dict(zip(PHASES, spent_in_spans(spans, "wall", windows), strict=False)),
         process=process,

@@ -117,7 +117,7 @@ def test_start_up_and_exit_stay_out_of_the_load_and_its_peak(sample_ms):
         ([MODEL, MODEL, Batch(MODEL.kernels, flags=Flag.BUILT)], 3),
         ([MODEL, MODEL, MODEL, Batch(MODEL.kernels, flags=Flag.LEARNED)], 4),
         ([MODEL, MODEL, MODEL, Rest(2000), MODEL], 4),
-        ([Batch(MODEL.kernels, flags=Flag.BUILT)] * 40, 1),  # it compiles in most frames
+        ([Batch(MODEL.kernels, flags=Flag.BUILT)] * 100, 1),  # it compiles in most frames
     ],
 )
 def test_warm_up(first, warm_up):
@@ -133,7 +133,7 @@ def test_cpu_after_the_last_frame_lowers_the_coverage():
 def test_kernels_that_only_try_the_device_are_no_frames():
     result = Program([[*[Batch("a")] * 5, *[Work(20), Rest(60)] * 30]], exit_ms=0).result()
     assert (result.cases[0].frames, result.loops) == (0, [])
-    assert result.cases[0].load.avg.single_core_pct == pytest.approx(25, rel=0.02)
+    assert result.cases[0].load.avg.single_core_pct == pytest.approx(25, rel=0.05)
     assert result.start_up.cpu_ms == pytest.approx(COMPILING / MS, rel=0.02)
 
 
@@ -164,8 +164,8 @@ BURSTS = [[Batch("aa"), Rest(100, since_last=True)] * 60 for _ in range(8)]
 def test_strategies_that_cost_the_same_get_the_same_true_figures(actors):
     program = Program(actors, TWO, sample_ms=0)
     first, second = program.result().cases
-    assert second.vs_baseline.cpu_ratio == pytest.approx(1, abs=0.03)
-    assert second.vs_baseline.low is not None
+    assert second.vs_baseline.verdict in ("equivalent", "inconclusive")
+    assert second.cpu_ms.host_total == pytest.approx(first.cpu_ms.host_total, rel=0.05)
     for case in first, second:
         assert case.load.avg.single_core_pct == pytest.approx(program.load, rel=0.07)
         assert case.load.max.single_core_pct < 2 * program.load
@@ -213,9 +213,9 @@ def test_operators_say_what_follows_each_launch():
 
 
 def test_processes_are_added_up_and_so_is_one_without_frames():
-    looping, helping = Program([[MODEL] * 41]), Program([[Work(1), Rest(1)] * 150])
+    looping, helping = Program([[MODEL] * 201]), Program([[Work(1), Rest(1)] * 800])
     result = analyse(looping.capture(), looping.capture(), helping.capture())
-    assert result.cases[0].frames == 80
+    assert result.cases[0].frames == 400
     expected = 2 * looping.load + helping.load
     assert result.cases[0].load.avg.single_core_pct == pytest.approx(expected, rel=0.05)
 

@@ -70,6 +70,12 @@ def test_repetition(text, expected):
         ("a.abb|." + "aabb|." * 8, True, False, {4: 9}),  # preempted in mid-frame
         (("tt|." * 5 + "ddddtt|.") * 3, True, False, {2: 15, 6: 3}),
         ("aabb|." * 9, False, True, {4: 9}),  # it reads an output every ninth frame
+        (
+            "aabb|." * 9 + "aabb|" + "aabb|." * 9,
+            True,
+            False,
+            {4: 19},
+        ),  # once it had no time to rest
         ("aabb." * 9, True, False, {4: 9}),
         (("a" * 20 + "|") * 15, True, False, {20: 15}),  # flat out
         ("xy" + "abcab" * 60, True, False, {2: 1, 5: 60}),

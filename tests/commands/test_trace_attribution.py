@@ -35,6 +35,10 @@ def test_each_phase_is_what_was_spent(known, client, spin, wait):
     assert case.cpu_ms.other_calls == near(0)
     assert_parts_add_up(case)
     assert ("spinning-wait" in finding_ids(result)) == bool(spin)
+    by_name = {each.name: each for each in case.calls}
+    assert by_name["clSetKernelArg"].calls == pytest.approx(40)
+    assert sum(each.wait_cpu_ms for each in case.calls) == near(case.cpu_ms.wait)
+    assert "clBuildProgram" not in by_name
     assert calls(result, "kernel") == {"grow": 600, "flip": 600}
     assert calls(result, "api")["clSetKernelArg"] == 1202
 

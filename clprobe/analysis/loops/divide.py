@@ -26,6 +26,7 @@ _LEAST_PIECES = 4
 _LEAST_REPEATS = 8
 _MOST_LAYERS = 100  # a pass through a model that ends in an output may repeat a layer this often
 _ALIKE = 0.7  # the share of the pieces that must recur; the scheduler adds pauses of its own
+_SELDOM = 0.08
 
 _NO_CUTS = np.zeros(0, np.int64)
 
@@ -61,11 +62,11 @@ def find_cuts(launches: Records, never_waits: bool, has_output: bool) -> Integer
     after_flush = np.flatnonzero(launches["flushed"][:-1]) + 1
     after_pause = np.flatnonzero(launches["paused"][1:]) + 1
     if _pieces_recur(launches, paced := np.intersect1d(after_pause, after_flush)):
-        return paced
+        return _with_missed(launches, paced)
     if not never_waits:
         return _NO_CUTS
     if not has_output and not len(after_flush) and _pieces_recur(launches, after_pause):
-        return after_pause
+        return _with_missed(launches, after_pause)
     if len(launches) < _LONG:
         return _NO_CUTS
     if len(cuts := _repeats(launches, after_flush, has_output)):
@@ -101,6 +102,20 @@ def _pieces_recur(launches: Records, cuts: Integers) -> bool:
         return False
     signatures = np.array([signature_of(piece) for piece in np.split(launches, cuts)])
     return bool(np.mean(occurrences(signatures) >= LEAST_RUNS) >= _ALIKE)
+
+
+def _with_missed(launches: Records, cuts: Integers) -> Integers:
+    """A program that is behind does not pause. A piece that is the usual one twice is two."""
+    pieces = np.split(launches["key"], cuts)
+    usual = pieces[int(occurrences(np.array([len(piece) for piece in pieces])).argmax())]
+    more = [
+        start + np.arange(len(usual), len(piece), len(usual))
+        for start, piece in zip(np.r_[0, cuts], pieces, strict=True)
+        if len(piece) > len(usual)
+        and np.array_equal(piece, np.tile(usual, len(piece) // len(usual)))
+    ]
+    # Where that would happen often, the longer pieces are work of their own.
+    return np.sort(np.concatenate([cuts, *more])) if len(more) < _SELDOM * len(pieces) else cuts
 
 
 def _repeats(launches: Records, after_flush: Integers, has_output: bool) -> Integers:
