@@ -17,6 +17,7 @@ def encode(plan: Plan) -> bytes:
             b"PLN1",
             _words(plan.platform, plan.device, plan.timeout_seconds),
             _numbers(plan.cpus),
+            _numbers(plan.context_hints),
             _blob(plan.source.encode()),
             _blob(plan.options.encode()),
             _list(plan.allocations, _allocation),

@@ -26,6 +26,7 @@ class Op(IntEnum):
     POLL = 12
     PREDICT = 13
     WAIT = 14  # clWaitForEvents
+    ARGUMENTS = 15  # sets those of `launches` again, as many frameworks do; native engine only
 
 
 class Queue(IntEnum):

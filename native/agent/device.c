@@ -4,6 +4,17 @@
 #include "host.h"
 #include "library.h"
 
+static cl_context make_context(const struct device *device) {
+    numbers hints = device->plan->context_hints;
+    intptr_t *properties = host_allocate(hints.count + 1, sizeof *properties); // ends with a 0
+    for (uint32_t i = 0; i < hints.count; i++)
+        properties[i] = (intptr_t)hints.at[i];
+    cl_context context =
+        CREATE(clCreateContext, hints.count ? properties : NULL, 1, &device->id, NULL, NULL);
+    free(properties);
+    return context;
+}
+
 static cl_program build(const struct device *device) {
     const struct plan *plan = device->plan;
     const char *source = plan->source.at;
@@ -35,16 +46,15 @@ static cl_mem allocate(cl_context context, const struct allocation *wanted) {
     return CREATE(clCreateBuffer, context, flags, wanted->size, data);
 }
 
-static cl_kernel make_kernel(const struct device *device, cl_program program,
-                             const struct launch *launch) {
-    cl_kernel kernel = CREATE(clCreateKernel, program, launch->function.at);
-    cl_uint index = 0;
+void device_set_arguments(const struct device *device, uint32_t index) {
+    const struct launch *launch = &device->plan->launches.at[index];
+    cl_kernel kernel = device->kernels[index];
+    cl_uint place = 0;
     for (uint32_t i = 0; i < launch->allocations.count; i++)
-        CALL(clSetKernelArg, kernel, index++, sizeof(cl_mem),
+        CALL(clSetKernelArg, kernel, place++, sizeof(cl_mem),
              &device->memory[launch->allocations.at[i]]);
     for (uint32_t i = 0; i < launch->integers.count; i++)
-        CALL(clSetKernelArg, kernel, index++, sizeof(cl_int), &launch->integers.at[i]);
-    return kernel;
+        CALL(clSetKernelArg, kernel, place++, sizeof(cl_int), &launch->integers.at[i]);
 }
 
 static cl_command_queue make_queue(const struct device *device, enum queue kind) {
@@ -83,9 +93,23 @@ static void prepare_steps(struct device *device, steps list) {
     }
 }
 
+static void prepare_variant(struct device *device, uint32_t index) {
+    // Sent at once, so that even after a crash the host knows which strategy to leave out.
+    char number[16];
+    snprintf(number, sizeof number, "%u", index);
+    capture_note("preparing", number);
+    host_send_capture();
+
+    const struct variant *variant = &device->plan->variants.at[index];
+    for (int slot = 0; slot < SLOTS; slot++) {
+        prepare_steps(device, variant->submit[slot]);
+        prepare_steps(device, variant->collect[slot]);
+    }
+}
+
 struct device device_prepare(const struct plan *plan) {
     struct device device = {.plan = plan, .id = library_device(plan->platform, plan->device)};
-    device.context = CREATE(clCreateContext, NULL, 1, &device.id, NULL, NULL);
+    device.context = make_context(&device);
     cl_program program = build(&device);
 
     device.memory = host_allocate(plan->allocations.count, sizeof(cl_mem));
@@ -93,15 +117,13 @@ struct device device_prepare(const struct plan *plan) {
         device.memory[i] = allocate(device.context, &plan->allocations.at[i]);
 
     device.kernels = host_allocate(plan->launches.count, sizeof(cl_kernel));
-    for (uint32_t i = 0; i < plan->launches.count; i++)
-        device.kernels[i] = make_kernel(&device, program, &plan->launches.at[i]);
-
-    for (uint32_t i = 0; i < plan->variants.count; i++) {
-        for (int slot = 0; slot < SLOTS; slot++) {
-            prepare_steps(&device, plan->variants.at[i].submit[slot]);
-            prepare_steps(&device, plan->variants.at[i].collect[slot]);
-        }
+    for (uint32_t i = 0; i < plan->launches.count; i++) {
+        device.kernels[i] = CREATE(clCreateKernel, program, plan->launches.at[i].function.at);
+        device_set_arguments(&device, i);
     }
+
+    for (uint32_t i = 0; i < plan->variants.count; i++)
+        prepare_variant(&device, i);
     return device;
 }
 

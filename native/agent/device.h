@@ -15,5 +15,6 @@ struct device {
 };
 
 struct device device_prepare(const struct plan *plan);
+void device_set_arguments(const struct device *device, uint32_t launch);
 void device_launch(const struct device *device, cl_command_queue queue, uint32_t launch,
                    cl_event *event);

@@ -136,6 +136,8 @@ struct plan plan_load(const char *path) {
     plan.device = read_number(in);
     plan.timeout_seconds = read_number(in);
     plan.cpus = read_indices(in, MAX_CPUS);
+    plan.context_hints = read_numbers(in);
+    require(plan.context_hints.count % 2 == 0, "a hint has no value");
     plan.source = read_blob(in);
     plan.options = read_blob(in);
     READ_LIST(in, plan.allocations, read_allocation);

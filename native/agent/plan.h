@@ -19,6 +19,7 @@ enum op {
     OP_POLL,
     OP_PREDICT,
     OP_WAIT,
+    OP_ARGUMENTS,
     OP_COUNT
 };
 
@@ -70,6 +71,7 @@ struct example {
 struct plan {
     uint32_t platform, device, timeout_seconds;
     numbers cpus;
+    numbers context_hints; // pairs of a property and its value
     blob source, options;
     LIST(struct allocation) allocations;
     LIST(struct launch) launches;

@@ -54,7 +54,8 @@ void steps_run(const struct device *device, const struct step *step, struct slot
 
     switch ((enum op)step->op) {
     case OP_WRITE:
-        CALL(clEnqueueWriteBuffer, queue, memory, false, 0, input.count, input.at, 0, NULL, NULL);
+        CALL(clEnqueueWriteBuffer, queue, memory, step->blocking, 0, input.count, input.at, 0, NULL,
+             NULL);
         break;
     case OP_LAUNCH:
         for (uint32_t i = 0; i < step->launches.count; i++)
@@ -108,6 +109,10 @@ void steps_run(const struct device *device, const struct step *step, struct slot
         break;
     case OP_WAIT:
         CALL(clWaitForEvents, 1, &slot->event);
+        break;
+    case OP_ARGUMENTS:
+        for (uint32_t i = 0; i < step->launches.count; i++)
+            device_set_arguments(device, step->launches.at[i]);
         break;
     case OP_COUNT:
         break;

@@ -6,9 +6,13 @@ from pathlib import Path
 import pytest
 
 import clprobe
+from clprobe.commands import rounds, workloads
 from clprobe.commands.workloads import choose_habits, find_source
+from clprobe.engine.engines import run_plan
+from clprobe.plan.plan import Op
 from clprobe.result import Event, Operator
 from clprobe.storage import results
+from clprobe.workload.habits import of_mnn
 from tests.driver import read_ledger
 from tests.workload.shapes import PHONE
 
@@ -74,6 +78,29 @@ def test_a_log_s_stand_in_flushes_as_mnn_does(known, engine, name, every):
     assert result.workload.framework == "MNN"
     assert "as MNN does" in result.notes[0]
     assert any("misses the" in note and "of its source" in note for note in result.notes)
+
+
+def test_the_native_engine_hands_the_hints_to_the_driver(known, monkeypatch):
+    known(name="FD630")
+    monkeypatch.setattr(
+        workloads, "of_mnn", lambda device, *flags: of_mnn(ADRENO, "buffer", "fp32")
+    )
+    with pytest.raises(clprobe.ClprobeError, match="clCreateContext failed with CL_INVALID_PROP"):
+        clprobe.run(workload=MNN_LOG, engine="native", strategy="finish", **QUICK)  # PoCL has none
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_mnn_s_transfers_block_and_go_through_host_memory(engine, monkeypatch):
+    plans = []
+    monkeypatch.setattr(
+        rounds, "run_plan", lambda *given: plans.append(given[2]) or run_plan(*given)
+    )
+    result = clprobe.run(workload=MNN_LOG, engine=engine, strategy="poll,poll+pipeline", **QUICK)
+    assert all(case.output_verified for case in result.cases)
+    plain, pipelined = (variant.submit[0] for variant in plans[0].variants[:2])
+    assert (plain[0].blocking, pipelined[0].blocking) == (True, False)
+    transfers = [step for step in (*plain, *pipelined) if step.op in (Op.WRITE, Op.READ)]
+    assert [plans[0].allocations[step.allocation].mappable for step in transfers] == [True] * 4
 
 
 def saved_trace(then, **changes):
