@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clprobe.analysis import run_calls
 from clprobe.analysis.cases import MS, compare_cases, make_case
 from clprobe.analysis.findings import advise
 from clprobe.analysis.inside import Fetch, look_inside
@@ -23,7 +24,7 @@ from clprobe.analysis.usage import (
 )
 from clprobe.capture.read import Capture, Records
 from clprobe.capture.records import Flag, Phase
-from clprobe.plan.plan import Op, Plan, Variant
+from clprobe.plan.plan import Op, Plan
 from clprobe.result import PHASES, Case, Event, Operator, Result, Role
 
 
@@ -40,21 +41,16 @@ def analyse_run(
     usage = _usage(plan, capture, blocks, roles)
     with_device = set_kernels_apart([usage], draft.device)
 
+    recorded = capture.spans[window_of(usage.windows, capture.spans["end"]) >= 0]
     cases = []
     for number, variant in enumerate(plan.variants[:count]):
-        checks = blocks[blocks["variant"] == number]
-        error = float(checks["error"].max())
+        case = make_case(variant.name, number, [usage], draft.conditions, origin)
+        case = _checked(case, blocks[blocks["variant"] == number], draft.workload.tolerance or 0)
         steps = (step for step in variant.submit[0] if step.op in (Op.LAUNCH, Op.REPLAY))
-        cases.append(
-            replace(
-                make_case(variant.name, number, [usage], draft.conditions, origin),
-                kernels_per_frame=sum(len(step.launches) for step in steps),
-                waits_per_frame=_waits(variant),
-                output_verified=error <= (draft.workload.tolerance or 0),
-                output_error=error if math.isfinite(error) else None,
-                output_crc32=int(checks["crc"][-1]),
-            )
-        )
+        kernels = sum(len(step.launches) for step in steps)
+        case = replace(case, kernels_per_frame=kernels, waits_per_frame=run_calls.waits(variant))
+        frames = recorded[recorded["variant"] == number]
+        cases.append(replace(case, calls=run_calls.calls(case, variant, frames, draft.device)))
     cases = compare_cases(cases, with_device)
     result = replace(
         draft,
@@ -67,14 +63,13 @@ def analyse_run(
     return advise(look_inside(result, windows, sensors, fetch))
 
 
-def _waits(variant: Variant) -> float:
-    """A read straight after a clFinish has nothing left to wait for."""
-    steps = (*variant.submit[0], *variant.collect[0])
-    return float(
-        sum(
-            step.op in (Op.FINISH, Op.WAIT) or (step.blocking and step.phase == Phase.WAIT)
-            for step in steps
-        )
+def _checked(case: Case, blocks: Records, tolerance: float) -> Case:
+    error = float(blocks["error"].max())
+    return replace(
+        case,
+        output_verified=error <= tolerance,
+        output_error=error if math.isfinite(error) else None,
+        output_crc32=int(blocks["crc"][-1]),
     )
 
 
@@ -124,6 +119,7 @@ def _roles(plan: Plan, capture: Capture) -> Mapping[int, Role]:
 def _usage(plan: Plan, capture: Capture, blocks: Records, roles: Mapping[int, Role]) -> Usage:
     windows = _windows(blocks, capture)
     frames = capture.spans[window_of(windows, capture.spans["end"]) >= 0]
+    run_calls.fold_flushes(frames)
     for number, variant in enumerate(plan.variants):
         if variant.copy_variant is not None:
             copies = capture.spans[capture.spans["variant"] == variant.copy_variant]

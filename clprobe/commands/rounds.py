@@ -66,6 +66,6 @@ def _culprit(job: Job, model: Model, plan: Plan, outcome: Outcome) -> Skipped | 
 
     begun = plan.blocks[: len(outcome.capture.blocks) + 1]
     frames = sum(block.lead_in + block.frames for block in begun) + _SPARE_FRAMES
-    job.progress(f"The driver failed in {suspect.name}: trying it without", None)
+    job.progress(f"The driver failed. Is {suspect.name} to blame?", None)
     control = job.trial(model, frames)
     return None if control.problem or control.interrupted else Skipped(suspect.name, outcome.fault)

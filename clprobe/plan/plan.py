@@ -8,6 +8,8 @@ from clprobe.capture.records import Phase
 from clprobe.workload.program import Allocation, Launch
 
 SLOTS = 2  # frames in flight; each slot has its own host copy, mapping and event
+# Where flushes are booked. No other step uses this phase, so their cost can be told apart.
+FLUSHING = Phase.OTHER_CALLS
 
 
 class Op(IntEnum):

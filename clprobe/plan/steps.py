@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from clprobe.capture.records import Phase
-from clprobe.plan.plan import Op, Queue, Step, Steps
+from clprobe.plan.plan import FLUSHING, Op, Queue, Step, Steps
 from clprobe.plan.strategy import WAITS, Strategy
 from clprobe.result import Device
 from clprobe.workload.program import Then
@@ -25,7 +25,7 @@ def frame_steps(strategy: Strategy, route: Route, device: Device) -> tuple[Steps
     """The steps that submit a frame, and those that collect it."""
     queue = Queue.THROTTLED if strategy.throttle else Queue.MAIN
     fetch = Op.MAP if strategy.map else Op.READ
-    flush = Step(Op.FLUSH, Phase.ENQUEUE, queue)
+    flush = Step(Op.FLUSH, FLUSHING, queue)
 
     # The last output stays mapped until its buffer is needed again, as a consumer would keep it.
     submit = [Step(Op.UNMAP, Phase.READBACK, queue)] if strategy.map else []
@@ -65,7 +65,7 @@ def _kernel_steps(strategy: Strategy, route: Route, queue: Queue, device: Device
         run.append(launch)
         then, after = route.then.get(launch), []
         if (then == "flush" and keeps_flushes) or (strategy.flush and count % strategy.flush == 0):
-            after.append(Step(Op.FLUSH, Phase.ENQUEUE, queue))
+            after.append(Step(Op.FLUSH, FLUSHING, queue))
         if then in ("wait", "read"):
             after += _mid_frame_wait(strategy, then == "read", queue, route.output)
         if after or len(run) == longest or count == len(route.launches):
@@ -82,5 +82,5 @@ def _mid_frame_wait(strategy: Strategy, reads: bool, queue: Queue, output: int) 
     read, mark = Step(Op.READ, Phase.READBACK, queue, output), Step(Op.MARK, Phase.WAIT, queue)
     return [
         read if reads else mark,
-        *(Step(op, Phase.ENQUEUE if op == Op.FLUSH else Phase.WAIT, queue) for op in sleep),
+        *(Step(op, FLUSHING if op == Op.FLUSH else Phase.WAIT, queue) for op in sleep),
     ]

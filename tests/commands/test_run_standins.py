@@ -14,6 +14,7 @@ from clprobe.result import Event, Operator
 from clprobe.storage import results
 from clprobe.workload.habits import of_mnn
 from tests.driver import read_ledger
+from tests.support import near
 from tests.workload.shapes import PHONE
 
 MNN_LOG = Path(__file__).parents[1] / "logs" / "fixtures" / "mnn-gpu.txt"
@@ -128,6 +129,22 @@ def test_a_trace_s_stand_in_keeps_its_flushes_waits_and_reads(known, engine, str
     assert last_frame(ledger).startswith(calls)
     assert (result.cases[0].output_verified, result.cases[0].waits_per_frame) == (True, 3)
     assert not any("theirs" in each.name + each.type for each in result.operators)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_costly_flushes_are_as_costly_in_the_stand_in_and_get_the_blame(known, engine):
+    known(flush_us=400)
+    trace = saved_trace(["flush"] * 10 + ["read"])
+    result = clprobe.run(
+        workload=trace, engine=engine, strategy="blocking", size=8, rounds=1, frames=20
+    )
+    (case,) = result.cases
+    costliest = case.calls[0]
+    assert (costliest.name, costliest.calls, costliest.cpu_ms) == ("clFlush", 10, near(4.0))
+    assert (case.cpu_ms.other_calls, case.cpu_ms.enqueue > costliest.cpu_ms) == (0, True)
+    in_calls = case.cpu_ms.upload + case.cpu_ms.enqueue + case.cpu_ms.wait + case.cpu_ms.readback
+    assert sum(each.cpu_ms for each in case.calls) == pytest.approx(in_calls)
+    assert [each.cause for each in result.findings if each.id == "enqueue-bound"] == ["clFlush"]
 
 
 def test_every_option_gives_the_reference_output_across_waits_in_mid_frame(known):
