@@ -10,7 +10,7 @@ import numpy as np
 
 from clprobe.analysis.clocks import SAMPLE_DELAY
 from clprobe.analysis.loops import Loops, find_loops
-from clprobe.analysis.loops.start_up import loops_in
+from clprobe.analysis.loops.work import loops_in
 from clprobe.capture.read import Capture, Integers, Records
 from clprobe.capture.records import Flag
 
@@ -83,8 +83,10 @@ def count_warm_up(frames: Records, runs: Records, spans: Records) -> int:
     holders = np.searchsorted(finishes, once)
     count = 1 + int(holders[holders <= early].max(initial=0))
 
-    while count < len(frames) // 2 and lengths[count - 1] > _SLOW * slow:
-        count += 1
+    # Slow frames that go on for longer are a part of the work.
+    lagging = int(np.argmin(np.r_[lengths[count - 1 :] > _SLOW * slow, False]))
+    if count + lagging <= max(early, min(_FIRST_FRAMES, len(frames) // 2)):
+        count += lagging
     # Frames that were already under way have spent part of their CPU in the start-up.
     under_way = int(np.flatnonzero(frames["begin"] < finishes[count - 1]).max(initial=0)) + 1
     count = max(count, under_way) if under_way <= len(frames) // 2 else count

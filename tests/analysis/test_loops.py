@@ -124,6 +124,7 @@ def test_frames_are_found_across_batches_that_were_cut_in_mid_frame():
         (join.fixed_patterns, "a b c a b " * 8, {5: 8}),
         (join.fixed_patterns, "dddd! t! t! t! " * 8, {4: 8, 1: 24}),
         (join.fixed_patterns, "t! t! t! dddd! " * 8, {4: 8, 1: 24}),
+        (join.fixed_patterns, "t! dd! t! eee! " * 8, {1: 16, 2: 8, 3: 8}),
         (join.fixed_successors, "a! bb! ccc! " * 5, {6: 5}),
         (join.fixed_successors, "a! bb! " * 4 + "dddd! a! bb! " * 4, {3: 8, 4: 4}),
         (join.fixed_successors, "a! bb! a! a! bb! bb! " * 4, {1: 12, 2: 12}),
@@ -172,6 +173,8 @@ def trials(kernel, ending=""):
         ("", "first! " * 30 + "second! " * 30),
         ("", "first " * 30 + "second! " * 30),
         ("", "model! " * 30 + trials("a") + "model! " * 30),
+        ("", "aaaa " * 30 + "second! " * 30),
+        ("", ("first" * 9 + "! ") * 8 + "second! " * 30),
         ("", "a " * 1000 + "check! " * 3),
         ("", randomly(60, lambda random: f"a/{random.randrange(5)}!")),
     ],
@@ -185,7 +188,8 @@ def test_start_up(before, after):
 
 def test_tuning_is_no_loop_even_with_nothing_after_it():
     assert start_up.is_tuning(loops_in(trials("a"))[0]).all()
-    assert not start_up.is_tuning(loops_in(trials("a", "!"))[0]).any()
+    for model in trials("a", "!"), trials("ab"), trials("a", " ."):
+        assert not start_up.is_tuning(loops_in(model)[0]).any()
 
 
 DETECT, TRACK = "d" * 20 + "! ", "tttt! "
@@ -202,11 +206,13 @@ DETECT, TRACK = "d" * 20 + "! ", "tttt! "
         (randomly(100, lambda r: "ddddd! " + ("c" * 9 + "! ") * r.randrange(5)), 100),
         (randomly(100, lambda r: DETECT + TRACK * r.randrange(1, 5) + "."), 100),
         (randomly(100, lambda r: "dddddddtttt!" if r.random() < 0.3 else TRACK), 100),
+        (randomly(100, lambda r: r.choice(["dddd! .", "tttt! ."])), 100),
+        ((DETECT + TRACK * 2 + DETECT) * 30 + DETECT + TRACK * 5, 61),
         (DETECT * 40 + TRACK * 60, 100),
         ((DETECT * 30 + TRACK * 50) * 3, 240),
         (("p" * 90 + "! " + TRACK * 40 + ". ") * 6, 240),  # prompts, then tokens
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_pace(text, frames):
     assert pace.frames_among(*loops_in(text)).sum() == frames

@@ -53,7 +53,8 @@ def divide_batches(work: Work, launches: Mapping[int, Records]) -> Work:
             whole[stream] = False
             parts = np.split(entries, cuts)
             pieces.append(_pieces(batches[stream], parts))
-            examples.update(zip(pieces[-1]["signature"].tolist(), parts, strict=True))
+            # The last piece is the least typical, since the program's final wait follows it.
+            examples.update(zip(pieces[-1]["signature"][::-1].tolist(), parts[::-1], strict=True))
     return Work(in_lanes(np.concatenate([batches[whole], *pieces])), examples)
 
 

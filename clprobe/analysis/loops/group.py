@@ -1,7 +1,7 @@
 """Grouping runs that do the same work into loops.
 
 Runs with the same kernels in the same order are one loop, whatever their sizes, queue or thread.
-So are runs whose launches depend a little on the input.
+So are runs on one queue whose launches depend a little on the input.
 """
 
 from collections import Counter, defaultdict
@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from clprobe.analysis.loops.work import LEAST_RUNS, NO_LOOP, Work, occurrences
+from clprobe.analysis.loops.work import LEAST_RUNS, NO_LOOP, Work, groups, occurrences
 from clprobe.capture.read import Integers, Records
 
 _SHARED = 0.85  # two versions of a model share at least this much of the longer one's launches
 _NEIGHBOURS = 8  # each kind of run is held against this many, so that the time stays linear
+_MOST_LOOPS = 200  # the lightest of any more count as work that does not recur
 _MANY_VERSIONS = 5
 _USUAL = 0.4  # a version with this share of its kernels' runs is a model in its own right
 
@@ -25,11 +26,14 @@ def loop_of_runs(runs: Records, work: Work) -> Integers:
         runs["signature"], return_index=True, return_inverse=True, return_counts=True
     )
     kinds = [Counter(work.keys_of(run)) for run in runs[firsts]]
+    queues = [set(runs["queue"][places].tolist()) for places in groups(kind)]
     loop = np.arange(len(kinds))
     for one, other in (*near_twins(kinds), *shapeless(kinds, counts.tolist())):
-        if loop[one] != loop[other]:
+        if loop[one] != loop[other] and queues[one] & queues[other]:
             loop[loop == loop[other]] = loop[one]
-    return only_recurring(loop[kind])
+    loop = only_recurring(loop[kind])
+    weights = np.bincount(loop[loop != NO_LOOP], runs["kernels"][loop != NO_LOOP])
+    return np.where(np.isin(loop, np.argsort(-weights)[:_MOST_LOOPS]), loop, NO_LOOP)
 
 
 def only_recurring(loop: Integers) -> Integers:

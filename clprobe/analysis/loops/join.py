@@ -6,12 +6,19 @@ Each pass takes runs in lanes, and says for each whether it continues the run be
 import numpy as np
 
 from clprobe.analysis.loops.period import repetition
-from clprobe.analysis.loops.work import LEAST_RUNS, PAUSE, Mask, groups, has, occurrences
+from clprobe.analysis.loops.work import (
+    FEW_KERNELS,
+    LEAST_RUNS,
+    PAUSE,
+    Mask,
+    groups,
+    has,
+    occurrences,
+)
 from clprobe.capture.read import Records
 from clprobe.capture.records import BatchFlag
 
-FEW_KERNELS = 4  # a batch of no more, without an output, is a step of a model and not a model
-_NEARLY_ALWAYS = 0.9
+_NEARLY_ALWAYS = 0.96
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it mixes bits and loses none
 
 
@@ -63,6 +70,7 @@ def merge(runs: Records, joins: Mask) -> Records:
     merged = runs[firsts]
     for name in "kernels", "batches", "flushes", "uploaded", "downloaded":
         merged[name] = np.add.reduceat(runs[name], firsts)
+    merged["unmixed"] = np.logical_and.reduceat(runs["unmixed"], firsts)
     merged["flags"] = np.bitwise_or.reduceat(runs["flags"], firsts)
     for name in "end", "done", "finish":
         merged[name] = runs[name][firsts + lengths - 1]
@@ -92,8 +100,7 @@ def _starts_afresh(runs: Records) -> Mask:
 
 
 def _is_one_model(pattern: Records) -> bool:
-    """A model has a beginning and an end. In D T T T, T is a model that runs more often than D."""
+    """A model begins and ends with parts of its own. In D T T T, T is a more frequent model."""
     if pattern["kernels"].max() <= FEW_KERNELS and not has(pattern, BatchFlag.OUTPUT).any():
         return True
-    parts = pattern["signature"]
-    return bool(parts[0] != parts[1] and parts[-1] not in parts[:-1])
+    return bool((occurrences(pattern["signature"])[[0, -1]] == 1).all())

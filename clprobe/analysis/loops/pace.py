@@ -7,11 +7,11 @@ thing that it finds. While the chosen loop is not running at all, another takes 
 
 import numpy as np
 
-from clprobe.analysis.loops.start_up import is_steps, loops_in
-from clprobe.analysis.loops.work import NO_LOOP, PAUSE, Mask, Work
+from clprobe.analysis.loops.start_up import is_chore
+from clprobe.analysis.loops.work import NO_LOOP, PAUSE, Mask, Work, loops_in
 from clprobe.capture.read import Records
 
-_AS_OFTEN = 0.9  # of loops that run about as often, the one with most launches sets the pace
+_AS_OFTEN = 0.98  # of loops that run about as often, the one with most launches sets the pace
 _LONG_STOP = 10  # periods; a loop that stops for longer has handed over
 _LEAST_STAND_INS = 5  # runs of other loops during such a stop, for them to be frames
 _SOMETIMES = 0.05
@@ -28,7 +28,11 @@ def frames_among(runs: Records, work: Work) -> Mask:
         if not is_open.any():
             break
         pace = pace_setter(runs[is_open])
-        loops = [each for each in loops_in(runs[is_open]) if _is_run_of(each[0], pace[0], work)]
+        loops = [
+            each
+            for each in loops_in(runs[is_open])
+            if _is_run_of(each[0], pace[0], work) or _fills_in(each, pace, runs)
+        ]
         is_frame |= is_open & np.isin(runs["loop"], [each["loop"][0] for each in loops])
         is_open &= ~is_frame
         is_open[is_open] = _in_stops(runs["finish"][is_open], runs["finish"][is_frame], pace)
@@ -38,10 +42,10 @@ def frames_among(runs: Records, work: Work) -> Mask:
 def pace_setter(runs: Records) -> Records:
     """The runs of the loop that sets the pace."""
     loops = loops_in(runs)
-    models = [each for each in loops if not is_steps(each) and len(each) >= _LEAST_STAND_INS]
+    models = [each for each in loops if not is_chore(each) and len(each) >= _LEAST_STAND_INS]
     loops = sorted(models or loops, key=lambda each: -each["kernels"].sum())
     most = max(map(len, loops))
-    frequent = next(each for each in loops if len(each) >= _AS_OFTEN * most)
+    frequent = next(each for each in loops if len(each) + 1 >= _AS_OFTEN * most)
     callers = (each for each in loops if each is not frequent and _calls_for(each, frequent, runs))
     return max(callers, key=len, default=frequent)
 
@@ -61,9 +65,17 @@ def _calls_for(caller: Records, called: Records, runs: Records) -> bool:
     return bool((is_left_out and leads) or keeps_time)
 
 
-def _scatter(loop: Records) -> float:
+def _fills_in(loop: Records, pace: Records, runs: Records) -> bool:
+    """Whether a program that keeps time runs this loop whenever it skips the other."""
+    both = np.sort(np.concatenate([loop, pace]), order="begin")
+    if np.percentile(_rest(both, runs), 100 * _SOMETIMES) < PAUSE:
+        return False
+    return _scatter(both, "begin") < min(_CLOCKLIKE, _scatter(pace, "begin") / 2)
+
+
+def _scatter(loop: Records, moment: str = "finish") -> float:
     """Of the intervals between its runs. The longest are clipped, since hiccups cause them."""
-    intervals = np.diff(loop["finish"])
+    intervals = np.diff(loop[moment])
     if not len(intervals):
         return 0.0
     intervals = np.minimum(intervals, np.percentile(intervals, 95))
@@ -91,6 +103,10 @@ def _is_run_of(run: Records, pace: Records, work: Work) -> bool:
 def _in_stops(times: Records, frames: Records, pace: Records) -> Mask:
     """Which of these times lie where the frames have stopped, among enough others."""
     period = np.median(np.diff(pace["finish"])) if len(pace) > 1 else 0
-    is_stop = np.r_[True, np.diff(frames) > _LONG_STOP * period, True]
+    if not len(times):
+        return np.zeros(0, bool)
+    # What the first and last frames call for comes just outside them, and is no stop.
+    before, after = np.array([frames[0] - times[0], times[-1] - frames[-1]]) > 2 * period
+    is_stop = np.r_[before, np.diff(frames) > _LONG_STOP * period, after]
     gap = np.searchsorted(frames, times)
     return np.asarray(is_stop[gap] & (np.bincount(gap)[gap] >= _LEAST_STAND_INS))

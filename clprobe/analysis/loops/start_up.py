@@ -6,50 +6,115 @@ both count, so start-up must show itself by more than coming first.
 
 import numpy as np
 
-from clprobe.analysis.loops.join import FEW_KERNELS
-from clprobe.analysis.loops.work import LEAST_RUNS, NO_LOOP, Mask, groups, has
+from clprobe.analysis.loops.work import FEW_KERNELS, LEAST_RUNS, PAUSE, Mask, has, loops_in
 from clprobe.capture.read import Records
 from clprobe.capture.records import BatchFlag
 
 _MANY_SIZES = 4  # a tuner tries at least this many local sizes
 _FEW_RUNS = 10  # a warm-up has fewer
-_EARLY = 0.1  # a loop has not yet taken over while no more than this share of its runs is done
+_SELDOM = 0.1
 _MOST_SUCCESSORS = 16  # only this many loops, the heaviest, are tried as the one that takes over
 
 
-def loops_in(runs: Records) -> list[Records]:
-    """The runs of each loop."""
-    members = (runs[places] for places in groups(runs["loop"]))
-    return [each for each in members if each["loop"][0] != NO_LOOP]
-
-
 def is_tuning(runs: Records) -> Mask:
-    """The runs of loops that try one size after another, and look at no output."""
-    tuners = [each["loop"][0] for each in loops_in(runs) if _tunes(each)]
-    return np.isin(runs["loop"], tuners)
+    """The runs of loops that time a kernel at many sizes, and look at no output."""
+    return np.isin(runs["loop"], [each["loop"][0] for each in loops_in(runs) if _tunes(each)])
 
 
-def is_steps(loop: Records) -> bool:
-    """Whether it waits after every kernel or so, and hardly ever reads an output."""
-    small = loop["kernels"].sum() <= FEW_KERNELS * loop["batches"].sum()
-    return bool(small and has(loop, BatchFlag.OUTPUT).mean() < _EARLY)
+def is_chore(loop: Records) -> bool:
+    """Whether it runs one kernel at a time and reads nothing, as in tuning or loading weights."""
+    return _is_one_kernel(loop) and has(loop, BatchFlag.OUTPUT).mean() < _SELDOM
 
 
 def end_of_preparation(runs: Records) -> int:
     """When the last loop of start-up finished, or 0. `runs` are in the order of finishing."""
     loops = loops_in(runs)
-    ends = [0, *(_end_of_own_tuning(each) for each in loops)]
     lasting = sorted((each for each in loops if not _tunes(each)), key=_launches, reverse=True)
+    lasting = lasting[:_MOST_SUCCESSORS]
+    ends = [0, *map(_end_of_own_tuning, loops)]
     for loop in loops:
         end = int(loop["finish"][-1])
-        has_begun = [_has_begun(other, end) for other in lasting[:_MOST_SUCCESSORS]]
-        pairs = list(zip(lasting, has_begun, strict=False))
-        successors = [other for other, begun in pairs if not begun]
+        successors = (other for other in lasting if _is_yet_to_come(other, end))
         # Setting up a second model while the first is at work is part of the steady state.
-        is_midway = any(begun and _is_at_work(other, loop) for other, begun in pairs)
+        is_midway = any(other is not loop and _has_worked(other, end) for other in lasting)
         if not is_midway and any(_prepares(loop, other) for other in successors):
             ends.append(end)
     return max(ends)
+
+
+def _is_yet_to_come(loop: Records, time: int) -> bool:
+    done = _runs_until(loop, time)
+    return done <= max(_SELDOM * len(loop), 1) and len(loop) - done >= LEAST_RUNS
+
+
+def _has_worked(loop: Records, time: int) -> bool:
+    is_model = has(loop, BatchFlag.OUTPUT).mean() > 0.5
+    return is_model and _runs_until(loop, time) >= _FEW_RUNS and not _is_yet_to_come(loop, time)
+
+
+def _prepares(loop: Records, successor: Records) -> bool:
+    """Whether a loop that is over before its successor begins only prepared for it."""
+    signs = _is_warm_up, _is_part_of_first_run, _loads_weights, _tries_sizes, _is_timed
+    return _tunes(loop) or any(sign(loop, successor) for sign in signs)
+
+
+def _is_warm_up(loop: Records, successor: Records) -> bool:
+    return len(loop) < _FEW_RUNS and 2 * _launches(loop) < _launches(successor)
+
+
+def _is_part_of_first_run(loop: Records, successor: Records) -> bool:
+    """A first run that follows other work with no output between them is left in its batches."""
+    usual = _launches(successor) / len(successor)
+    return _launches(loop) <= usual and not has(loop, BatchFlag.OUTPUT).any()
+
+
+def _loads_weights(loop: Records, successor: Records) -> bool:
+    """A kernel that converts weights runs once for each layer, and a wait follows each launch."""
+    is_single = _launches(loop) == loop["batches"].sum()
+    is_minor = len(loop) < _FEW_RUNS * len(successor) or _sizes(loop) > 1
+    return is_chore(loop) and is_single and is_minor and not is_chore(successor)
+
+
+def _tries_sizes(loop: Records, _: Records) -> bool:
+    """Each size is tried and dropped, whereas the sizes of a changing input come back."""
+    changes = np.count_nonzero(np.diff(loop["sizes"]))
+    return _is_one_kernel(loop) and _sizes(loop) >= _MANY_SIZES and changes < 2 * _sizes(loop)
+
+
+def _is_timed(loop: Records, successor: Records) -> bool:
+    """A tuner reads its times from a queue with profiling, which the real work does without."""
+    profiled, still = (has(each, BatchFlag.PROFILED) for each in (loop, successor))
+    return bool(loop["unmixed"].all() and _sizes(loop) > 1 and profiled.all() and not still.any())
+
+
+def _tunes(loop: Records) -> bool:
+    rests = np.median(loop["begin"][1:] - loop["finish"][:-1]) >= PAUSE
+    tries = is_chore(loop) and _sizes(loop) >= _MANY_SIZES
+    return tries and not rests and not _end_of_own_tuning(loop)
+
+
+def _end_of_own_tuning(loop: Records) -> int:
+    """A program of one kernel tunes it and then runs that same kernel, at the size that won."""
+    outputs = has(loop, BatchFlag.OUTPUT)
+    changes = np.flatnonzero(np.diff(loop["sizes"] + outputs)) + 1
+    if not len(changes) or not _is_one_kernel(loop):
+        return 0
+    trials, settled = np.split(loop, changes[-1:])
+    if len(settled) < _FEW_RUNS // 2 or len(changes) > 2 * _sizes(trials):
+        return 0
+    reads_now = outputs[-1] and not outputs[: len(trials)].any()
+    outlasts_trials = len(settled) >= LEAST_RUNS * len(trials) / len(changes)
+    has_settled = _sizes(trials) >= _MANY_SIZES and outlasts_trials
+    return int(trials["finish"][-1]) if reads_now or has_settled else 0
+
+
+def _is_one_kernel(loop: Records) -> bool:
+    """Whether each batch is one kernel, launched once or a few times."""
+    return bool(loop["unmixed"].all() and _launches(loop) <= FEW_KERNELS * loop["batches"].sum())
+
+
+def _runs_until(loop: Records, time: int) -> int:
+    return int(np.searchsorted(loop["finish"], time, "right"))
 
 
 def _launches(loop: Records) -> int:
@@ -58,54 +123,3 @@ def _launches(loop: Records) -> int:
 
 def _sizes(loop: Records) -> int:
     return len(np.unique(loop["sizes"]))
-
-
-def _tunes(loop: Records) -> bool:
-    return is_steps(loop) and _sizes(loop) >= _MANY_SIZES and not _end_of_own_tuning(loop)
-
-
-def _has_begun(loop: Records, time: int) -> bool:
-    done = int(np.searchsorted(loop["finish"], time, "right"))
-    return done > max(_EARLY * len(loop), 1) or len(loop) - done < LEAST_RUNS
-
-
-def _is_at_work(other: Records, loop: Records) -> bool:
-    """Whether another loop had done real work by the time that this one ended."""
-    done = np.searchsorted(other["finish"], loop["finish"][-1], "right")
-    return bool(
-        other is not loop and done >= _FEW_RUNS and has(other, BatchFlag.OUTPUT).mean() > 0.5
-    )
-
-
-def _prepares(loop: Records, successor: Records) -> bool:
-    """Whether a loop that is over before its successor begins only prepared for it."""
-    period = np.median(np.diff(successor["finish"]))
-    is_brief = len(loop) < min(_FEW_RUNS, len(successor) + 1) or (
-        loop["finish"][-1] - loop["begin"][0] < period and not has(loop, BatchFlag.OUTPUT).any()
-    )
-    is_profiled = (
-        has(loop, BatchFlag.PROFILED).all() and not has(successor, BatchFlag.PROFILED).any()
-    )
-    only_times = is_steps(loop) and (
-        _sizes(loop) > 1 or (not is_steps(successor) and len(loop) < _FEW_RUNS * len(successor))
-    )
-    # Each size is tried a few times and dropped, while those of a changing input come back.
-    tries_sizes = _sizes(loop) >= _MANY_SIZES and loop["kernels"].max() <= _FEW_RUNS and (
-        np.count_nonzero(np.diff(loop["sizes"])) < 2 * _sizes(loop)
-    )  # fmt: skip
-    return bool(is_brief or is_profiled or only_times or tries_sizes)
-
-
-def _end_of_own_tuning(loop: Records) -> int:
-    """A program of one kernel tunes and then runs that same kernel, at the size that won."""
-    versions = loop["sizes"] + has(loop, BatchFlag.OUTPUT)
-    changes = np.flatnonzero(np.diff(versions)) + 1
-    if not len(changes):
-        return 0
-    trials, settled = loop[: changes[-1]], loop[changes[-1] :]
-    if len(settled) < _FEW_RUNS // 2 or len(changes) > 2 * _sizes(trials):
-        return 0
-    lasts = len(settled) >= LEAST_RUNS * len(trials) / len(changes)
-    reads_now = has(settled, BatchFlag.OUTPUT).all() and not has(trials, BatchFlag.OUTPUT).any()
-    has_tried_many = _sizes(trials) >= _MANY_SIZES and trials["kernels"].max() <= _FEW_RUNS
-    return int(trials["finish"][-1]) if reads_now or (lasts and has_tried_many) else 0

@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 
 NO_LOOP = -1
 LEAST_RUNS = 3  # work that comes fewer times is not said to recur
+FEW_KERNELS = 4  # a batch of no more, without an output, is a step of a model and not a model
 PAUSE = 2_000_000  # nanoseconds without work on a queue; the library uses the same figure
 # No pipeline has more frames than this in flight. A batch whose end was seen later than that was
 # not waited for: the program learned of it in passing.
@@ -27,6 +28,7 @@ RUN = np.dtype(
     [
         *BATCH.descr,
         *((name, "<i8") for name in ("lane", "first", "batches", "finish", "loop")),
+        ("unmixed", "?"),  # none of its batches launches two different kernels
     ]
 )
 
@@ -64,6 +66,12 @@ def groups(labels: Records) -> Iterator[Integers]:
     order = np.argsort(labels, kind="stable")
     if len(order):
         yield from np.split(order, np.flatnonzero(labels[order][1:] != labels[order][:-1]) + 1)
+
+
+def loops_in(runs: Records) -> list[Records]:
+    """The runs of each loop."""
+    members = (runs[places] for places in groups(runs["loop"]))
+    return [each for each in members if each["loop"][0] != NO_LOOP]
 
 
 def occurrences(labels: Records) -> Integers:
@@ -109,6 +117,9 @@ def runs_of(work: Work) -> Records:
     lanes = batches[["queue", "tid"]]
     runs["lane"][1:] = np.cumsum(lanes[1:] != lanes[:-1])
     runs["first"], runs["batches"] = np.arange(len(runs)), 1
+    _, firsts, kind = np.unique(batches["signature"], return_index=True, return_inverse=True)
+    keys = (work.launches_of(batch)["key"] for batch in batches[firsts])
+    runs["unmixed"] = np.array([(each == each[:1]).all() for each in keys], bool)[kind]
 
     early, later = runs[:-_DEEPEST_PIPELINE], runs[_DEEPEST_PIPELINE:]
     early["done"][(early["lane"] == later["lane"]) & (early["done"] > later["begin"])] = 0
