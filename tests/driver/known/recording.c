@@ -46,10 +46,8 @@ cl_int tape_add(struct tape *tape, cl_kernel kernel, cl_uint dimensions, const s
 // Does all that a replay does but run the kernels, which the caller then enqueues.
 void tape_play(struct tape *tape, struct queue *queue, cl_uint waits, const cl_event *list) {
     static atomic_long replays;
-    if (fault_is_due("replay-crash", &replays)) {
-        signal(SIGSEGV, SIG_DFL); // PoCL's compiler has a handler that would return
-        raise(SIGSEGV);
-    }
+    while (fault_is_due("replay-crash", &replays))
+        raise(SIGSEGV); // PoCL's compiler has a handler that returns the first time
     device_begin_batch(queue);
     burn(knobs.replay_us + tape->count * knobs.replayed_ns / 1000);
     threads_submit(0, 1);

@@ -1,0 +1,40 @@
+"""clprobe doctor: check that clprobe can be trusted on a device."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clprobe.cli.from_options import from_options
+from clprobe.options.doctor import DoctorOptions
+
+
+@from_options(DoctorOptions)
+def command(
+    options: DoctorOptions,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the saved file's JSON.")] = False,
+) -> None:
+    """Check that clprobe works on a device, and save one file for a bug report."""
+    from clprobe.cli.progress import progress_bar
+    from clprobe.commands.doctor import examine
+    from clprobe.report import terminal
+    from clprobe.report.checkup import document
+    from clprobe.storage import checkup as storage
+
+    output = None if options.output is None else Path(options.output)
+    storage.check_place(output)
+    with progress_bar() as progress:
+        checkup = examine(options, progress)
+
+    saved = None
+    try:
+        saved = storage.save(checkup, output)
+    finally:  # if the disk is full, the answer is still worth seeing
+        if as_json:
+            typer.echo(storage.to_json(checkup), nl=False)
+        else:
+            terminal.show_blocks(list(document(checkup, saved)))
+    if checkup.interrupted:
+        raise KeyboardInterrupt
+    if checkup.failed:
+        raise typer.Exit(1)

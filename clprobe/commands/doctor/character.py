@@ -1,0 +1,79 @@
+"""One short `run`, and what it says of the driver: its waits, launches, flushes and replays."""
+
+from statistics import median
+
+from clprobe.analysis.of_run import analyse_run
+from clprobe.analysis.stats import ratio_interval
+from clprobe.capture.runtimes import kernels_run_in
+from clprobe.commands.doctor.patient import Patient, what_stopped
+from clprobe.commands.job import Model
+from clprobe.plan.schedule import Schedule
+from clprobe.result import Case, Result
+from clprobe.storage.checkup import Character, Check
+from clprobe.workload.builtin import detector
+
+_PLAIN, _FLUSHING, _REPLAYING = "finish", "finish+flush=1", "finish+replay"
+# Large enough for the device to fall behind the host, so that there is a wait to look at.
+_GPU_SIZE, _CPU_SIZE = 288, 96
+_SCHEDULE = Schedule(rounds=6, frames=3)
+# A sleeping wait takes some tens of microseconds of CPU. A spinning one takes the whole wait, or
+# its share of a core that is busy with other work.
+_SHORTEST_WAIT_MS, _SPINNING_SHARE = 0.5, 0.3
+
+
+def large_model(patient: Patient) -> Model:
+    on_host = kernels_run_in(patient.device) != "hardware"
+    return patient.model(detector, _CPU_SIZE if on_host else _GPU_SIZE)
+
+
+def measurement(patient: Patient) -> Result | str:
+    """The result, or else why there is none."""
+    names = [_PLAIN]
+    names += [] if patient.has("failed", "flush") else [_FLUSHING]
+    names += [_REPLAYING] if patient.has("passed", "replay") else []
+    model = patient.once(large_model)
+    plan = patient.plan(model, names, _SCHEDULE)
+    outcome = patient.run(plan, compiles=True)
+    if outcome.problem:
+        return what_stopped(outcome)
+    sensors = patient.choice.target.facts.sensors
+    return analyse_run(patient.draft("detector", model), plan, outcome.capture, sensors)
+
+
+def character(result: Result, replay: Check) -> Character:
+    cases = {case.name: case for case in result.cases}
+    plain = cases[_PLAIN]
+    launch_us = _submitting_us(plain)
+    wait_cpu, wait_wall = (
+        median(each["wait"]) for each in (plain.series.cpu_ms, plain.series.wall_ms)
+    )
+    only_waits = kernels_run_in(result.device) in ("hardware", "workers")
+    can_tell = only_waits and wait_wall >= _SHORTEST_WAIT_MS
+    replaying = cases.get(_REPLAYING)
+    return Character(
+        spins=wait_cpu > _SPINNING_SHARE * wait_wall if can_tell else None,
+        wait_cpu_ms=wait_cpu,
+        wait_ms=wait_wall,
+        launch_us=median(launch_us),
+        launch_caller_us=median(_submitting_us(plain, with_threads=False)),
+        flush_us=_extra(launch_us, _submitting_us(cases[_FLUSHING]))
+        if _FLUSHING in cases
+        else None,
+        replays=replay.status == "passed",
+        replayed_launch_us=median(_submitting_us(replaying)) if replaying else None,
+    )
+
+
+def _submitting_us(case: Case, with_threads: bool = True) -> list[float]:
+    """In each round, the CPU for one launch. The driver's threads are taken to be submitting."""
+    return [
+        1000 * (cpu.enqueue + with_threads * cpu.driver_threads) / case.kernels_per_frame
+        for cpu in (each.cpu_ms for each in case.rounds)
+    ]
+
+
+def _extra(before: list[float], after: list[float]) -> float:
+    """0 unless the rounds agree that there is more."""
+    pairs = list(zip(before, after, strict=True))
+    _, low, _ = ratio_interval(pairs)
+    return median(b - a for a, b in pairs) if low and low > 1 else 0.0
