@@ -61,17 +61,23 @@ def build(folder: Path, abis: Iterable[str]) -> None:
         list(pool.map(build_one, abis))
 
 
-def compile_for(abi: str, files: Sequence[Path], output: Path) -> None:
+def compile_for(
+    abi: str, files: Sequence[Path], output: Path, libraries: Sequence[Path] = ()
+) -> None:
     """Builds a library if the output's name ends in .so, and otherwise a program."""
     if abi.startswith("android"):
         with tempfile.TemporaryDirectory() as scratch:
-            _compile_for_android(abi, files, output.resolve(), Path(scratch))
+            _compile_for_android(abi, files, libraries, output.resolve(), Path(scratch))
         return
     kind = ["-shared", "-Wl,-Bsymbolic"] if output.suffix == ".so" else ["-pie"]
-    _run([*ZIG, "cc", "-target", TRIPLES[abi], *FLAGS, *kind, "-s", *files, "-o", output])
+    _run(
+        [*ZIG, "cc", "-target", TRIPLES[abi], *FLAGS, *kind, "-s", *files, *libraries, "-o", output]
+    )
 
 
-def _compile_for_android(abi: str, files: Sequence[Path], output: Path, scratch: Path) -> None:
+def _compile_for_android(
+    abi: str, files: Sequence[Path], libraries: Sequence[Path], output: Path, scratch: Path
+) -> None:
     compiler, linker = _android_tools(abi)
     stubs = [_stub(library, compiler, linker, scratch) for library in ("libdl.so", "libc.so")]
     if output.suffix == ".so":
@@ -87,7 +93,20 @@ def _compile_for_android(abi: str, files: Sequence[Path], output: Path, scratch:
     for file, compiled in zip(files, objects, strict=True):
         _run([*compiler, *FLAGS, "-c", file, "-o", compiled])
     layout = ["-zmax-page-size=16384", "-znow", "-zrelro", "-znoexecstack", "--hash-style=both"]
-    _run([*linker, *kind, *layout, "--no-undefined", "-s", *objects, *stubs, "-o", output])
+    _run(
+        [
+            *linker,
+            *kind,
+            *layout,
+            "--no-undefined",
+            "-s",
+            *objects,
+            *libraries,
+            *stubs,
+            "-o",
+            output,
+        ]
+    )
 
 
 def _android_tools(abi: str) -> tuple[Command, Command]:

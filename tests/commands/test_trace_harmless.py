@@ -164,17 +164,6 @@ def test_in_production_the_library_alone_cures_a_spin_and_writes_nothing(known, 
     assert [path.name for path in Path().iterdir()] == ["ledger"]
 
 
-def test_wrap_sh_leaves_a_capture_that_report_opens(launcher, tmp_path):
-    folder = tmp_path / "~~a1==" / "com.example.app-b2==" / "lib" / "x86_64"
-    folder.mkdir(parents=True)
-    (folder / "libclprobe.so").symlink_to(library())
-    script = (Path(__file__).parents[2] / "android" / "wrap.sh").read_text()
-    (folder / "wrap.sh").write_text(script.replace("/data/data", str(tmp_path)))
-    plain_output("sh", folder / "wrap.sh", *launcher, "1", "30", "5")
-    done = clprobe("report", tmp_path / "com.example.app" / "cache" / "clprobe")
-    assert "5 kernels a frame" in done.stdout
-
-
 @pytest.mark.alone
 def test_stacks_are_optional_and_the_program_runs_once(capfd):
     busy = """

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from clprobe import trace
-from clprobe.engine.tracer import WAITS
+from clprobe.plan.cures import WAITS
 from tests.driver import read_ledger
 from tests.support import require
 

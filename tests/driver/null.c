@@ -13,6 +13,11 @@ typedef const void *ptr; // any handle
 
 static char objects[256][64];
 
+// A program may set `null_takes_time`. Each event then runs until someone asks for a callback.
+bool null_takes_time;
+atomic_int null_callbacks;
+static bool running;
+
 static ptr made(cl_int *status) {
     static atomic_uint count;
     if (status)
@@ -23,6 +28,8 @@ static ptr made(cl_int *status) {
 static cl_int enqueued(ptr *event) {
     if (event)
         *event = objects;
+    if (event && null_takes_time)
+        running = true;
     return CL_SUCCESS;
 }
 
@@ -58,7 +65,7 @@ cl_int clGetDeviceInfo(QUERY) {
 cl_int clGetPlatformInfo(QUERY) { return TEXT("OpenCL 1.2 null"); }
 cl_int clGetKernelInfo(QUERY) { return query == CL_KERNEL_FUNCTION_NAME ? TEXT("nothing") : NUMBER(0); }
 cl_int clGetCommandQueueInfo(QUERY) { return NUMBER(query == CL_QUEUE_DEVICE ? (uintptr_t)objects : 0); }
-cl_int clGetEventInfo(QUERY) { return NUMBER(0); }
+cl_int clGetEventInfo(QUERY) { return NUMBER(query == CL_EVENT_COMMAND_EXECUTION_STATUS && running); }
 cl_int clGetEventProfilingInfo(QUERY) { return NUMBER(0); }
 cl_int clGetPlatformIDs(cl_uint room, ptr *list, cl_uint *count) { return found(list, count); }
 cl_int clGetDeviceIDs(ptr platform, cl_ulong type, cl_uint room, ptr *list, cl_uint *count) { return found(list, count); }
@@ -77,6 +84,9 @@ cl_int clEnqueueMarkerWithWaitList(ptr queue, EVENT_LIST) { return enqueued(even
 // clang-format on
 
 cl_int clSetEventCallback(ptr event, cl_int status, void (*notify)(ptr, cl_int, ptr), ptr data) {
+    null_callbacks++;
+    if (null_takes_time)
+        running = false;
     notify(event, CL_COMPLETE, data);
     return CL_SUCCESS;
 }

@@ -25,3 +25,13 @@ def echo_plan():
     strategies = [parse(name) for name in ("blocking", "callback", "poll+flush=2", "predict")]
     device = Device("null", type="gpu", index="0:0")
     return make_plan(program, examples, device, strategies, Schedule(2, 3, fps=500, cpus=(0,)))
+
+
+@pytest.fixture(scope="session")
+def scenes(compiled):
+    return compiled(Path(__file__).parent / "programs" / "scenes.c")
+
+
+@pytest.fixture(scope="session")
+def random_program(compiled):
+    return compiled(Path(__file__).parent / "programs" / "random_program.c")

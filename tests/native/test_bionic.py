@@ -19,6 +19,7 @@ from clprobe.plan.encode import encode
 from clprobe.target.binaries import AGENT, TRACER, binary_path
 from clprobe.target.target import start_piped
 from tests import driver
+from tests.native.preloading import PROGRAMS
 
 SYSTEMS = [Path(each) for each in os.environ.get("CLPROBE_TEST_BIONIC", "").split(":") if each]
 # The ELF machine number, the emulator and the suffix of Android's file names.
@@ -87,11 +88,33 @@ def test_the_tracer_catches_a_program_that_uses_dlopen(android, native, tmp_path
     native["compile_for"](abi, [driver.HERE / "launcher.c"], program := tmp_path / "launcher")
     settings = {"LD_PRELOAD": binary_path(TRACER, abi), "CLPROBE_CAPTURE": tmp_path}
     environment = {**os.environ, "CLPROBE_WAIT": waits}  # qemu's -E would split it at the commas
-    line = command(program, "libOpenCL.so", "2", "60", "5", **settings)
+    line = command(program, "libOpenCL.so", "2", "2000", "5", **settings)
     subprocess.run(line, check=True, env=environment, timeout=60)
 
     result = load(tmp_path)
     assert result.complete
     assert result.device.name == "Null device"
     assert [case.name for case in result.cases] == waits.split(",")
-    assert sum(each.calls for each in result.events if each.kind == "kernel") == 2 * 60 * 5
+    assert sum(each.calls for each in result.events if each.kind == "kernel") == 2 * 2000 * 5
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize("layout", ["flat", "app"])
+def test_a_replaced_wait_reaches_the_driver_and_kernels_have_names(
+    android, native, tmp_path, layout, linked
+):
+    abi, command = android
+    [vendor] = tmp_path.glob("root/system/*/libOpenCL.so")
+    (folder := tmp_path / "app").mkdir()
+    (source := tmp_path / "app.c").write_text(
+        "#define LINKED\n" * linked + f'#include "{PROGRAMS / "app.c"}"\n'
+    )
+    native["compile_for"](abi, [source], app := folder / "libapp.so", [vendor] * linked)
+    native["compile_for"](abi, [PROGRAMS / "app_host.c"], host := tmp_path / "host")
+
+    where = layout if layout == "flat" else f"{folder}:{vendor.parent}"
+    settings = {"LD_PRELOAD": binary_path(TRACER, abi), "CLPROBE_CAPTURE": tmp_path}
+    line = command(host, where, app, "libOpenCL.so", CLPROBE_STRATEGY="callback", **settings)
+    assert int(subprocess.check_output(line, timeout=60)) >= 20
+    kernels = {each.name: each.calls for each in load(tmp_path).events if each.kind == "kernel"}
+    assert kernels == {"nothing": 20 * 5}

@@ -15,10 +15,12 @@ from clprobe.plan.encode import encode
 from clprobe.target.local import Local
 from clprobe.target.target import start_piped
 from tests import driver
+from tests.native.preloading import EVERY_CURE, run
 
 pytestmark = pytest.mark.usefixtures("c_folder")  # skips without a compiler
 
 ADDRESS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+EVERY_WAIT = "original,callback,poll,predict"
 THREAD = ["-fsanitize=thread"]
 # PoCL and LLVM keep their memory to the end, and our own handler would hide a sanitizer's report.
 OPTIONS = {"ASAN_OPTIONS": "detect_leaks=0:allow_user_segv_handler=0:use_sigaltstack=0"}
@@ -80,35 +82,77 @@ def test_the_whole_plan_is_accepted(agent, echo_plan, c_folder):
     assert ending(agent, c_folder, encode(echo_plan)) == "opencl"
 
 
-def run_traced(native, folder, flags, runtime, command):
-    tracer = compile_part(native, "tracer", folder / "tracer.so", [*flags, *driver.SHARED])
-    library = subprocess.check_output(["cc", f"-print-file-name={runtime}"], text=True).strip()
-    settings = [f"LD_PRELOAD={library}:{tracer}", f"CLPROBE_CAPTURE={folder}"]
-    # Sanitizers cannot lay out their memory under the widest address randomisation.
-    line = ["setarch", "-R", "env", *settings, "CLPROBE_WAIT=original,callback,poll,predict"]
-    for arguments in command:
-        done = subprocess.run(
-            [*line, *arguments], env={**os.environ, **OPTIONS}, capture_output=True
-        )
-        assert (done.returncode, done.stderr) == (0, b"")
+def checked_library(native, folder, flags, runtime):
+    """Returns a function that runs a program with the library, and gives what it printed."""
+    tracer = compile_part(
+        native, "tracer", folder / f"{runtime}-tracer.so", [*flags, *driver.SHARED]
+    )
+    library = subprocess.check_output(["cc", f"-print-file-name={runtime}.so"], text=True).strip()
+
+    def preloaded(strategy, *command, **settings):
+        # Sanitizers cannot lay out their memory under the widest address randomisation.
+        line = ["setarch", "-R", "env", f"LD_PRELOAD={library}:{tracer}", *command]
+        done = run(*line, CLPROBE_STRATEGY=strategy, **OPTIONS, **settings)
+        assert done.stderr == ""
+        return done.stdout
+
+    return preloaded
+
+
+@pytest.fixture(scope="module")
+def under_address(native, c_folder):
+    return checked_library(native, c_folder, ADDRESS, "libasan")
+
+
+@pytest.fixture(scope="module")
+def under_thread(native, c_folder):
+    return checked_library(native, c_folder, THREAD, "libtsan")
+
+
+def launches_in(folder):
     return sum(each.calls for each in clprobe.load(folder).events if each.kind == "kernel")
 
 
-def test_the_tracer_is_clean_under_address_and_undefined(native, known, client, launcher, tmp_path):
+def test_recording_is_clean_under_address(under_address, known, client, launcher, tmp_path):
     known(extensions=1)
-    commands = [
+    for command in [
         [client, "frames=30", "threads=2", "fork=1", "wait=map"],
         [client, "frames=30", "wait=poll", "handover=1"],
         [client, "frames=30", "wait=finish", "replay=qcom"],
         [client, "frames=30", "wait=event", "replay=khr"],
         [*launcher, "320", "1", "9000"],
-    ]
-    assert run_traced(native, tmp_path, ADDRESS, "libasan.so", commands) == 920 + 320 * 9000
+    ]:
+        under_address(EVERY_WAIT, *command, CLPROBE_CAPTURE=str(tmp_path))
+    assert launches_in(tmp_path) == 920 + 320 * 9000
 
 
-def test_the_tracer_is_clean_under_thread(native, tmp_path):
+@pytest.mark.parametrize("extension", ["qcom", "khr"])
+def test_the_cures_are_clean_under_address(
+    under_address, known, random_program, tmp_path, extension
+):
+    known(recording=extension, throttle=1)
+    command = random_program, *range(100, 104)
+    expected = run(*command).stdout
+    for strategy in "replay", EVERY_CURE, EVERY_WAIT:  # in production
+        assert under_address(strategy, *command) == expected
+    settings = {"CLPROBE_CAPTURE": str(tmp_path), "CLPROBE_DEVICE_TIMES": "1"}
+    assert under_address("original,poll+args", *command, **settings) == expected
+
+
+def test_recording_is_clean_under_thread(under_thread, tmp_path):
     # On the null driver, since the sanitizer cannot see into PoCL's own locking.
     parts = [driver.build(name, tmp_path, *THREAD) for name in ("launcher", "libnull.so")]
-    assert (
-        run_traced(native, tmp_path, THREAD, "libtsan.so", [[*parts, "320", "30", "5"]]) == 48_000
-    )
+    under_thread(EVERY_WAIT, *parts, 320, 30, 5)
+    under_thread(EVERY_WAIT, *parts, 320, 30, 5, CLPROBE_CAPTURE=str(tmp_path))
+    assert launches_in(tmp_path) == 48_000
+
+
+@pytest.mark.parametrize("extension", ["qcom", "khr"])
+def test_the_cures_are_clean_under_thread(under_thread, known, random_program, tmp_path, extension):
+    known(recording=extension)
+    command = random_program, *range(200, 204)
+    expected = run(*command).stdout
+    only_ours = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=0"}
+    assert under_thread(EVERY_CURE, *command, **only_ours) == expected
+    turns = f"replay,{EVERY_CURE},predict"
+    assert under_thread(turns, *command, CLPROBE_CAPTURE=str(tmp_path), **only_ours) == expected

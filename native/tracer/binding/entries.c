@@ -53,6 +53,8 @@ void *entries_substitute(const struct library *library, enum function function, 
 
 // OpenCL has functions of its own that hand out functions.
 
+#define OUT_OF_LINE __attribute__((noinline)) // or each entry point would get a copy
+
 static void *extension(const struct library *library, const char *name, void *address) {
     enum function function = entries_function_named(name);
     if (!address || call_is_from_driver())
@@ -64,12 +66,14 @@ static void *extension(const struct library *library, const char *name, void *ad
     return entries_substitute(library_extend(function, address, library), function, address);
 }
 
-void *hook_clGetExtensionFunctionAddress(const struct library *library, const char *name) {
+OUT_OF_LINE void *hook_clGetExtensionFunctionAddress(const struct library *library,
+                                                     const char *name) {
     return extension(library, name, TIMED(clGetExtensionFunctionAddress, name));
 }
 
-void *hook_clGetExtensionFunctionAddressForPlatform(const struct library *library,
-                                                    cl_platform_id platform, const char *name) {
+OUT_OF_LINE void *hook_clGetExtensionFunctionAddressForPlatform(const struct library *library,
+                                                                cl_platform_id platform,
+                                                                const char *name) {
     return extension(library, name,
                      TIMED(clGetExtensionFunctionAddressForPlatform, platform, name));
 }
@@ -80,7 +84,7 @@ static void *load_pointer(void *source, const char *name) {
 }
 
 // On Pixel phones and in Android Automotive, this hands out the whole of another library.
-void *hook_loadOpenCLPointer(const struct library *library, const char *name) {
+OUT_OF_LINE void *hook_loadOpenCLPointer(const struct library *library, const char *name) {
     enum function function = entries_function_named(name);
     void *address = load_pointer((void *)library, name);
     if (!address || function == FUNCTION_COUNT || call_is_from_driver() || linker_is_ours(address))

@@ -63,6 +63,7 @@ void batches_close(struct queue *queue, int flags, int64_t now) {
         flight->position = queue->last_launch;
         *batch = (struct batch){0};
         batches->launches.size = batches->paused = 0;
+        batches->was_cut = flags & BATCH_CUT;
     }
     if (batches->last)
         batches->last->flags |= flags;

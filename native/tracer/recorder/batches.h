@@ -20,7 +20,7 @@ struct batches {
     int32_t queue;
     struct batch open;
     struct bytes launches; // the open batch's, each a launch_entry
-    bool paused;
+    bool paused, was_cut;
     int64_t last_call, last_launch; // when each ended
     struct batch *last;             // in the capture, while no launch has followed it
     struct {
@@ -52,7 +52,7 @@ static inline void batches_add_launch(struct queue *queue, struct launch_facts f
     struct batch *batch = &batches->open;
     if (!batch->kernels || batch->kernels >= LONGEST_BATCH)
         batches_begin(queue, tid, begin);
-    bool paused = batch->kernels && begin - batches->last_call >= BATCH_PAUSE;
+    bool paused = (batch->kernels || batches->was_cut) && begin - batches->last_call >= BATCH_PAUSE;
     struct launch_entry *entry = bytes_extend(&batches->launches, sizeof *entry);
     if (entry)
         *entry = (struct launch_entry){facts.name->key, facts.work_items, begin, false, paused};

@@ -144,8 +144,8 @@ struct cost split_wait(const struct split *split, struct thread *thread, struct 
 
     struct cost own = typical(&estimate);
     *known = estimate.count > 0;
-    bool waited =
-        blocking || (is_slow && is_known(&estimate) && whole.wall >= clearly_above(own.wall));
+    bool took_longer = whole.cpu >= clearly_above(own.cpu) || whole.wall >= clearly_above(own.wall);
+    bool waited = blocking || (is_slow && is_known(&estimate) && took_longer);
     if (!split->busy || !waited)
         return (struct cost){0, 0};
     return (struct cost){MAX(whole.cpu - own.cpu, 0), MAX(whole.wall - own.wall, 0)};

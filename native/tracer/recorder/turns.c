@@ -21,7 +21,7 @@ static struct turns {
     uint32_t frame, earlier_frame; // in steps: this turn's guess, and that of the turn before
     struct {
         uint64_t key;
-        uint32_t step;
+        uint32_t step, distance;
     } last_seen[4096];
 } turns;
 
@@ -55,15 +55,17 @@ void turns_restart(void) {
 }
 
 // Frames are found later, from the capture. Here the longest distance at which a step recurs is a
-// good enough guess at a frame's length. False for a step that is new.
+// good enough guess at a frame's length, unless it keeps changing, as that of an occasional model
+// does. False for a step that is new.
 static bool note_step(uint64_t key) {
     __auto_type seen = &turns.last_seen[hash_slot(key, COUNT(turns.last_seen))];
     bool recurs = seen->key == key;
     uint32_t distance = ++turns.step - seen->step;
     if (!recurs) // still starting up, so what recurred before says nothing about frames
         turns.frame = turns.earlier_frame = 1;
-    else if (distance <= LONGEST_FRAME)
+    else if (distance <= LONGEST_FRAME && (distance == seen->distance || !seen->distance))
         turns.frame = MAX(turns.frame, distance);
+    seen->distance = recurs ? distance : 0;
     seen->key = key;
     seen->step = turns.step;
     return recurs;
