@@ -21,3 +21,11 @@ ALIAS(__aeabi_memcpy4, __aeabi_memcpy);
 ALIAS(__aeabi_memcpy8, __aeabi_memcpy);
 ALIAS(__aeabi_memmove4, __aeabi_memmove);
 ALIAS(__aeabi_memmove8, __aeabi_memmove);
+
+// The unwinding tables name these. Only an exception would call them, and none may pass our code.
+int __aeabi_unwind_cpp_pr0(void) {
+    enum { URC_FAILURE = 9 };
+    return URC_FAILURE;
+}
+
+ALIAS(__aeabi_unwind_cpp_pr1, __aeabi_unwind_cpp_pr0);

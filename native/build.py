@@ -93,28 +93,15 @@ def _compile_for_android(
     for file, compiled in zip(files, objects, strict=True):
         _run([*compiler, *FLAGS, "-c", file, "-o", compiled])
     layout = ["-zmax-page-size=16384", "-znow", "-zrelro", "-znoexecstack", "--hash-style=both"]
-    _run(
-        [
-            *linker,
-            *kind,
-            *layout,
-            "--no-undefined",
-            "-s",
-            *objects,
-            *libraries,
-            *stubs,
-            "-o",
-            output,
-        ]
-    )
+    layout.append("--eh-frame-hdr")
+    inputs = [*objects, *libraries, *stubs]
+    _run([*linker, *kind, *layout, "--no-undefined", "-s", *inputs, "-o", output])
 
 
 def _android_tools(abi: str) -> tuple[Command, Command]:
     flags = [f"--target={TRIPLES[abi]}", "-ffreestanding", "-fno-stack-protector"]
-    flags += {
-        "android-arm64": ["-mno-outline-atomics"],
-        "android-armv7": ["-fno-unwind-tables", "-fno-asynchronous-unwind-tables"],
-    }.get(abi, [])
+    flags += ["-fasynchronous-unwind-tables"]  # for stacks to lead through our hooks
+    flags += ["-mno-outline-atomics"] * (abi == "android-arm64")
     if clang := system_clang():
         return [clang, *flags, "-nostdlibinc"], [shutil.which("ld.lld") or "ld.lld"]
     spec = importlib.util.find_spec("ziglang")

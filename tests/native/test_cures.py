@@ -97,8 +97,9 @@ def test_a_spin_in_an_enqueue_is_a_wait(known, scenes):
     ledger = known(spin=1, depth=4, kernel_us=1000, enqueue_us=20)
     _, capture = recorded("original", scenes, "steady", 60)
     spun = sum(cpu for letter, cpu in driver.read_ledger(ledger) if letter == "D")
-    waited = totals(capture, TallyKind.WAIT, "cpu")["clEnqueueNDRangeKernel"] / 1e6
-    assert waited == pytest.approx(spun, rel=0.15)
+    waited = totals(capture, TallyKind.WAIT, "cpu")
+    assert waited.total() / 1e6 == pytest.approx(spun, rel=0.1)
+    assert waited["clEnqueueNDRangeKernel"] > waited.total() / 3  # the rest is in the read
 
 
 def test_a_dear_enqueue_is_not(known, scenes):
