@@ -64,7 +64,7 @@ def even_cost(windows: Records, cost: Floats, frames: Floats, work: Floats) -> F
 def _scatter(turn: Records, cost: Floats, frames: Floats, work: Floats) -> Floats:
     """For each share, how much one strategy's turns then differ in their cost a frame."""
     turn = np.unique(turn, return_inverse=True)[1]
-    cost, frames, work = (np.bincount(turn, each) for each in (cost, frames, work))
+    cost, frames, work = (np.bincount(turn, each).astype(float) for each in (cost, frames, work))
     if cost.sum() <= 0:
         return np.zeros(len(_SHARES))
     a_frame = cost / (frames + np.outer(_SHARES, work - frames))

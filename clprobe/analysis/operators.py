@@ -11,10 +11,12 @@ from clprobe.analysis.frames import Steady
 from clprobe.analysis.loops.work import (
     NO_LOOP,
     Work,
+    finishes,
     groups,
     has,
     numbered_batches,
     occurrences,
+    ordered,
 )
 from clprobe.analysis.runs import Runs
 from clprobe.analysis.tallies import Totals, kernel_names
@@ -46,9 +48,9 @@ def operators(steady: Steady, measured: Runs, totals: Totals) -> list[Operator]:
 
 def device_idle(capture: Capture, steady: Steady, measured: Runs) -> float | None:
     """The share of the steady state in which no kernel ran, if launches were timed."""
-    times, batches = _timed_launches(capture), np.sort(steady.loops.work.batches, order="launch")
+    times, batches = _timed_launches(capture), ordered(steady.loops.work.batches, "launch")
     holder = batches[np.searchsorted(batches["launch"], times["launch"], "right") - 1]
-    times = np.sort(times[steady.holds(np.maximum(holder["done"], holder["end"]))], order="start")
+    times = ordered(times[steady.holds(finishes(holder))], "start")
     if not len(times):
         return None
     reached = np.maximum.accumulate(np.r_[times["start"][0], times["end"]])
@@ -98,7 +100,7 @@ def _enqueue_costs(totals: Totals) -> dict[str, float]:
 
 def _timed_launches(capture: Capture) -> Records:
     """The device's times, in the order of the launches' numbers."""
-    batches = np.sort(numbered_batches(capture), order="number")
+    batches = ordered(numbered_batches(capture), "number")
     recorded = capture.device_times
     recorded = recorded[np.isin(recorded["batch"], batches["number"])]
     recorded = recorded[recorded["end"] >= recorded["start"]]
@@ -106,7 +108,7 @@ def _timed_launches(capture: Capture) -> Records:
     times[list(DEVICE_TIME.names or ())] = recorded
     firsts = batches["launch"][np.searchsorted(batches["number"], times["batch"])]
     times["launch"] = firsts + times["position"]
-    return times[np.argsort(times["launch"], kind="stable")]
+    return ordered(times, "launch")
 
 
 def _launch_numbers(work: Work, run: Records) -> Integers:

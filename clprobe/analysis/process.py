@@ -8,6 +8,7 @@ import numpy as np
 
 from clprobe.analysis import tallies
 from clprobe.analysis.frames import Steady, has_moved_on
+from clprobe.analysis.loops.work import finishes
 from clprobe.analysis.mix import evened_out
 from clprobe.analysis.runs import Runs, measure_runs
 from clprobe.analysis.turns import windows_of_stretches, windows_of_turns
@@ -115,9 +116,9 @@ def measure_totals(capture: Capture, device: Device) -> Process:
 
 def left_opencl(capture: Capture) -> int | None:
     """When the last kernel finished, if the kernels only came before the program's real work."""
-    finishes = np.maximum(capture.batches["done"], capture.batches["end"])
-    if len(finishes) and has_moved_on(capture, finishes.min(), finishes.max(), len(finishes)):
-        return int(finishes.max())
+    times = finishes(capture.batches)
+    if len(times) and has_moved_on(capture, times.min(), times.max(), len(times)):
+        return int(times.max())
     return None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from clprobe.analysis.cases import MS
 from clprobe.analysis.clocks import spent_by_thread
 from clprobe.analysis.frames import Steady
-from clprobe.analysis.loops.work import NO_LOOP, Mask, groups, has
+from clprobe.analysis.loops.work import NO_LOOP, Mask, finishes, groups, has, ordered
 from clprobe.analysis.usage import Usage, window_of
 from clprobe.capture.read import Records
 from clprobe.capture.records import SPAN, BatchFlag, Phase
@@ -63,11 +63,13 @@ def measure_runs(steady: Steady, spans: Records, windows: Records) -> Runs:
 def loop_rows(
     steady: Steady, measured: Runs, usage: Usage, variant: int, names: Mapping[int, str]
 ) -> list[Loop]:
-    """Rates are of the whole steady state. CPU and latency are under one strategy, where it ran."""
+    """Under one strategy. A loop that never ran in that one's turns has its figures from all."""
     runs, spans = measured.runs, measured.spans
     under = spans["variant"] == variant
-    usage = usage.as_measured or usage
     own = usage.windows["variant"] == variant
+    period = usage.lengths[own].sum() / max(np.count_nonzero(under & measured.is_frame), 1)
+    length = period * np.count_nonzero(measured.is_frame) or steady.end - steady.start
+    usage = usage.as_measured or usage
     # A phase that a CPU runtime computes in has been set apart, and is no cost to the host.
     phases = [
         p for p in Phase if p.name.lower() in HOST_PARTS and usage.parts[p.name.lower()].any()
@@ -89,7 +91,7 @@ def loop_rows(
         rows.append(
             Loop(
                 name=_name([names.get(key, "") for key in keys]) if recurs else OTHER,
-                per_second=len(places) * 1000 * MS / (steady.end - steady.start),
+                per_second=float(len(places) * 1000 * MS / length),
                 kernels=round(launches / len(places)),
                 cpu_ms=float(cpu[timed].mean() / MS),
                 latency_ms=float((spans["end"] - spans["submitted"])[timed].mean() / MS),
@@ -108,7 +110,7 @@ def round_trips(steady: Steady, runs: Records, spans: Records) -> tuple[int, flo
     places = np.flatnonzero(np.cumsum(later))  # all but the first batch of each run
     before, after = batches[places - 1], batches[places]
     is_trip = has(before, BatchFlag.OUTPUT) & has(after, BatchFlag.UPLOAD)
-    starts, ends = (np.maximum(each["done"], each["end"])[is_trip] for each in (before, after))
+    starts, ends = (finishes(each)[is_trip] for each in (before, after))
     cpu = spent_by_thread(spans, "cpu", after["tid"][is_trip], starts, ends)
     return len(starts), float(cpu[:, Phase.APP].sum())
 
@@ -126,7 +128,7 @@ def _latency_starts(steady: Steady) -> Records:
 def _cores(spans: Records, times: Records) -> Records:
     if not len(spans):
         return np.full(len(times), -1)
-    spans = spans[np.argsort(spans["end"], kind="stable")]
+    spans = ordered(spans, "end")
     return np.asarray(spans["core"][_nearest(spans["end"], times)])
 
 

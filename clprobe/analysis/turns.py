@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from clprobe.analysis.frames import Steady
-from clprobe.analysis.loops.work import Mask, groups
+from clprobe.analysis.loops.work import Mask, finishes, groups
 from clprobe.analysis.usage import WINDOW, cut
 from clprobe.capture.read import Capture, Integers, Records
 from clprobe.capture.records import Flag
@@ -61,10 +61,9 @@ def turn_of_frames(edges: Integers, batches: Records, starts: Integers) -> Integ
     def turn_at(times: Integers) -> Integers:
         return np.maximum(np.searchsorted(starts, times) - 1, 0)
 
-    finishes = np.maximum(batches["done"], batches["end"])
-    by_finish = np.argsort(finishes, kind="stable")
-    begins, ends = batches["begin"][by_finish], batches["end"][by_finish]
-    finished = np.searchsorted(finishes[by_finish], edges, "right")
+    batches = batches[np.argsort(finishes(batches), kind="stable")]
+    begins, ends = batches["begin"], batches["end"]
+    finished = np.searchsorted(finishes(batches), edges, "right")
     # At each edge: the earliest turn of the work still to finish, and the latest to have seen any.
     oldest = turn_at(np.minimum.accumulate(np.r_[begins, edges[-1]][::-1])[::-1][finished])
     moves = np.sort(np.r_[0, begins, ends])

@@ -31,7 +31,8 @@ def batches(spans: _Records, sequences: list[bytes]) -> tuple[_Records, dict[int
 
 def turns(spans: _Records) -> _Records:
     """A turn began when the last span of the turn before it ended."""
-    spans = np.sort(spans[spans["end"] > 0], order="end")
+    spans = spans[spans["end"] > 0]
+    spans = spans[np.argsort(spans["end"], kind="stable")]
     turn = spans[["variant", "round"]]
     firsts = np.sort(np.unique(turn, return_index=True)[1])
     made = np.zeros(len(firsts), TURN)

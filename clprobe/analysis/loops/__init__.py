@@ -11,10 +11,8 @@ Each pass is in a module of its own, and knows nothing of the passes after it:
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from clprobe.analysis.loops import divide, group, join, pace, start_up
-from clprobe.analysis.loops.work import NO_LOOP, Mask, Work, runs_of, work_of
+from clprobe.analysis.loops.work import NO_LOOP, Mask, Work, ordered, runs_of, work_of
 from clprobe.capture.read import Capture, Records
 
 
@@ -31,7 +29,7 @@ def find_loops(capture: Capture) -> Loops:
     runs = runs_of(work)
     for joins in join.up_to_outputs, join.fixed_patterns, join.fixed_successors:
         runs = join.merge(runs, joins(runs))
-    runs = runs[np.argsort(runs["finish"], kind="stable")]
+    runs = ordered(runs, "finish")
     runs["loop"] = group.loop_of_runs(runs, work)
 
     prepared = start_up.end_of_preparation(runs)

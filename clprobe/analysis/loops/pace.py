@@ -51,31 +51,32 @@ def pace_setter(runs: Records) -> Records:
 
 
 def _calls_for(caller: Records, called: Records, runs: Records) -> bool:
-    if len(caller) < _LEAST_STAND_INS or _scatter(caller) > _ERRATIC:
+    scatter = _scatter(caller["finish"])
+    if len(caller) < _LEAST_STAND_INS or scatter > _ERRATIC:
         return False
     between = np.diff(np.searchsorted(called["finish"], caller["finish"]))
     if not 0 < between.mean() <= _MOST_CALLED:
         return False
     # Every frame has a run of the loop that sets the pace, so a loop that is left out is not it.
     is_left_out = np.count_nonzero(between == 0) >= max(_SOMETIMES * len(between), 2)
-    leads = caller["finish"][0] < called["finish"][0] or _scatter(caller) < _scatter(called)
+    leads = caller["finish"][0] < called["finish"][0] or scatter < _scatter(called["finish"])
     # A program that keeps time rests before each frame, and not within one.
     rests, hurries = np.median(_rest(caller, runs)), np.percentile(_rest(called, runs), 90)
-    keeps_time = _scatter(caller) < _CLOCKLIKE and rests > max(PAUSE, 5 * hurries)
+    keeps_time = scatter < _CLOCKLIKE and rests > max(PAUSE, 5 * hurries)
     return bool((is_left_out and leads) or keeps_time)
 
 
 def _fills_in(loop: Records, pace: Records, runs: Records) -> bool:
     """Whether a program that keeps time runs this loop whenever it skips the other."""
-    both = np.sort(np.concatenate([loop, pace]), order="begin")
-    if np.percentile(_rest(both, runs), 100 * _SOMETIMES) < PAUSE:
+    if any(np.percentile(_rest(each, runs), 100 * _SOMETIMES) < PAUSE for each in (loop, pace)):
         return False
-    return _scatter(both, "begin") < min(_CLOCKLIKE, _scatter(pace, "begin") / 2)
+    both = np.sort(np.r_[loop["begin"], pace["begin"]])
+    return _scatter(both) < min(_CLOCKLIKE, _scatter(pace["begin"]) / 2)
 
 
-def _scatter(loop: Records, moment: str = "finish") -> float:
-    """Of the intervals between its runs. The longest are clipped, since hiccups cause them."""
-    intervals = np.diff(loop[moment])
+def _scatter(times: Records) -> float:
+    """Of the intervals between these times. The longest are clipped, since hiccups cause them."""
+    intervals = np.diff(times)
     if not len(intervals):
         return 0.0
     intervals = np.minimum(intervals, np.percentile(intervals, 95))

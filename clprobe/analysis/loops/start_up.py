@@ -90,7 +90,7 @@ def _is_timed(loop: Records, successor: Records) -> bool:
 def _tunes(loop: Records) -> bool:
     rests = np.median(loop["begin"][1:] - loop["finish"][:-1]) >= PAUSE
     tries = is_chore(loop) and _sizes(loop) >= _MANY_SIZES
-    return tries and not rests and not _end_of_own_tuning(loop)
+    return bool(tries and not rests and not _end_of_own_tuning(loop))
 
 
 def _end_of_own_tuning(loop: Records) -> int:

@@ -61,6 +61,16 @@ def has(batches: Records, flag: BatchFlag) -> Mask:
     return np.asarray(batches["flags"] & flag.value > 0)
 
 
+def finishes(batches: Records) -> Integers:
+    """When each was done; or if nobody saw that, when it was handed over."""
+    return np.asarray(np.maximum(batches["done"], batches["end"]))
+
+
+def ordered(rows: Records, *fields: str) -> Records:
+    """Sorted by these fields. NumPy's own sort by field is many times slower."""
+    return rows[np.lexsort([rows[field] for field in reversed(fields)])]
+
+
 def groups(labels: Records) -> Iterator[Integers]:
     """The places of each label, in order."""
     order = np.argsort(labels, kind="stable")
@@ -82,7 +92,7 @@ def occurrences(labels: Records) -> Integers:
 
 def numbered_batches(capture: Capture) -> Records:
     """The capture's batches, queue by queue."""
-    recorded = np.sort(capture.batches[capture.batches["kernels"] > 0], order=["queue", "number"])
+    recorded = ordered(capture.batches[capture.batches["kernels"] > 0], "queue", "number")
     batches = np.zeros(len(recorded), NUMBERED_BATCH)
     batches[list(BATCH.names or ())] = recorded
     batches["launch"] = np.cumsum(batches["kernels"]) - batches["kernels"]
@@ -104,8 +114,9 @@ def work_of(capture: Capture) -> Work:
 
 def in_lanes(batches: Records) -> Records:
     """By queue, then by thread in the order in which each began, then by time."""
-    batches = np.sort(batches, order="begin")
-    _, firsts, lane = np.unique(batches[["queue", "tid"]], return_index=True, return_inverse=True)
+    batches = ordered(batches, "begin")
+    lanes = batches["queue"].astype(np.int64) << 32 | batches["tid"]
+    _, firsts, lane = np.unique(lanes, return_index=True, return_inverse=True)
     return batches[np.lexsort([firsts[lane], batches["queue"]])]
 
 
@@ -123,5 +134,5 @@ def runs_of(work: Work) -> Records:
 
     early, later = runs[:-_DEEPEST_PIPELINE], runs[_DEEPEST_PIPELINE:]
     early["done"][(early["lane"] == later["lane"]) & (early["done"] > later["begin"])] = 0
-    runs["finish"] = np.maximum(runs["done"], runs["end"])
+    runs["finish"] = finishes(runs)
     return runs
