@@ -79,6 +79,11 @@ def change_in_cpu(versus: Comparison) -> tuple[str, str]:
     return f"{change:.{digits}f}%", f"{near:.{digits}f}–{far:.{digits}f}%"
 
 
+def name_of(case: Case) -> str:
+    """For a sentence, in which a bare command would run into the words around it."""
+    return f"`{case.name}`" if case.name == case.command else case.name
+
+
 def baseline_of(result: Result) -> Case | None:
     """The case that the answer describes: the first, unless that failed."""
     return next((case for case in result.cases if not case.failure), None)
@@ -127,7 +132,7 @@ def _change_line(result: Result) -> str:
     best = best_saving(result)
     sentences = [_saving(best, result)] if best else _no_saving(result)
     sentences += [
-        f"{c.name} failed: it {c.failure.rstrip('.')}." for c in result.cases if c.failure
+        f"{name_of(c)} failed: it {c.failure.rstrip('.')}." for c in result.cases if c.failure
     ]
     return " ".join(sentences)
 
@@ -141,7 +146,7 @@ def _subject(result: Result, case: Case) -> str:
         case "watch":
             return result.workload.name
         case "versus":
-            return case.name
+            return name_of(case)
 
 
 def _rivals(result: Result) -> list[Rival]:
@@ -186,8 +191,8 @@ def _saving(case: Case, result: Result) -> str:
         load += ", at {} frames a second instead of {}".format(*rates)
     latency = _latency_change(versus, baseline)
     if is_slow(versus):
-        return f"{case.name} {effect}, but {latency}. {load}. Use it if you can spare the time."
-    return f"Use {case.name}: it {effect}. {load}, and {latency}."
+        return f"{name_of(case)} {effect}, but {latency}. {load}. Use it if you can spare the time."
+    return f"Use {name_of(case)}: it {effect}. {load}, and {latency}."
 
 
 def _no_saving(result: Result) -> list[str]:
@@ -206,7 +211,7 @@ def _no_saving(result: Result) -> list[str]:
         "unknown": "ran too briefly to tell, since comparing needs two rounds",
     }
     clauses = [
-        f"{listed([case.name for case in groups[outcome]])} {phrase}"
+        f"{listed([name_of(case) for case in groups[outcome]])} {phrase}"
         for outcome, phrase in phrases.items()
         if groups[outcome]
     ]

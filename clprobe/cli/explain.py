@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.output import BY_SUFFIX, FileFlag, Format, FormatFlag, publish, write
+from clprobe.cli.output import FileFlag, Format, FormatFlag, chosen, publish, write
 
 
 def command(
@@ -33,7 +33,7 @@ def command(
     explanation = explain(read_file(path), path)
     sources = [path] if path else []
     # The JSON has every row, so it is made only when it is wanted.
-    if as_json or (format or BY_SUFFIX.get(output.suffix.lower() if output else "")) is Format.JSON:
+    if as_json or chosen(format, output) is Format.JSON:
         write(to_json(explanation) + b"\n", output, sources)
     else:
         publish(document(explanation), format, output, sources)

@@ -21,7 +21,7 @@ class Format(str, Enum):
     JSON = "json"
 
 
-BY_SUFFIX = {".html": Format.HTML, ".md": Format.MARKDOWN, ".json": Format.JSON}
+_BY_SUFFIX = {".html": Format.HTML, ".md": Format.MARKDOWN, ".json": Format.JSON}
 
 FormatFlag = Annotated[
     Format | None,
@@ -30,6 +30,10 @@ FormatFlag = Annotated[
 FileFlag = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
 ]
+
+
+def chosen(format: Format | None, output: Path | None) -> Format:
+    return format or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TEXT)
 
 
 def publish(
@@ -42,7 +46,7 @@ def publish(
     """Print or save a document, or `json` in its place. The `sources` are never overwritten."""
     from clprobe.report import markdown, page, terminal
 
-    match format or BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TEXT):
+    match chosen(format, output):
         case Format.TEXT if not _is_file(output):
             terminal.show_blocks(document)
             return

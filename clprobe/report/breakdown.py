@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from clprobe.analysis.verdict import is_paced
+from clprobe.analysis.verdict import is_paced, name_of
 from clprobe.analysis.words import duration, milliseconds, rounded
 from clprobe.report.blocks import Bar, Bars, count, percent
 from clprobe.report.parts import NAMES, sizes
@@ -58,7 +58,7 @@ def by_part(result: Result, case: Case, in_depth: bool = False) -> list[Bars]:
                 bars.append(_bar(case, part, piece.label, piece.cpu_ms, own, depth=1))
                 bars += _inside(case, part, piece)
     title = "Where a frame's CPU time goes" if case.frames else "Where the CPU time went"
-    whose = f", with {case.name}" if len(result.cases) > 1 else ""
+    whose = f", with {name_of(case)}" if len(result.cases) > 1 else ""
     return [Bars(title + whose, bars, list(_notes(case, bars)))] if bars else []
 
 
@@ -149,5 +149,7 @@ def _notes(case: Case, bars: Sequence[Bar]) -> Iterator[str]:
         yield "An indented line is part of the one above it. Percentages are of the total."
     if any(bar.depth == 2 for bar in bars) and case.libraries and case.ioctls:
         yield "An ioctl's time is also counted in the library that made it."
+    if shared := sum(thread.cpu_ms for thread in case.kernel_threads):
+        yield f"The GPU's kernel threads take another {duration(shared)}, for all processes."
     if case.frames and is_paced(case):
         yield f"A frame takes {milliseconds(case.frame_ms.mean)} from input to output."

@@ -55,7 +55,7 @@ def loops(result: Result) -> Table:
 
 def cpu_parts(result: Result) -> Table:
     cases = result.cases
-    used = [part for part in _PARTS if any(getattr(case.cpu_ms, part) for case in cases)]
+    used = [part for part in _PARTS if any(round(getattr(case.cpu_ms, part), 3) for case in cases)]
     columns = [subject(result), *(Column(part, "{:.3f}") for part in used)]
     rows = [Row([case.name, *(getattr(case.cpu_ms, part) for part in used)]) for case in cases]
     note = "host_total leaves out device_workers (kernels on a CPU device) and probe (clprobe)."

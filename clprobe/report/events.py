@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from clprobe.analysis.verdict import name_of
 from clprobe.report.blocks import Column, Row, Table, make_table, percent
 from clprobe.result import Event, Result
 
@@ -35,6 +36,8 @@ def event_tables(result: Result, sort: str = "total", by_thread: bool = False) -
     """A table for each kind, since each kind covers the same time again."""
     steady = result.steady_events
     scope = "the steady state" if steady else _WHOLE.get(result.command, _WHOLE["trace"])
+    if steady and len(result.cases) > 1:
+        scope += f" with {name_of(result.cases[0])}"
     tables = [
         _table(f"{title}, ms over {scope}", steady or result.events, kind, sort, by_thread)
         for kind, title in _TITLES.items()

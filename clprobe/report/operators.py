@@ -12,17 +12,16 @@ _COSTS = (
     Column("device ms", "{:.3f}"),
     Column("of device", "{:.1f}%"),
 )
-_SLOWEST = 10
 
 
 def in_order(result: Result) -> Table:
     return _table(result, "Operators, in launch order", range(len(result.operators)))
 
 
-def slowest(result: Result) -> Table:
+def slowest(result: Result, most: int = 10) -> Table:
     """Launches that share a kernel's name differ in their position and size."""
     times = {i: op.device_ms for i, op in enumerate(result.operators) if op.device_ms is not None}
-    positions = sorted(times, key=lambda position: -times[position])[:_SLOWEST]
+    positions = sorted(times, key=lambda position: -times[position])[:most]
     table = _table(result, "The slowest launches on the device", positions)
     return replace(table, notes=list(_notes(result)))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clprobe.analysis import verdict
 from clprobe.analysis.words import rounded
-from clprobe.report import before_after, breakdown, details, strategies, threads
+from clprobe.report import before_after, breakdown, details, operators, strategies, threads
 from clprobe.report.blocks import Bars, Block, Command, Paragraph, Table, count
 from clprobe.report.events import longest_calls
 from clprobe.result import Finding, Result
@@ -16,6 +16,7 @@ _FINDINGS_IN_FULL = 2
 _TOP_THREADS = 8
 _TOP_LOOPS = 5
 _TOP_CALLS = 5
+_TOP_LAUNCHES = 5
 # Coverage goes without saying from here on.
 _FULL_COVERAGE = 0.99
 # In Result.keep, this marks a line for the shell.
@@ -24,9 +25,10 @@ _PROMPT = "$ "
 
 def short_report(result: Result) -> list[Block]:
     """What a measuring command prints as it ends."""
+    sampled = any(case.libraries for case in result.cases)  # whoever asked for it wants to see it
     return [
         *opening(result),
-        *_parts(result, in_depth=False),
+        *_parts(result, in_depth=sampled),
         *_brief_findings(result),
         *_proof(result),
         *_keep(result),
@@ -143,7 +145,9 @@ def _proof(result: Result) -> list[Table]:
     if result.command == "trace" and not any(case.frames for case in result.cases):
         return [] if result.start_up else [longest_calls(result).head(_TOP_CALLS)]
     several = [details.loops(result).head(_TOP_LOOPS)] if len(result.loops) > 1 else []
-    return [*several, strategies.proof(result)]
+    # A trace has device times only on request.
+    timed = [operators.slowest(result, _TOP_LAUNCHES)] if result.command == "trace" else []
+    return [*several, *timed, strategies.proof(result)]
 
 
 def _keep(result: Result) -> list[Block]:

@@ -1,5 +1,7 @@
 """A document as one HTML file that needs no network and runs no script."""
 
+import html
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -37,6 +39,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters.update(
         printable=printable,
+        prose=_prose,
         kind=lambda block: type(block).__name__,
         groups=_groups,
         boxes=flame.boxes,
@@ -49,6 +52,11 @@ def _template() -> jinja2.Template:
         most_unfolded=_MOST_UNFOLDED_ROWS,
     )
     return environment.get_template("page.html")
+
+
+def _prose(text: str) -> str:
+    """Escaped text, in which words between backticks are set as code."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(printable(text)))
 
 
 def _groups(table: Table) -> list[tuple[str, int]]:

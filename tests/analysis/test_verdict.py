@@ -118,6 +118,11 @@ def test_a_failed_command_never_wins_and_is_named():
     assert result.summary.endswith("b failed: it exited with code 3.")
 
 
+def test_a_command_without_a_name_stands_out_from_the_sentence():
+    result = concluded(rival("./a -x", "lower", 0.5, command="./a -x"), command="versus")
+    assert result.recommended == "./a -x" and "Use `./a -x`: it" in result.summary
+
+
 def test_nothing_wins_against_a_failed_baseline():
     baseline = costing("a", 12.5, command="./a", failure="fell back to the CPU")
     result = concluded(rival("b", "lower", 0.4, command="./b"), baseline=baseline, command="versus")

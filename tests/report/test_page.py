@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from clprobe.report import overview, page, parts
+from clprobe.report.blocks import Paragraph
 from clprobe.report.events import event_tables
 from tests.report import factory
 from tests.support import require
@@ -125,6 +126,11 @@ def test_names_stay_text(visit):
     assert tab.inner_text(".finding h3") == tab.inner_text(".flame div") == HOSTILE
     assert '<img src=x>$\\no$"卷积' in tab.locator(".narrow").nth(1).text_content()
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_words_to_type_are_set_apart_and_stay_text(visit):
+    tab = visit(page.render([Paragraph(f"Try `{HOSTILE}`.")]))
+    assert tab.inner_text("p code") == HOSTILE
 
 
 def test_a_watch_has_only_the_load_chart_and_says_when_it_was_cut_short(visit):

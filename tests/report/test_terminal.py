@@ -12,6 +12,10 @@ from clprobe import load
 from clprobe.report import terminal
 from tests.report import factory
 
+CURED = factory.cured()
+# As without --stacks and --device-times.
+UNASKED = replace(CURED, cases=[replace(c, libraries=[]) for c in CURED.cases], operators=[])
+
 
 @pytest.fixture
 def shown(capsys, monkeypatch):
@@ -30,7 +34,7 @@ def in_order(text, *landmarks):
 
 
 def test_the_load_the_cause_the_change_the_proof_and_the_next_command(shown):
-    text = shown(factory.cured(), Path("my results/a.json"))
+    text = shown(UNASKED, Path("my results/a.json"))
     assert in_order(
         text,
         "Made-up 640 · ./detect · 84 kernels a frame · 21 frames a second",
@@ -47,6 +51,13 @@ def test_the_load_the_cause_the_change_the_proof_and_the_next_command(shown):
     assert text.endswith("clprobe report 'my results/a.json' -o a.html\n")
     assert text.count("Submitting kernels") == 1 and "MADEUP" not in text
     assert "\x1b" not in text and len(text.splitlines()) <= 45
+
+
+def test_what_was_asked_for_is_on_the_first_screen(shown):
+    asked, unasked = shown(CURED), shown(UNASKED)
+    for words in ("libdriver.so", "slowest launches", "idle for 12%"):
+        assert words in asked and words not in unasked
+    assert "kernel threads take another 0.90 ms" in unasked
 
 
 def test_commands_are_never_wrapped(shown):
