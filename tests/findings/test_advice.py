@@ -30,6 +30,8 @@ from clprobe.result import (
     Skipped,
     Spread,
     Thread,
+    ThreadLoad,
+    Timeline,
     Workload,
 )
 from tests.support import finding_ids
@@ -209,10 +211,15 @@ def test_a_kernel_that_dominates_the_enqueue_cost_is_named(cost, id):
     assert [each.id for each in found if each.cpu_ms] == [id]
 
 
-@pytest.mark.parametrize(("sleeps", "id"), [(0, "idle-spin"), (80, "driver-threads")])
-def test_a_driver_thread_with_real_work_is_not_said_to_spin(sleeps, id):
-    threads = [Thread(2, "submit", "driver", 48, sleeps=sleeps)]
-    assert first(case(driver_threads=48, threads=threads)).id == id
+@pytest.mark.parametrize(
+    ("sleeps", "load_at_start", "id"),
+    [(0, 99, "idle-spin"), (0, 0, "driver-threads"), (80, 99, "driver-threads")],
+)
+def test_a_driver_thread_with_real_work_is_not_said_to_spin(sleeps, load_at_start, id):
+    busy = case(driver_threads=48, threads=[Thread(2, "submit", "driver", 48, sleeps=sleeps)])
+    timeline = Timeline([250, 500], [ThreadLoad(2, "submit", "driver", [load_at_start, 99])])
+    events = [Event("kernel", "layer", 1, 8000, 1, 1, 0, 1, first_end_ms=300)]
+    assert first(busy, timeline=timeline, events=events).id == id
 
 
 @pytest.mark.parametrize(("released", "leaks"), [(0, True), (8000, False)])

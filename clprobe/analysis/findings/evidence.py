@@ -18,7 +18,7 @@ _LIGHT_LOAD = 0.1  # of one core
 # Something happens "in every frame" from this rate on, which leaves room for the window's edges.
 EVERY_FRAME = 0.5
 # A thread that runs, or waits for a core, for this share of the time is always awake.
-_RESTLESS = 0.9
+_ALWAYS = 0.9
 HOST_ROLES: tuple[Role, ...] = ("caller", "app", "driver")
 
 
@@ -104,9 +104,11 @@ class Evidence:
 
     def never_rests(self, thread: Thread) -> bool:
         """A thread that is busy with real work still sleeps when a frame's work is done."""
+        if thread.sleeps == 0:
+            return self.weighs(thread.cpu_ms, NOTABLE)
         awake = thread.cpu_ms + (thread.ready_ms or 0)
         sleeps = self.case.frames and (thread.sleeps or 0) >= EVERY_FRAME
-        return awake >= _RESTLESS * self.case.period_ms and not sleeps
+        return awake >= _ALWAYS * self.case.period_ms and not sleeps
 
     @property
     def callers_ready_ms(self) -> float:

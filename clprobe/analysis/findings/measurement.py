@@ -35,9 +35,9 @@ def no_opencl_calls(result: Result) -> Iterator[Finding]:
         yield Finding(
             "no-opencl-calls",
             title="The program never called OpenCL",
-            text="It probably fell back to the CPU: check that it asks for the OpenCL backend, and "
-            "that there is a device. A program that is statically linked, setuid or clears its "
-            "environment cannot be traced; use `clprobe watch` for those.",
+            text="The program probably fell back to the CPU: check that it asks for the OpenCL "
+            "backend, and that there is a device. One that is statically linked, setuid or clears "
+            "its environment cannot be traced; use `clprobe watch` for those.",
             command=commands.list_devices(result),
         )
 
@@ -51,8 +51,8 @@ def no_kernels(evidence: Evidence) -> Iterator[Finding]:
             "no-kernels",
             title="The program launched no kernel",
             text=sentences(
-                "It called OpenCL but launched nothing, so it probably fell back to the CPU. Its "
-                "log may say why; many frameworks accept only a device of type GPU.",
+                "The program called OpenCL but launched nothing, so it probably fell back to the "
+                "CPU. Its log may say why; many frameworks accept only a device of type GPU.",
                 evidence.switch("backend"),
             ),
             command=commands.list_devices(result),
@@ -86,9 +86,9 @@ def low_coverage(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "low-coverage",
             title="The figures leave out part of the run",
-            text=f"They rest on {covered.cpu:.0%} of the CPU and {covered.kernels:.0%} of the "
-            "launches after start-up, so the rest may behave differently. Let the program run its "
-            "loop for longer, or end the trace with --seconds before it turns to other work.",
+            text=f"The figures cover only {covered.cpu:.0%} of the CPU and {covered.kernels:.0%} "
+            "of the launches after start-up. Let the program run its loop for longer, or end the "
+            "trace with --seconds before it turns to other work.",
         )
 
 
@@ -162,7 +162,7 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         "drift",
         title="Frames changed speed during the measurement",
         text=sentences(
-            f"They went from {duration(fmean(first))} in the first rounds to "
+            f"Frames went from {duration(fmean(first))} in the first rounds to "
             f"{duration(fmean(last))} in the last.",
             "Strategies took turns, so their ratios hold." * (len(evidence.result.cases) > 1),
             "Unless the work itself changed, repeat on a cool, idle device for absolute figures.",

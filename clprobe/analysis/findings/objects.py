@@ -14,7 +14,7 @@ from clprobe.analysis.findings.evidence import (
 from clprobe.analysis.words import listed
 from clprobe.result import Finding
 
-# Without frames, this many of a call are a habit and no longer start-up.
+# Without frames, this many releases are a habit and no longer start-up.
 _MANY = 50
 # Builds that are rarer than frames count as a habit from this many on, if they weigh.
 _SEVERAL = 3
@@ -46,12 +46,11 @@ def rebuilds(evidence: Evidence) -> Iterator[Finding]:
 
 
 def object_churn(evidence: Evidence) -> Iterator[Finding]:
-    least = EVERY_FRAME if evidence.case.frames else _MANY
     churned = {
         kind: count
         for kind, (made, released) in calls.OBJECTS.items()
-        if (count := evidence.tally(*made).calls) >= least
-        and evidence.tally(*released).calls >= count / 2
+        if (count := evidence.tally(*made).calls) >= EVERY_FRAME
+        and (evidence.case.frames or evidence.tally(*released).calls >= _MANY)
     }
     makers = evidence.tally(*(name for kind in churned for name in calls.OBJECTS[kind][0]))
     releasers = evidence.tally(*(name for kind in churned for name in calls.OBJECTS[kind][1]))
@@ -59,11 +58,12 @@ def object_churn(evidence: Evidence) -> Iterator[Finding]:
         return
     cpu = evidence.explain("other_calls", cost)
     objects = listed([counted(count, kind) for kind, count in churned.items()])
+    fate = "releases them again" if releasers.calls >= makers.calls / 2 else "never releases most"
     yield Finding(
         "object-churn",
         title=f"{listed([f'{kind}s' for kind in churned]).capitalize()} are made again and again",
         text=sentences(
-            f"The program makes and releases {objects}{evidence.a_frame}, which takes "
+            f"The program makes {objects}{evidence.a_frame} and {fate}. That takes "
             f"{evidence.cpu(cpu)}. Make them once, and reuse them.",
             evidence.switch("objects"),
         ),

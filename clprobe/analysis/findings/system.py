@@ -54,7 +54,9 @@ def system_time(evidence: Evidence) -> Iterator[Finding]:
     elif thread := _thread_in_kernel(evidence):
         cause, share = thread.name, (thread.system_ms or 0) / thread.cpu_ms
         facts = f"The thread {cause} spends {share:.0%} of its CPU there."
-        fix = Remedy("No ioctl or page fault was seen to explain it: look for other system calls.")
+        if ioctls:
+            facts += f" {ioctls[0].name} and its like explain only {duration(in_ioctls)}."
+        fix = Remedy("Look for other system calls, such as those of locks and clocks.")
     else:
         return
     yield Finding(
@@ -96,9 +98,9 @@ def _thread_in_kernel(evidence: Evidence) -> Thread | None:
         system = (thread.system_ms or 0) - spinning * (thread.role == "caller")
         # In the program's own threads, the calls that it was in have told more already.
         is_opaque = thread.role == "driver" or evidence.result.command == "watch"
-        is_mostly = system >= _MOSTLY * thread.cpu_ms
-        if evidence.weighs(system) and (is_opaque or is_mostly):
-            return None if evidence.never_rests(thread) and not is_mostly else thread
+        is_telling = is_opaque and not evidence.never_rests(thread)
+        if evidence.weighs(system) and (is_telling or system >= _MOSTLY * thread.cpu_ms):
+            return thread
     return None
 
 

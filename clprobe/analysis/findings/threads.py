@@ -1,20 +1,23 @@
 """Findings about CPU that is spent outside OpenCL's calls, and that timing them never shows."""
 
+import math
 import re
 from collections.abc import Iterator
 
-from clprobe.analysis.findings import commands
+from clprobe.analysis.findings import calls, commands
 from clprobe.analysis.findings.evidence import Evidence, counted, launches, sentences
 from clprobe.analysis.findings.remedies import remedy
 from clprobe.analysis.findings.submitting import fewer_submissions
 from clprobe.analysis.words import duration, percentage
 from clprobe.result import Finding, Thread
 
+# Hardly any network runs in this few kernels.
+_FEW_KERNELS = 2
 _OPENMP = re.compile(r"lib(g|i)?omp\d*[.-]")
 
 
 def idle_spin(evidence: Evidence) -> Iterator[Finding]:
-    spinning = [thread for thread in evidence.threads("driver") if evidence.never_rests(thread)]
+    spinning = [thread for thread in evidence.threads("driver") if _spins_idly(evidence, thread)]
     if not spinning:
         return
     cpu = evidence.explain("driver_threads", sum(thread.cpu_ms for thread in spinning))
@@ -35,16 +38,16 @@ def driver_threads(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.weighs(evidence.unexplained["driver_threads"]):
         return
     cpu = evidence.explain("driver_threads")
-    busiest = next((t for t in evidence.threads("driver") if not evidence.never_rests(t)), None)
+    busiest = next((t for t in evidence.threads("driver") if not _spins_idly(evidence, t)), None)
     most = f", and the busiest is {_named(busiest)}" if busiest else ""
+    if busiest and evidence.never_rests(busiest):
+        most += ", which never sleeps: it is overloaded, or it spins"
     cures = fewer_submissions(evidence) if evidence.case.frames else []
     fix = remedy(evidence, cures, ["driver_threads"], "Give it fewer kernels: fuse operators.")
     yield Finding(
         "driver-threads",
         title="The driver's own threads are busy",
-        text=sentences(
-            f"They take {evidence.cpu(cpu)}{most}. Timing the calls would never show it.", fix.text
-        ),
+        text=sentences(f"The driver's threads take {evidence.cpu(cpu)}{most}.", fix.text),
         cpu_ms=cpu,
         cause=busiest.name if busiest else None,
         strategy=fix.strategy,
@@ -89,22 +92,15 @@ def app_bound(evidence: Evidence) -> Iterator[Finding]:
     library = max(case.libraries, key=lambda each: each.cpu_ms, default=None)
     if library and library.cpu_ms < cpu / 2:
         library = None
-    if evidence.result.command != "run" and _hardly_uses_device(evidence):
-        advice = sentences(
-            "The device gets next to no kernels, so the model probably runs on the CPU.",
-            evidence.switch("backend"),
-        )
-    else:
-        advice = evidence.switch("host") or "No change to OpenCL can help: profile that code."
     yield Finding(
         "app-bound",
         title="The program's own code is busy",
         text=sentences(
-            f"It takes {evidence.cpu(cpu)}, outside any OpenCL call.",
+            f"The program's own code takes {evidence.cpu(cpu)}, outside any OpenCL call.",
             f"The busiest library is {library.name}, with {duration(library.cpu_ms)}."
             if library
             else "",
-            advice,
+            _for_own_code(evidence),
         ),
         cpu_ms=cpu,
         cause=library.name if library else None,
@@ -123,9 +119,9 @@ def busy_thread(evidence: Evidence) -> Iterator[Finding]:
     yield Finding(
         "busy-thread",
         title="The program's own threads are busy",
-        text=f"The busiest is {_named(threads[0])}, with {load} of one core. From outside, its "
-        "time in OpenCL calls cannot be told from other work: start the program under `clprobe "
-        "trace` for that.",
+        text=f"The busiest thread is {_named(threads[0])}, with {load} of one core. From "
+        "outside, its time in OpenCL calls cannot be told from other work: start the program "
+        "under `clprobe trace` for that.",
         cpu_ms=evidence.explain("app"),
         cause=threads[0].name,
     )
@@ -145,11 +141,34 @@ def short_lived_threads(evidence: Evidence) -> Iterator[Finding]:
     )
 
 
-def _hardly_uses_device(evidence: Evidence) -> bool:
-    """No network runs in a kernel or two, or leaves its thread with nothing to wait for."""
-    case = evidence.case
-    idle = case.wall_ms.get("wait", 0) < case.cpu_ms.app / 10
-    return idle and launches(case) + evidence.habit("replayed-launches") <= 2
+def _spins_idly(evidence: Evidence, thread: Thread) -> bool:
+    """An overloaded thread never sleeps either, so this needs a sign that it has no work."""
+    ioctls = (each for each in evidence.case.ioctls if each.purpose == "submit")
+    if not evidence.never_rests(thread) or any(str(thread.tid) in e.places for e in ioctls):
+        return False
+    result, making = evidence.result, calls.OBJECTS["queue"][0]
+    launched = (each.first_end_ms for each in result.events if each.kind == "kernel")
+    first_launch = min(launched, default=math.inf)
+    loads = (each.single_core_pct for each in result.timeline.threads if each.tid == thread.tid)
+    timed = zip(result.timeline.time_ms, next(loads, []), strict=False)
+    usual = 100 * thread.cpu_ms / evidence.case.period_ms
+    was_busy_before = any(time < first_launch and load > usual / 2 for time, load in timed)
+    # Some drivers begin to poll when they have more than one queue to serve.
+    return was_busy_before or evidence.calls_in_whole_run(*making) > 1
+
+
+def _for_own_code(evidence: Evidence) -> str:
+    count = launches(evidence.case) + evidence.habit("replayed-launches")
+    if not count:
+        fell_back = "It launches no kernel in that time, so the model probably runs on the CPU."
+        return sentences(fell_back, evidence.switch("backend"))
+    if advice := evidence.switch("host"):
+        return advice
+    if count <= _FEW_KERNELS:
+        few = f"It launches only {counted(count, 'kernel')}{evidence.a_frame}."
+        check = "If you expected more, most of the model runs on the CPU."
+        return sentences(few, check, evidence.switch("fallback"))
+    return "No change to OpenCL can help: profile that code."
 
 
 def _named(thread: Thread) -> str:

@@ -73,14 +73,15 @@ def too_many_waits(evidence: Evidence) -> Iterator[Finding]:
     spins = _only_waits(evidence) and _spins_throughout(evidence)
     cpu = 0 if spins else evidence.explain("wait") * extra / waits
     call = _waiting_call(evidence)
+    most = f", mostly in {call.name}" if call else ""
     dear = cpu / extra >= _SPIN_MS / 2
     fix = remedy(evidence, SLEEPING_WAITS, ["wait"]) if dear else Remedy("")
     yield Finding(
         "too-many-waits",
         title="The program waits many times in each frame",
         text=sentences(
-            f"It waits {waits:,.0f} times a frame{f', mostly in {call.name}' if call else ''}, for "
-            f"{counted(launches(evidence.case), 'kernel')}.",
+            f"The program waits {waits:,.0f} times a frame for "
+            f"{counted(launches(evidence.case), 'kernel')}{most}.",
             f"The extra waits take {evidence.cpu(cpu)}, and the device idles after each."
             if cpu
             else "The device idles after each wait.",
@@ -142,12 +143,14 @@ def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
 def spinning_callback(evidence: Evidence) -> Iterator[Finding]:
     """A program that sleeps until a callback, on a driver whose thread then spins in its place."""
     case, threads = evidence.case, evidence.threads("driver")
-    uses_callbacks = evidence.tally("clSetEventCallback").calls >= EVERY_FRAME
+    # Some programs set callbacks only to tidy up, and wait in another way.
+    waits_itself = case.wall_ms.get("wait", 0) > _QUARTER * case.frame_ms.mean
+    uses_callbacks = evidence.tally("clSetEventCallback").calls >= EVERY_FRAME and not waits_itself
     if not threads or not (uses_callbacks or "callback" in cures_of(case)):
         return
     thread = threads[0]
     awake, latency = thread.cpu_ms + (thread.ready_ms or 0), case.frame_ms.mean
-    waited = case.wall_ms.get("wait", 0) or latency
+    waited = case.wall_ms["wait"] if waits_itself else latency
     if not evidence.weighs(thread.cpu_ms) or not _NEARLY_ALL * waited <= awake <= latency:
         return
     otherwise = "Instead of a callback, poll the event between naps."
