@@ -1,6 +1,6 @@
 """The commands, gathered. Each imports what is heavy inside its body, so that --help is quick."""
 
-import importlib.util
+import importlib
 from typing import Annotated
 
 import typer
@@ -33,8 +33,6 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_before_any_command)
     for name in COMMANDS:
-        if not importlib.util.find_spec(f"clprobe.cli.{name}"):
-            continue
         module = importlib.import_module(f"clprobe.cli.{name}")
         app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
     return app

@@ -21,14 +21,14 @@ def run_to_the_end() -> None:
         _run_command()
     except ClprobeError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
-    except Exception as error:
-        if signals:  # an import that is interrupted can fail with any exception
-            raise KeyboardInterrupt from error
-        if isinstance(error, BrokenPipeError):
-            sys.exit(1)
-        if not isinstance(error, OSError):
-            raise
+    except BrokenPipeError:
+        sys.exit(1)
+    except OSError as error:
         _fail(_describe(error), 1)
+    except (ImportError, RuntimeError) as error:
+        if signals:  # these are what an interrupted import turns Ctrl-C into
+            raise KeyboardInterrupt from error
+        raise
     finally:
         for stream in streams:
             _drop_what_cannot_be_written(stream)
