@@ -5,7 +5,8 @@
 #include "signals.h"
 
 enum { MAX_MAPPINGS = 4096, FINGERPRINT_SIZE = 1024 };
-enum { SEGMENT_LOAD = 1, SEGMENT_FRAME_INDEX = 0x6474e550 };
+enum { SEGMENT_LOAD = 1, SEGMENT_EXECUTABLE = 1 };
+enum { SEGMENT_FRAME_INDEX = sizeof(void *) == 4 ? 0x70000001 : 0x6474e550 };
 
 struct elf_header {
     char identity[16];
@@ -21,7 +22,10 @@ struct elf_segment {
 #ifdef __LP64__
     uint32_t flags;
 #endif
-    uintptr_t offset, address;
+    uintptr_t offset, address, physical_address, size, size_in_memory;
+#ifndef __LP64__
+    uint32_t flags;
+#endif
 };
 
 struct line {
@@ -45,29 +49,43 @@ static struct mappings {
     struct line header; // the latest line that begins a file, where its ELF header is
 } mappings;
 
+// The file's start may be mapped several times over, so only the code's own segment gives the bias.
+static void read_segments(const struct elf_header *header, const struct line *line,
+                          struct mapping *mapping, uintptr_t *bias) {
+    uintptr_t index = 0, at = mappings.header.start + header->segments;
+    uintptr_t offset = (uintptr_t)line->offset;
+    struct elf_segment segment;
+    for (unsigned i = 0; i < header->segment_count; i++, at += header->segment_size) {
+        if (!peek(at, &segment, sizeof segment))
+            return;
+        if (segment.type == SEGMENT_LOAD && segment.flags & SEGMENT_EXECUTABLE &&
+            segment.offset < offset + (line->end - line->start))
+            *bias = line->start - offset - (segment.address - segment.offset);
+        if (segment.type == SEGMENT_FRAME_INDEX) {
+            index = segment.address;
+            mapping->frame_index_size = segment.size;
+        }
+    }
+    mapping->frame_index = index ? *bias + index : 0;
+}
+
 // Finds the unwinding tables, and records what the laptop needs to find the symbols.
-static void record(struct mapping *mapping, uintptr_t base) {
+static void record(const struct line *line, struct mapping *mapping) {
     static union {
         struct elf_header header;
         uint8_t bytes[FINGERPRINT_SIZE];
     } file;
-    struct mapping_record record = {mappings.previous_scan, mapping->start, mapping->end, base, 0};
-    if (peek(base, &file, sizeof file) && !memcmp(file.bytes, "\177ELF", 4)) {
-        record.fingerprint = 0xcbf29ce484222325;
+    uintptr_t bias = line->start - (uintptr_t)line->offset;
+    uint64_t fingerprint = 0;
+    if (mappings.header.inode == line->inode && peek(mappings.header.start, &file, sizeof file) &&
+        !memcmp(file.bytes, "\177ELF", 4)) {
+        read_segments(&file.header, line, mapping, &bias);
+        fingerprint = 0xcbf29ce484222325;
         for (size_t i = 0; i < sizeof file; i++)
-            record.fingerprint = (record.fingerprint ^ file.bytes[i]) * 0x100000001b3;
-        uintptr_t index = 0, at = base + file.header.segments;
-        struct elf_segment segment;
-        for (unsigned i = 0; i < file.header.segment_count; i++, at += file.header.segment_size) {
-            if (!peek(at, &segment, sizeof segment))
-                break;
-            if (segment.type == SEGMENT_LOAD && segment.offset == 0)
-                record.bias = base - segment.address;
-            if (segment.type == SEGMENT_FRAME_INDEX)
-                index = segment.address;
-        }
-        mapping->frame_index = index ? (uintptr_t)record.bias + index : 0;
+            fingerprint = (fingerprint ^ file.bytes[i]) * 0x100000001b3;
     }
+    struct mapping_record record = {mappings.previous_scan, line->start, line->end, bias,
+                                    fingerprint};
     capture_add(RECORD_MAPPING, &record, sizeof record, mapping->path, strlen(mapping->path));
 }
 
@@ -84,12 +102,9 @@ static void keep(const struct line *line) {
         return;
     struct entry *entry = &entries[mappings.count];
     *entry =
-        (struct entry){{line->start, line->end, 0, path}, line->inode, mappings.this_scan, true};
-    if (mappings.recording) {
-        bool has_header = mappings.header.inode == line->inode;
-        record(&entry->mapping,
-               has_header ? mappings.header.start : line->start - (uintptr_t)line->offset);
-    }
+        (struct entry){{line->start, line->end, 0, 0, path}, line->inode, mappings.this_scan, true};
+    if (mappings.recording)
+        record(line, &entry->mapping);
     mappings.count++;
     mappings.generation++;
 }

@@ -6,7 +6,8 @@
 
 struct mapping {
     uintptr_t start, end;
-    uintptr_t frame_index; // the address of its .eh_frame_hdr, or 0
+    uintptr_t frame_index; // the address of its .eh_frame_hdr or .ARM.exidx, or 0
+    size_t frame_index_size;
     const char *path;
 };
 

@@ -7,9 +7,10 @@
 // How to step from one instruction to the caller. The frame's base is the caller's stack pointer.
 struct frame_rule {
     uintptr_t function; // where it starts
-    enum { BASE_UNKNOWN, BASE_FROM_SP, BASE_FROM_FP } base;
+    enum { BASE_UNKNOWN, BASE_FROM_SP, BASE_FROM_FP, BASE_FROM_THUMB_FP } base;
     int32_t base_offset;
     int32_t return_offset, fp_offset; // from the base; 0 for one that is still in its register
+    int32_t thumb_fp_offset;          // 32-bit Arm has a second frame pointer
 };
 
 // Room for copies of the tables' entries. It is too large for a signal's stack.
