@@ -12,7 +12,6 @@ from clprobe.analysis.findings import advise
 from clprobe.analysis.inside import look_inside
 from clprobe.analysis.timeline import make_timeline
 from clprobe.analysis.usage import WINDOW, cut, measure_usage, thread_names
-from clprobe.analysis.verdict import conclude
 from clprobe.capture.read import Capture, Records
 from clprobe.result import Case, Result, Role
 
@@ -43,7 +42,7 @@ def analyse_watch(draft: Result, capture: Capture, sensors: Mapping[str, str]) -
         notes=[*draft.notes, *notes],
         timeline=make_timeline([capture], _roles(capture), sensors, origin),
     )
-    return advise(conclude(look_inside(result, [[(capture, _windows(capture))]], sensors)))
+    return advise(look_inside(result, [[(capture, _windows(capture))]], sensors))
 
 
 def watched_load(draft: Result, capture: Capture) -> Case | None:

@@ -37,7 +37,14 @@ def test_growth_is_spread_over_the_time_since_the_record_before():
     assert user((0, 200)) == 0  # what came before the first record is no growth
     assert user((200, 300)) == 14
     assert user((250, 310), (390, 500)) == pytest.approx(7 + 10 + 10)
-    assert growth.coverage(windows((300, 500))) == 0.5
+
+
+def test_far_apart_records_let_no_start_up_into_the_steady_state():
+    rows = {0: [(7, 0, 0)], 100: [(7, 9000, 0)], 200: [(7, 9010, 0)], 300: [(7, 9999, 0)]}
+    totals = read_totals(capture_of(InsideKind.TICKS, rows), InsideKind.TICKS)
+    growth = growth_of(totals, ["tid"], ["user"])
+    assert growth.estimates(windows((50, 250)), True) @ growth.entries["user"] == 20
+    assert growth.estimates(windows((50, 150)), True) is None
 
 
 def test_cores_and_frequency_are_weighted_by_cpu():
@@ -48,7 +55,7 @@ def test_cores_and_frequency_are_weighted_by_cpu():
     }
     process = read_process(capture_of(InsideKind.SCHEDULING, rows))
     # The records cover half of the window, and so two of its four frames.
-    (thread,) = detailed([Thread(7, "", "driver", 1.0)], [(process, windows((0, 400)))], 4)
+    (thread,) = detailed([Thread(7, "", "driver", 1.0)], [(process, windows((0, 400)))], 4, False)
     assert (thread.cores, thread.mhz) == ({"0": 0.25, "4": 0.75}, 1750)
     assert (thread.page_faults, thread.sleeps, thread.ready_ms) == (4, 1, 1.5)
     assert thread.system_ms is None

@@ -41,7 +41,9 @@ def look_inside(
     cases, samples = [], []
     for case, each in zip(result.cases, measured, strict=True):
         parts = [(processes[id(capture)], windows) for capture, windows in each if len(windows)]
-        case = _with_kernel_figures(case, parts, sensors) if parts else case
+        if parts:
+            after_start_up = case.frames > 0 and result.command != "run"
+            case = _with_kernel_figures(case, parts, sensors, after_start_up)
         samples.append(sampled_in(case, parts))
         cases.append(replace(case, libraries=by_library(samples[-1], max(case.frames, 1))))
     result = replace(result, cases=cases)
@@ -51,15 +53,15 @@ def look_inside(
 
 
 def _with_kernel_figures(
-    case: Case, parts: Sequence[Part], sensors: Mapping[str, str] | None
+    case: Case, parts: Sequence[Part], sensors: Mapping[str, str] | None, after_start_up: bool
 ) -> Case:
     frames, (first, windows) = max(case.frames, 1), parts[0]
     sensors = sensors or sensors_of(first.capture)
     return replace(
         case,
-        threads=detailed(case.threads, parts, frames),
-        ioctls=count_ioctls(parts, frames),
-        kernel_threads=kernel_threads(first.capture, windows, sensors, frames),
+        threads=detailed(case.threads, parts, frames, after_start_up),
+        ioctls=count_ioctls(parts, frames, after_start_up),
+        kernel_threads=kernel_threads(first.capture, windows, sensors, frames, after_start_up),
     )
 
 
@@ -91,8 +93,8 @@ def _limits(sampled: Sequence[Sampled], count: int, unread: Sequence[str]) -> It
         )
     if sampled and max(len(each.frames) for each in sampled) == 1:
         yield (
-            "The stacks show no callers: those cannot be followed on 32-bit Arm, or where the "
-            "system forbids process_vm_readv."
+            "The stacks show no callers: the code has no unwinding tables, or the system forbids "
+            "process_vm_readv."
         )
     if unread:
         yield (

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clprobe.analysis.usage import Floats
+from clprobe.analysis.clocks import Floats
+from clprobe.analysis.usage import window_of
 from clprobe.capture.inside import Totals
 from clprobe.capture.read import Integers, Records
 
@@ -23,12 +24,30 @@ class Growth:
         within = np.diff(_time_within(windows, self.times)) / np.maximum(np.diff(self.times), 1)
         return np.asarray(np.r_[0, within][self.record])  # the first record only sets the start
 
-    def coverage(self, windows: Records) -> float:
-        """The part of the windows that lies between the first record and the last."""
-        length = (windows["end"] - windows["start"]).sum()
-        if not len(self.times) or not length:
-            return 0.0
-        return float(np.ptp(_time_within(windows, self.times)) / length)
+    def estimates(
+        self, windows: Records, after_start_up: bool, spans: Records | None = None
+    ) -> Floats | None:
+        """Like `shares`, for records that may be far apart. None if they miss the windows.
+
+        The part of the windows that no record covers is taken to be like the rest: for its length,
+        or for the kernels that `spans` launched in it. With `after_start_up`, so is a stretch that
+        reaches outside them, which start-up or shutdown would swamp.
+        """
+        times = self.times
+        if after_start_up:
+            times = times[(windows["start"][0] <= times) & (times <= windows["end"][-1])]
+        if not len(times):
+            return None
+        whole = (windows["end"] - windows["start"]).sum()
+        covered = np.ptp(_time_within(windows, times))
+        if spans is not None:
+            spans = spans[window_of(windows, spans["end"]) >= 0]
+            whole = spans["kernels"].sum()
+            covered = spans["kernels"] @ _between(times, spans["end"])
+        if not covered:
+            return None
+        is_covered = _between(times, self.times[self.record])
+        return np.asarray(self.shares(windows) * is_covered * (whole / covered))
 
 
 def growth_of(totals: Totals, keys: Sequence[str], counted: Sequence[str]) -> Growth:
@@ -49,3 +68,7 @@ def _time_within(windows: Records, times: Integers) -> Floats:
     passed = np.cumsum(lengths := windows["end"] - windows["start"])
     edges = np.column_stack([windows["start"], windows["end"]]).ravel()
     return np.asarray(np.interp(times, edges, np.column_stack([passed - lengths, passed]).ravel()))
+
+
+def _between(times: Integers, ends: Integers) -> Records:
+    return np.asarray((times[0] < ends) & (ends <= times[-1]))

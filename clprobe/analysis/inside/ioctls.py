@@ -11,16 +11,20 @@ from clprobe.analysis.inside.requests import describe_request
 from clprobe.result import Ioctl
 
 
-def count_ioctls(parts: Sequence[Part], frames: int) -> list[Ioctl]:
+def count_ioctls(parts: Sequence[Part], frames: int, after_start_up: bool) -> list[Ioctl]:
     """The costliest first."""
     calls: dict[int, float] = defaultdict(float)
     places: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for process, windows in parts:
-        shares = process.ioctls.shares(windows) / frames
+        spans = process.capture.spans
+        shares = process.ioctls.estimates(windows, True, spans) if after_start_up else None
+        shares = (process.ioctls.shares(windows) if shares is None else shares) / frames
         entries, shares = process.ioctls.entries[shares > 0], shares[shares > 0]
         keys, group = np.unique(entries[["request", "place"]], return_inverse=True)
         sums = (np.bincount(group, shares * entries[name]).tolist() for name in ("calls", "cpu"))
         for (request, place), count, cpu in zip(keys.tolist(), *sums, strict=True):
+            if count * frames < 0.5:
+                continue  # a sliver of the time next to a window
             calls[request] += count
             places[request][process.functions.get(~place, str(place))] += cpu / MS
 

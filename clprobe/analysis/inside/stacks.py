@@ -76,18 +76,19 @@ def _sample_process(
     capture = process.capture
     samples, stacks = read_stack_samples(capture), read_stacks(capture)
     samples = samples[window_of(windows, samples["time"]) >= 0]
-    tick = max(int(capture.under("stacks/")["tick"]), 1)
-    misses_kernel = capture.values("stacks/time") == ["user"]
+    tick_ms = max(int(capture.under("stacks/")["tick"]), 1) / MS
 
-    # Each sample is one tick, wherever the CPU since the sample before was spent. Only in a long
-    # system call do several ticks pass before the signal can arrive.
-    stands_for = 2.0 ** samples["thinning"]
-    weights = np.maximum(samples["cpu"] // tick, 1) * stands_for
-    # The samples divide a thread's CPU, but cannot add to what its clock shows.
-    tids, of_thread = np.unique(samples["tid"], return_inverse=True)
-    limits = [_samplable_ms(threads.get(tid), misses_kernel) * frames for tid in tids.tolist()]
-    totals = np.minimum(np.bincount(of_thread, samples["cpu"] * stands_for) / MS, limits)
-    cpu_ms = weights * (totals / np.bincount(of_thread, weights))[of_thread]
+    cpu_ms = np.zeros(len(samples))
+    for tid in np.unique(samples["tid"]).tolist():
+        own = samples[mask := samples["tid"] == tid]
+        stands_for, timed_ms = 2.0 ** own["thinning"], own["cpu"] / MS
+        total = float(stands_for @ timed_ms)
+        if tid in threads:
+            total = _by_the_clock(total, threads[tid], frames, process, windows)
+        # Each sample is one tick, wherever the CPU since the sample before was spent. Only in a
+        # long system call do several ticks pass before the signal can arrive.
+        weights = np.maximum(timed_ms // tick_ms, 1) * stands_for
+        cpu_ms[mask] = total * weights / weights.sum()
 
     mappings = read_mappings(capture)
     mapped = np.searchsorted([each.since for each in mappings], samples["time"], "right")
@@ -95,9 +96,8 @@ def _sample_process(
     @cache
     def frame(address: int, known: int) -> Frame:
         """A library that is loaded later may take the addresses of one that has gone."""
-        return next(
-            (m for m in mappings[:known][::-1] if m.start <= address < m.end), None
-        ), address
+        latest_first = reversed(mappings[:known])
+        return next((m for m in latest_first if m.start <= address < m.end), None), address
 
     keys = np.rec.fromarrays([samples["tid"], samples["function"], samples["stack"], mapped])
     distinct, group = np.unique(keys, return_inverse=True)
@@ -106,18 +106,28 @@ def _sample_process(
         if ms and stack in stacks:
             found = tuple(frame(address, known) for address in stacks[stack])
             call = process.functions.get(function)
-            yield Sampled(tid, process.thread_name(tid), call, found, ms, ms * MS / tick)
+            yield Sampled(tid, process.thread_name(tid), call, found, ms, ms / tick_ms)
 
-    for tid in threads.keys() & capture.thread_cpu.keys():
-        thread = threads[tid]
-        if misses_kernel and thread.system_ms and thread.role != "probe":
-            ms = thread.system_ms * frames
-            yield Sampled(tid, process.thread_name(tid), None, (), ms, ms * MS / tick)
+    if _misses_kernel(process):
+        for tid in threads.keys() & capture.thread_cpu.keys():
+            if threads[tid].role != "probe" and (ms := (threads[tid].system_ms or 0) * frames):
+                yield Sampled(tid, process.thread_name(tid), None, (), ms, ms / tick_ms)
 
 
-def _samplable_ms(thread: Thread | None, misses_kernel: bool) -> float:
-    if thread is None:  # too short-lived to have a row
-        return np.inf
+def _by_the_clock(
+    timed_ms: float, thread: Thread, frames: int, process: Process, windows: Records
+) -> float:
+    """How much of the CPU on a thread's clock its samples account for."""
     if thread.role == "probe":
         return 0.0
-    return thread.cpu_ms - (thread.system_ms or 0.0) * misses_kernel
+    if not _misses_kernel(process):
+        return min(timed_ms, thread.cpu_ms * frames)
+    # A timer of user time counts ticks, which only estimate the clock.
+    ticks = process.ticks.entries
+    all_ms = process.ticks.shares(windows) @ (ticks["user"] * (ticks["tid"] == thread.tid)) / MS
+    user_ms = (thread.cpu_ms - (thread.system_ms or 0)) * frames
+    return user_ms * timed_ms / max(float(all_ms), timed_ms)
+
+
+def _misses_kernel(process: Process) -> bool:
+    return process.capture.values("stacks/time") == ["user"]

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from clprobe.analysis.cases import MS
+from clprobe.analysis.clocks import Floats
 from clprobe.analysis.inside.growth import Growth, growth_of
 from clprobe.analysis.inside.process import Part
-from clprobe.analysis.usage import Floats
 from clprobe.capture.inside import Totals
 from clprobe.capture.read import Capture, Records
 from clprobe.result import Thread
@@ -18,25 +18,31 @@ _KERNEL_THREAD = " thread"  # ends the name of a sensor that is a thread's /proc
 _SCHEDSTAT = np.dtype([("tid", "i8"), ("cpu", "i8"), ("ready", "i8")])
 
 
-def detailed(threads: Sequence[Thread], parts: Sequence[Part], frames: int) -> list[Thread]:
+def detailed(
+    threads: Sequence[Thread], parts: Sequence[Part], frames: int, after_start_up: bool
+) -> list[Thread]:
     """Threads keep None for whatever their process's capture does not show."""
     by_tid = {thread.tid: thread for thread in threads}
     for process, windows in parts:
-        ticks = _by_thread(process.ticks, windows)
-        scheduling = _by_thread(process.scheduling, windows)
-        coverage = process.scheduling.coverage(windows)
+        ticks = _by_thread(process.ticks, process.ticks.shares(windows))
+        shares = process.scheduling.estimates(windows, after_start_up)
+        scheduling = {} if shares is None else _by_thread(process.scheduling, shares)
         for tid in by_tid.keys() & process.capture.thread_cpu.keys():
             thread = replace(by_tid[tid], library=process.libraries.get(tid))
             if tid in ticks:
                 thread = replace(thread, system_ms=thread.cpu_ms * _system_share(*ticks[tid]))
-            if tid in scheduling and coverage:
-                thread = _with_scheduling(thread, *scheduling[tid], frames * coverage)
+            if tid in scheduling:
+                thread = _with_scheduling(thread, *scheduling[tid], frames)
             by_tid[tid] = thread
     return list(by_tid.values())
 
 
 def kernel_threads(
-    capture: Capture, windows: Records, sensors: Mapping[str, str], frames: int
+    capture: Capture,
+    windows: Records,
+    sensors: Mapping[str, str],
+    frames: int,
+    after_start_up: bool,
 ) -> list[Thread]:
     """Those that ran, the costliest first."""
     found = []
@@ -44,7 +50,9 @@ def kernel_threads(
         if name.endswith(_KERNEL_THREAD):
             tid = int(PurePosixPath(path).parent.name)
             growth = _read_schedstat(capture, path, tid)
-            shares, per = growth.shares(windows), frames * growth.coverage(windows) * MS
+            if (shares := growth.estimates(windows, after_start_up)) is None:
+                continue
+            per = frames * MS
             cpu, ready = (float(shares @ growth.entries[field]) for field in ("cpu", "ready"))
             if cpu:
                 label, ms = name.removesuffix(_KERNEL_THREAD), cpu / per
@@ -60,10 +68,10 @@ def _read_schedstat(capture: Capture, path: str, tid: int) -> Growth:
     return growth_of(Totals(times, np.arange(len(notes)), entries), ["tid"], ["cpu", "ready"])
 
 
-def _by_thread(growth: Growth, windows: Records) -> dict[int, tuple[Records, Floats]]:
-    """Each thread's entries, and the share of each that is within the windows."""
+def _by_thread(growth: Growth, shares: Floats) -> dict[int, tuple[Records, Floats]]:
+    """Each thread's entries, with their shares."""
     tids, firsts = np.unique(growth.entries["tid"], return_index=True)
-    pieces = (np.split(each, firsts)[1:] for each in (growth.entries, growth.shares(windows)))
+    pieces = (np.split(each, firsts)[1:] for each in (growth.entries, shares))
     return dict(zip(tids.tolist(), zip(*pieces, strict=True), strict=True))
 
 
@@ -72,7 +80,7 @@ def _system_share(ticks: Records, shares: Floats) -> float:
     return float(system / (user + system)) if system else 0.0
 
 
-def _with_scheduling(thread: Thread, entries: Records, shares: Floats, frames: float) -> Thread:
+def _with_scheduling(thread: Thread, entries: Records, shares: Floats, frames: int) -> Thread:
     # A reading shows only the core that the thread last ran on. It stands for all the CPU since
     # the reading before, which comes right over many readings.
     cpu = shares * entries["cpu"]
