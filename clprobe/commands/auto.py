@@ -14,22 +14,23 @@ from clprobe.engine.tracer import End
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted
 from clprobe.plan import candidates
 from clprobe.plan.candidates import BASELINE, SINGLES, THROTTLE
-from clprobe.plan.cures import WAITS
+from clprobe.plan.cures import WAITS, parse
 from clprobe.result import Case, CpuMs, Result, Skipped
 
 
 @dataclass(frozen=True)
 class _Stage:
-    rounds: int  # the aim, for each strategy
-    least_rounds: int  # a program that soon ends is restarted for these, whatever the time
+    """Restarts take long, so where they are needed a stage has fewer rounds and strategies."""
+
+    restarted_rounds: int
+    most_restarted: int
 
 
-# At 20 frames a second a turn is 0.3 s, so that each of the three stages takes about 15 s.
-_ALONE = _Stage(rounds=5, least_rounds=1)
-_TOGETHER = _Stage(rounds=6, least_rounds=4)
-_THROTTLED_ROUNDS, _THROTTLED_SECONDS = 4, 1.0
-_STAGE_SECONDS = 12  # after this, no start is made beyond the least rounds
-_MOST_STARTS = 12  # in one stage
+# At 20 frames a second a turn is 0.3 s, so that a stage takes about 15 s.
+_ROUNDS = 5
+_ALONE = _Stage(restarted_rounds=2, most_restarted=len(SINGLES))
+_TOGETHER = _Stage(restarted_rounds=4, most_restarted=2)
+_RESTARTED_SECONDS, _RESTARTED_FRAMES = 0.5, 8  # a restarted turn has at least both
 _LONGEST_START_SECONDS = 120  # without --seconds; only a slow program comes near it
 
 
@@ -66,104 +67,113 @@ class _Search:
         self._starts: list[Result] = []
         self._names = [BASELINE]
         self._skipped: dict[str, str] = {}
+        self._notes: list[str] = []
         self._rounds = 0
-        self._at_once = len(SINGLES)  # strategies in one start, beside the baseline
+        self._period_ms = 0.0
         self._usual_code = 0  # with which the program ends when nothing is changed
         self._ended_early = False
 
     def measure(self, names: Sequence[str], stage: _Stage) -> None:
-        """Starts the program as often as it takes for each strategy to get its rounds."""
+        """The strategies take turns within a start, if the program allows, or else by restarts."""
         self._names += [name for name in names if name not in self._names]
-        before = {name: self._paired(name) for name in names}
-        deadline = time.monotonic() + _STAGE_SECONDS
-        for _ in range(_MOST_STARTS):
-            aim = stage.rounds if time.monotonic() < deadline else stage.least_rounds
-            got = {n: self._paired(n) - before[n] for n in names if n not in self._skipped}
-            lacking = sorted((name for name in got if got[name] < aim), key=got.__getitem__)
-            if not lacking or not self._at_once:
-                return
-            self._try(lacking[: self._at_once], stage.rounds - got[lacking[0]])
+        rounds = 0
+        while rounds < _ROUNDS - 1 and (names := self._allowed(names)):  # one short will do
+            if not (more := self._within_a_start(names, _ROUNDS - rounds)):
+                break
+            rounds += more
+        if rounds < stage.restarted_rounds:
+            names = self._allowed(names)[: stage.most_restarted]
+            self._by_restarts(names, stage.restarted_rounds)
 
     def measure_throttled(self) -> None:
-        if not self.baseline():
-            raise _NoFrames(self._start([BASELINE], Enough(self._seconds)))
-        if reason := candidates.why_not(THROTTLE, self._starts[0].device, None, None):
+        if reason := candidates.why_not(THROTTLE, self._starts[0].device, None):
             self._skipped[THROTTLE] = reason
             return
-        name = candidates.throttled(self.result(complete=True).recommended)
-        enough = Enough(max(_THROTTLED_SECONDS, self._turn_seconds()))
-
-        def start(strategy: str) -> Start:
-            one = self._start([strategy], enough)
-            usual = one.ending.code == self._usual_code
-            return replace(one, ending=replace(one.ending, code=0)) if usual else one
-
-        turns = Turns([BASELINE, name])
-        turns.take(_THROTTLED_ROUNDS, start)
-        self._names.append(name)
-        if turns.failures:
-            self._skipped[name] = f"the program {next(iter(turns.failures.values()))}"
-        else:
-            self._add(turns.result())
+        self._names.append(name := candidates.throttled(self.result(complete=True).recommended))
+        self._by_restarts([name], _TOGETHER.restarted_rounds)
 
     def promising(self) -> list[str]:
         """The single cures that may save enough to matter, the best first."""
-        if not (baseline := self.baseline()):
-            return []
+        baseline, *others = self.result(complete=True).cases
         ranks = {}
-        for case in self.result(complete=True).cases[1:]:
-            if versus := case.vs_baseline:
-                saved = _saved_ms(baseline, case, lambda cpu: cpu.host_total)
-                if case.name not in WAITS:  # a spin would hide what an option saves
-                    outside_waits = _saved_ms(baseline, case, lambda c: c.host_total - c.wait)
-                    saved = max(saved, outside_waits)
-                # A few rounds may show only half of the truth.
-                hoped = replace(versus, cpu_ratio=1 - 2 * saved / baseline.cpu_ms.host_total)
-                if verdict.is_worth_a_change(hoped, baseline):
-                    ranks[case.name] = verdict.is_slow(versus), -saved
+        for case in others:
+            if not (versus := case.vs_baseline):
+                continue
+            saved = _saved_ms(baseline, case, lambda cpu: cpu.host_total)
+            if case.name not in WAITS:  # a spin would hide what an option saves
+                saved = max(saved, _saved_ms(baseline, case, lambda cpu: cpu.host_total - cpu.wait))
+            if "replay" in verdict.idle_cures(case):  # it may still have been learning
+                saved = max(saved, (baseline.cpu_ms.enqueue + baseline.cpu_ms.driver_threads) / 2)
+            # A few rounds may show only half of the truth.
+            hoped = replace(versus, cpu_ratio=1 - 2 * saved / baseline.cpu_ms.host_total)
+            if verdict.is_worth_a_change(hoped, baseline):
+                ranks[case.name] = verdict.is_slow(versus), -saved
         return sorted(ranks, key=ranks.__getitem__)
 
     def baseline(self) -> Case | None:
-        return self._case(BASELINE)
+        return next(iter(pool.pool(self._starts, [BASELINE]).cases), None) if self._starts else None
 
     def result(self, complete: bool) -> Result:
-        brief = "the program ends too soon" if complete else "the search was cut short"
-        unmeasured = {
-            n: f"{brief} for it to get a turn" for n in self._names[1:] if not self._paired(n)
-        }
-        skipped = unmeasured | self._skipped
-        # The first start's tables describe the program, so it must hold the baseline.
-        starts = sorted(self._starts, key=lambda each: each.cases[0].name != BASELINE)
-        pooled = pool.pool(starts, [name for name in self._names if name not in skipped])
+        measured = {case.name for start in self._starts for case in start.cases}
+        why = "the program is too short to try so many" if complete else "the search was cut short"
+        skipped = {name: why for name in self._names if name not in measured} | self._skipped
+        pooled = pool.pool(self._starts, self._allowed(self._names))
         return judge(
             replace(
                 pooled,
-                complete=complete and all(each.complete for each in starts),
+                complete=complete and all(start.complete for start in self._starts),
                 skipped=[Skipped(name, reason) for name, reason in skipped.items()],
-                notes=[*pooled.notes, self._account()],
+                notes=[*pooled.notes, *self._notes, self._account()],
                 exit_code=self._usual_code,
             )
         )
 
-    def _try(self, names: Sequence[str], rounds: int) -> None:
+    def _within_a_start(self, names: Sequence[str], rounds: int) -> int:
+        """Returns how many rounds they all had. With none, the start is not used."""
         began = time.monotonic()
         start = self._start([BASELINE, *names], Enough(self._seconds, rounds))
         if not self._starts and trust.fell_back(start.result):
             raise _NoFrames(start)
-        if not self._is_sound(start):
+        if not self._is_sound(start):  # is that the program's own way, or a cure's fault?
             alone = self._start([BASELINE], Enough(min(time.monotonic() - began, self._seconds)))
+            if not _has_frames(alone) and self._starts:
+                raise _cannot_restart(alone)
             if not _has_frames(alone):
                 raise _NoFrames(alone)
             self._usual_code = alone.ending.code or self._usual_code
-        if self._is_sound(start):
+        if not self._is_sound(start):
+            if start.ending.code:
+                self._notes.append(
+                    f"The program exited with code {start.ending.code} while cures took turns in "
+                    "it, so each was then tried in short starts of its own. Test the winner well."
+                )
+            return 0
+        self._rule_out(start.result)
+        if count := _whole_rounds(start.result, [BASELINE, *self._allowed(names)]):
             self._add(start.result)
-            # Two rounds should fit into a start, since its first turn goes to warming up.
-            turns = sum(len(case.rounds) for case in start.result.cases)
-            self._at_once = min(self._at_once, max(turns // 2 - 1, 1)) if turns > 1 else 0
-        elif len(names) > 1:
-            self._at_once = 1  # to find which of them the program cannot bear
-        else:
-            self._skipped[names[0]] = f"with it, the program {why_failed(start) or 'ran no frames'}"
+        return count
+
+    def _by_restarts(self, names: Sequence[str], rounds: int) -> None:
+        if not names and self._starts:
+            return
+
+        def start(name: str) -> Start:
+            frames = candidates.LEARNING_FRAMES if parse(name).replay else _RESTARTED_FRAMES
+            seconds = max(_RESTARTED_SECONDS, frames * self._period_ms / 1000)
+            one = self._start([name], Enough(min(seconds, self._seconds)))
+            if self._is_sound(one):  # however the program usually ends
+                return Start(replace(one.result, complete=True), replace(one.ending, code=0))
+            if name == BASELINE:
+                raise _cannot_restart(one)
+            return one
+
+        turns = Turns([BASELINE, *names])
+        turns.take(rounds, start)
+        result = turns.result()
+        self._skipped |= {
+            c.name: f"with it, the program {c.failure}" for c in result.cases if c.failure
+        }
+        self._add(result)
 
     def _start(self, strategies: Sequence[str], enough: Enough) -> Start:
         self._tracer.progress(f"Start {self._tracer.starts + 1}: {', '.join(strategies)}", None)
@@ -172,10 +182,15 @@ class _Search:
             if len(strategies) > 1 and _has_frames(start):
                 self._add(start.result)
             raise KeyboardInterrupt
-        if start.ending.why is End.NEVER_STEADY and not self._starts:
+        if start.ending.why is End.NEVER_STEADY and self._tracer.starts == 1:
             raise _NoFrames(start)
+        if _has_frames(start):
+            self._period_ms = start.result.cases[0].period_ms
         self._ended_early |= start.ending.why is End.ENOUGH
         return start
+
+    def _allowed(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if name not in self._skipped]
 
     def _is_sound(self, start: Start) -> bool:
         return _has_frames(start) and start.ending.code in (0, self._usual_code)
@@ -183,28 +198,17 @@ class _Search:
     def _add(self, result: Result) -> None:
         self._starts.append(pool.after_rounds(result, self._rounds))
         self._rounds += len({each.index for case in result.cases for each in case.rounds})
-        baseline = self.baseline()
-        for name in self._names[1:]:
-            if reason := candidates.why_not(name, result.device, baseline, self._case(name)):
+        pooled = pool.pool(self._starts, self._allowed(self._names))
+        for case in pooled.cases:
+            if reason := candidates.why_idle(case):
+                self._skipped[case.name] = reason
+        self._rule_out(pooled)
+
+    def _rule_out(self, result: Result) -> None:
+        baseline = next((case for case in result.cases if case.name == BASELINE), None)
+        for name in self._names:
+            if reason := candidates.why_not(name, result.device, baseline):
                 self._skipped[name] = reason
-
-    def _case(self, name: str) -> Case | None:
-        cases = pool.pool(self._starts, [name]).cases if self._starts else []
-        return cases[0] if cases else None
-
-    def _paired(self, name: str) -> int:
-        """The rounds in which both this strategy and the baseline had a turn."""
-
-        def rounds(wanted: str) -> set[int]:
-            cases = (case for each in self._starts for case in each.cases if case.name == wanted)
-            return {each.index for case in cases for each in case.rounds}
-
-        return len(rounds(name) & rounds(BASELINE))
-
-    def _turn_seconds(self) -> float:
-        """Long enough for several frames of a slow program."""
-        baseline = self.baseline()
-        return min(6 * baseline.period_ms / 1000 if baseline else 0, self._seconds)
 
     def _account(self) -> str:
         count = self._tracer.starts
@@ -219,10 +223,23 @@ def _has_frames(start: Start) -> bool:
     return any(case.frames for case in start.result.cases)
 
 
+def _whole_rounds(result: Result, names: Sequence[str]) -> int:
+    """The fewest rounds that any of these strategies shared with the baseline."""
+    rounds = {case.name: {each.index for each in case.rounds} for case in result.cases}
+    return min(len(rounds.get(name, set()) & rounds.get(BASELINE, set())) for name in names)
+
+
 def _saved_ms(baseline: Case, case: Case, part: Callable[[CpuMs], float]) -> float:
     """In the typical round, so that one disturbed round does not decide."""
     before = {each.index: part(each.cpu_ms) for each in baseline.rounds}
     return median(before[r.index] - part(r.cpu_ms) for r in case.rounds if r.index in before)
+
+
+def _cannot_restart(start: Start) -> ClprobeError:
+    return ClprobeError(
+        f"Started again with no cure, the program {why_failed(start) or 'ran no frames'}. If it "
+        "can be started only once, list the strategies in --strategy yourself."
+    )
 
 
 def _without_frames(start: Start) -> Result:

@@ -10,11 +10,12 @@ BASELINE = "original"
 # flush=10 is MNN's own habit on Adreno. flush=100 leaves most frames with no flush at all.
 SINGLES = (*WAITS[1:], "replay", "flush=10", "flush=100", "args")
 THROTTLE = "throttle"
+LEARNING_FRAMES = 20  # in which `replay` has surely learned a program that repeats
 _FINAL_WAITS = 2  # the cheapest may turn out too slow
 
 
-def why_not(name: str, device: Device, baseline: Case | None, case: Case | None) -> str | None:
-    """Why this device or this program does not allow a cure, as far as the cases show."""
+def why_not(name: str, device: Device, baseline: Case | None) -> str | None:
+    """Why this device or this program does not allow a cure, if that is known."""
     cures = parse(name)
     needs = Strategy(name, cures.wait, replay=cures.replay, throttle=cures.throttle)
     if reason := why_unavailable(needs, device, "native"):
@@ -23,20 +24,26 @@ def why_not(name: str, device: Device, baseline: Case | None, case: Case | None)
         return "the program makes no clFlush call to drop"
     if baseline and cures.args and not baseline.habits.get("unchanged-arguments"):
         return "the program sets no argument to the value that it has already"
-    if case and case.cures and not any(each.applied for each in case.cures.values()):
-        return next((each.reason for each in case.cures.values() if each.reason), None)
     return None
 
 
+def why_idle(case: Case) -> str | None:
+    """The library's reason, if it could never apply any of the strategy's cures."""
+    if case.frames < LEARNING_FRAMES or any(each.applied for each in case.cures.values()):
+        return None
+    return next((each.reason for each in case.cures.values() if each.reason), None)
+
+
 def finalists(promising: Sequence[str]) -> list[str]:
-    """From the cures that looked good alone, the best first.
+    """From the cures that looked good alone. Both lists have the likeliest winner first.
 
     Options are tried on top of the best wait, because a spin fills whatever time they save.
     """
     waits = [name for name in promising if name in WAITS][:_FINAL_WAITS]
     options = _best_options(promising)
-    groups = [[option] for option in options] + ([options] if len(options) > 1 else [])
-    return [*waits, *("+".join([*waits[:1], *group]) for group in groups)]
+    everything = "+".join([*waits[:1], *options])
+    pairs = ["+".join([*waits[:1], option]) for option in options]
+    return list(dict.fromkeys(filter(None, [everything, *waits, *pairs])))
 
 
 def throttled(winner: str | None) -> str:

@@ -1,13 +1,15 @@
 """`trace --strategy auto`, and `throttle`, which needs restarts."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from clprobe import trace
+from clprobe import ClprobeError, trace
+from clprobe.analysis import pool
 from clprobe.commands import auto
 from clprobe.plan import candidates
-from tests.support import clprobe
+from clprobe.result import Conditions, Cure
 
 # The driver's knobs, and the strategies that cure that cause and no other.
 CAUSES = {
@@ -32,7 +34,7 @@ def skipped(result):
 @pytest.mark.parametrize("cause", CAUSES)
 def test_auto_finds_the_cure_for_a_planted_cause(known, service, monkeypatch, cause):
     knobs, cures = CAUSES[cause]
-    known(name="Test GPU", device_us=8000, **knobs)
+    known(name="Test GPU", device_us=5000, **knobs)
     if "flush_us" in knobs:
         monkeypatch.setenv("SERVICE_FLUSHES", "1")
     result = trace([service], strategy="auto")
@@ -63,9 +65,10 @@ def test_on_a_cheap_driver_nothing_helps_and_the_untried_have_reasons(known, ser
 
 
 @pytest.mark.alone
-def test_a_short_program_is_restarted_and_the_report_says_so(known, service, capfd):
-    known(name="Test GPU", device_us=6000, spin=1, recording="none")
-    result = trace([service, "40"], strategy="auto")
+def test_a_short_program_is_restarted_and_the_report_says_so(known, service, capfd, monkeypatch):
+    known(name="Test GPU", device_us=6000, spin=1)
+    monkeypatch.setattr(auto, "SINGLES", ("callback", "flush=10"))
+    result = trace([service, "10"], strategy="auto")
     assert result.recommended, result.summary
     count = capfd.readouterr().out.count("running")
     assert count > 1
@@ -81,6 +84,14 @@ def test_a_cure_that_crashes_the_program_is_named_and_the_rest_measured(
     assert "exited with code 139" in skipped(result)["replay"]
     assert "callback" in [case.name for case in result.cases]
     assert (result.exit_code, result.complete) == (0, True)
+
+
+def test_a_program_that_runs_only_once_keeps_what_its_first_start_showed(known, service):
+    known(name="Test GPU", device_us=2000, spin=1)
+    with pytest.raises(ClprobeError, match="started only once") as raised:
+        trace(["sh", "-c", f"mkdir lock && exec {service}"], strategy="auto")
+    assert not raised.value.result.complete
+    assert "callback" in [case.name for case in raised.value.result.cases]
 
 
 def test_a_program_without_frames_keeps_its_own_result_and_code():
@@ -101,8 +112,8 @@ def test_throttle_takes_turns_by_restarts(known, service):
 def test_only_the_best_of_a_kind_is_combined():
     promising = ["poll", "flush=100", "callback", "replay", "predict", "flush=10"]
     assert candidates.finalists(promising) == [
-        *("poll", "callback"),
-        *("poll+replay", "poll+flush=100", "poll+replay+flush=100"),
+        *("poll+replay+flush=100", "poll", "callback"),
+        *("poll+replay", "poll+flush=100"),
     ]
 
 
@@ -118,5 +129,14 @@ def test_only_the_best_of_a_kind_is_combined():
     ],
 )
 def test_a_bad_strategy_is_refused_before_the_program_runs(strategy, words):
-    done = clprobe("trace", "--strategy", strategy, "touch", "ran")
-    assert (done.returncode, words in done.stderr, Path("ran").exists()) == (2, True, False)
+    with pytest.raises(ClprobeError, match=words):
+        trace(["touch", "ran"], strategy=strategy)
+    assert not Path("ran").exists()
+
+
+def test_a_cure_is_not_ruled_out_before_it_has_had_time_to_learn():
+    def case(frames):
+        cures = {"replay": Cure(applied=0, declined=50, reason="no repeat")}
+        return replace(pool.unmeasured("replay", Conditions()), frames=frames, cures=cures)
+
+    assert [candidates.why_idle(case(frames)) for frames in (5, 30)] == [None, "no repeat"]
