@@ -1,5 +1,6 @@
 #include "inside.h"
 
+#include "capture.h"
 #include "clock.h"
 #include "ioctls.h"
 #include "mappings.h"

@@ -1,7 +1,7 @@
 #include "ioctls.h"
 
 #include "clock.h"
-#include "inside.h"
+#include "inside_records.h"
 #include "signals.h"
 
 #include <stdarg.h>

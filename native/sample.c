@@ -1,7 +1,7 @@
 #include "sample.h"
 
 #include "clock.h"
-#include "inside.h"
+#include "inside_records.h"
 #include "ioctls.h"
 #include "stacks.h"
 #include "tasks.h"

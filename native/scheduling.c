@@ -1,7 +1,7 @@
 #include "scheduling.h"
 
 #include "clock.h"
-#include "inside.h"
+#include "inside_records.h"
 #include "mappings.h"
 #include "sample.h"
 #include "tasks.h"

@@ -1,7 +1,7 @@
 #include "stacks.h"
 
 #include "clock.h"
-#include "inside.h"
+#include "inside_records.h"
 #include "mappings.h"
 #include "stacks_timers.h"
 #include "stacks_unwind.h"

@@ -1,4 +1,4 @@
-"""The records of looking inside the driver. native/inside.h is the C side, and explains them."""
+"""The records of looking inside the driver. native/inside_records.h explains them."""
 
 import struct
 from collections.abc import Iterable, Sequence

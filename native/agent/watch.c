@@ -1,5 +1,6 @@
 #include "watch.h"
 
+#include "../capture.h"
 #include "../clock.h"
 #include "../inside.h"
 #include "../sample.h"
