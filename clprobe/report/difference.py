@@ -64,9 +64,10 @@ def _opening(old: Result, new: Result, difference: Difference, answer: Paragraph
         *(_largest_change(each) for each in difference.strategies if each.name == name),
     ]
     labels = (f"{name}, old", f"{name}, new") if len(pairs) > 1 else ("old", "new")
+    headline = before_after.headline(before, after)
     return [
-        before_after.headline(before, after),
-        answer,
+        # A gate's failure must not hide behind figures that may look good.
+        *([answer, headline] if answer.tone == "bad" else [headline, answer]),
         *(Paragraph(line, "answer") for line in lines if line),
         before_after.chart(before, after, labels),
     ]

@@ -6,6 +6,7 @@ from clprobe.analysis.verdict import change_in_cpu, idle_cures, is_paced
 from clprobe.report.blocks import Cell, Column, Row, Table, Tone, as_change, make_table
 from clprobe.result import Case, Result
 
+_LONGEST_IN_HEADING = 16
 _IN_WORDS = {"equivalent": "no difference", "inconclusive": "within the noise"}
 
 
@@ -17,6 +18,7 @@ def subject(result: Result) -> Column:
 def proof(result: Result) -> Table:
     """Empty for a single case, whose figures the answer has given already."""
     cases = result.cases if len(result.cases) > 1 else []
+    baseline = cases[0].name if cases else ""
     framed = any(case.frames for case in cases)
     paced = any(case.frames and is_paced(case) for case in cases)
     rows = []
@@ -39,7 +41,7 @@ def proof(result: Result) -> Table:
         Column("period, ms" if framed else "elapsed, ms", _format([c.period_ms for c in cases])),
         Column("1 core", "{:.1f}%"),
         Column("KDMIPS", "{:.2f}"),
-        Column(f"CPU vs {cases[0].name}" if cases and not cases[0].command else "CPU vs the first"),
+        Column(f"CPU vs {baseline if len(baseline) <= _LONGEST_IN_HEADING else 'the first'}"),
     ]
     return make_table("", columns, rows, _legend(cases, framed, paced))
 

@@ -104,7 +104,7 @@ def test_a_flawed_result_fails_the_gate_and_only_warns_without_one(
     for side, pair in ("new", (good, bad)), ("old", (bad, good)):
         code, text = gate(*pair)
         assert code == 1 and f"The {side} result" in text and reason in text
-        assert "Passed" not in text
+        assert "Passed" not in text and "Before" not in text.partition("Failed")[0]
     done = clprobe("compare", saved(good, "old"), saved(bad, "new"))
     assert done.returncode == (0 if bad.cases else 2)
     assert reason in " ".join((done.stdout + done.stderr).split())

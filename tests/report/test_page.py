@@ -84,8 +84,10 @@ def test_bars_are_as_long_as_their_figures(visit, cured_page):
     assert after / before == pytest.approx(4.04 / 12.64, abs=0.01)
 
 
-def test_no_table_runs_off_a_laptop_s_screen(visit, cured_page, run_page):
-    for html in (cured_page, run_page):
+def test_no_table_runs_off_a_laptop_s_screen(visit, cured_page):
+    long_names = factory.named("conv" * 60)
+    tables = page.render(overview.full_report(long_names, event_tables(long_names)))
+    for html in (cured_page, tables):
         tab = visit(html, 1024)
         tab.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
         boxes = tab.locator(".scroll")
