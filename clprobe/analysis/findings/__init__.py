@@ -16,7 +16,7 @@ from clprobe.analysis.findings import (
     waiting,
 )
 from clprobe.analysis.findings.evidence import Evidence
-from clprobe.analysis.findings.remedies import keep
+from clprobe.analysis.findings.keeping import keep
 from clprobe.analysis.findings.submitting import flush_interval
 from clprobe.analysis.verdict import conclude
 from clprobe.result import Finding, Result
@@ -81,8 +81,8 @@ def advise(result: Result) -> Result:
         findings += _apply(_REMARKS, evidence)
     framework = evidence.framework.name if evidence.framework else result.workload.framework
     workload = replace(result.workload, framework=framework)
-    # The summary names the main cause, so it is written again.
-    return conclude(replace(result, findings=findings, keep=keep(evidence), workload=workload))
+    result = replace(result, findings=findings, keep=keep(evidence, findings), workload=workload)
+    return conclude(result)  # again, since the summary names the main cause
 
 
 def _apply(rules: Sequence[Rule], evidence: Evidence) -> list[Finding]:

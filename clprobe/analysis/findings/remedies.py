@@ -55,17 +55,19 @@ def added_cures(result: Result, case: Case) -> list[str]:
     return [cure for cure in cures_of(case) if cure not in cures_of(result.cases[0])]
 
 
-def in_code(evidence: Evidence, cure: str) -> str:
-    """How to make the change in the program itself: its framework's switch, or plain OpenCL."""
+def in_opencl(cure: str) -> str:
+    """How to make the change in a program's own OpenCL code."""
     name, _, number = cure.partition("=")
-    if name in SLEEPING_WAITS:
-        return sentences(_IN_OPENCL[name], evidence.switch("wait"))
-    if name == "flush":
-        return sentences(_IN_OPENCL[name].format(number), evidence.switch("flush"))
+    return _IN_OPENCL[name].format(number)
+
+
+def in_framework(evidence: Evidence, cure: str) -> str:
+    if cure in SLEEPING_WAITS:
+        return evidence.switch("wait")
     # A framework's recordings silently do nothing without Qualcomm's extension.
-    if name == "replay" and _QUALCOMM_RECORDINGS in evidence.result.device.extensions:
-        return sentences(_IN_OPENCL[name], evidence.switch("replay"))
-    return _IN_OPENCL[name]
+    if cure == "replay" and _QUALCOMM_RECORDINGS in evidence.result.device.extensions:
+        return evidence.switch("replay")
+    return evidence.switch("flush") if kind(cure) == "flush" else ""
 
 
 def remedy(
@@ -79,7 +81,9 @@ def remedy(
         proof = f"Measured: `{winner.name}` saves {duration(saved)} of this."
         others = (cure for cure in cures if kind(cure) not in map(kind, used))
         moved = _ruled_out({cure: _MOVED for cure in others if _moved(evidence, cure)})
-        changes = (in_code(evidence, cure) for cure in used)
+        changes = [in_opencl(cure) for cure in used]
+        if winner.name != result.recommended:  # for that one, `keep` names the switches
+            changes += [in_framework(evidence, cure) for cure in used]
         return Remedy(sentences(*changes, proof, moved), winner.name)
 
     in_use = {kind(cure) for cure in cures_of(evidence.case)}
@@ -88,31 +92,12 @@ def remedy(
     ruled_out = _ruled_out(obstacles)
     if not (left := [cure for cure in cures if not obstacles[cure]]):
         return Remedy(sentences(ruled_out, otherwise))
-    text = sentences(in_code(evidence, left[0]), ruled_out)
+    text = sentences(in_opencl(left[0]), in_framework(evidence, left[0]), ruled_out)
     if result.command == "watch":
         return Remedy(text)
     baseline = _strategy(evidence.case)
     names = [_combined(baseline, cure) for cure in left]
     return Remedy(text, names[0], commands.compare_strategies(result, [baseline, *names]))
-
-
-def keep(evidence: Evidence) -> list[str]:
-    """How to have the recommended strategy for good. A line for the shell starts with `$ `."""
-    result = evidence.result
-    if not (case := next((c for c in result.cases[1:] if c.name == result.recommended), None)):
-        return []
-    if case.command:
-        return ["Keep it by running:", f"$ {case.command}"]
-    changes = sentences(*(in_code(evidence, cure) for cure in added_cures(result, case)))
-    if result.command == "run":
-        return [f"To get this in your own program: {changes}"] if changes else []
-    if not cures_of(case):
-        return ["Keep it by running the program without clprobe's library."]
-    if not commands.program(result):
-        return [f"Keep it by preloading clprobe's library with CLPROBE_STRATEGY={case.name}."]
-    lines = [f"$ {line}" for line in commands.preload(result, case.name)]
-    own = [f"Or change the program: {changes}"] if changes else []
-    return ["Keep it, with no rebuild:", *lines, *own]
 
 
 def _strategy(case: Case) -> str:

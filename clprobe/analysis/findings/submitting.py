@@ -84,7 +84,7 @@ def profiling_queue(evidence: Evidence) -> Iterator[Finding]:
         title="The queue is profiled, and nobody reads the times",
         text=sentences(
             f"The queue has CL_QUEUE_PROFILING_ENABLE, so the driver times every launch, but the "
-            f"loop never calls {reading}.",
+            f"program never calls {reading}.",
             f"Launches take {evidence.cpu(cpu)}, {_each(cost, profiled)} each, and the flag's "
             "share of that shows only without it."
             if cpu

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clprobe.analysis.findings import calls, commands
 from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, counted, sentences
-from clprobe.analysis.findings.remedies import SLEEPING_WAITS, Remedy, in_code, remedy
+from clprobe.analysis.findings.remedies import SLEEPING_WAITS, Remedy, in_opencl, remedy
 from clprobe.result import Finding
 
 # Even a phone's slowest core copies this many bytes in a millisecond.
@@ -87,7 +87,7 @@ def _cheaper_readback(evidence: Evidence, cause: str | None) -> Remedy:
     # A framework with its own way of mapping is not what a stand-in would measure.
     trial = commands.run_stand_in(evidence.result, ["blocking", "blocking+map"])
     command = None if evidence.switch("readback") else trial
-    return Remedy(sentences(in_code(evidence, "map"), _SHRINK), command=command)
+    return Remedy(sentences(in_opencl("map"), _SHRINK), command=command)
 
 
 def _sized(size: int | None) -> str:

@@ -107,7 +107,7 @@ def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
         return
     cpu = evidence.explain("wait") + evidence.explain("readback", in_copy)
     where = f" in {call.name}" if call else ""
-    facts = f"takes {evidence.cpu(cpu)}, in {duration(wall + in_copy)} of waiting."
+    facts = f"takes {evidence.cpu(cpu)}, in {duration(wall + in_copy)} of wall time."
     if (ready := min(evidence.with_ready_time(cpu), wall) - cpu) > _QUARTER * wall:
         facts += f" For {duration(ready)} of that, other threads had the core."
     title = "The driver spins while it waits"
