@@ -77,13 +77,16 @@ def _measure(
     name: str, variant: int, processes: Sequence[Process], conditions: Conditions, origin: int
 ) -> Measured:
     case = make_case(name, variant, [each.usage for each in processes], conditions, origin)
-    flags = np.concatenate([each.spans_under(variant)["flags"] for each in processes])
-    waits, polls = (np.count_nonzero(flags & flag.value) for flag in (Flag.WAITED, Flag.POLLED))
+    spans = np.concatenate([each.spans_under(variant) for each in processes])
+    flags = spans["flags"]
+    waited, polled = (flags & flag.value > 0 for flag in (Flag.WAITED, Flag.POLLED))
+    # The wait that follows a polling loop finds nothing left to wait for.
+    real_waits = np.count_nonzero(polled | (waited & (spans["kernels"] > 0)))
     case = replace(
         case,
         split_estimated=bool((flags & Flag.SPLIT.value).any()),
-        waits_per_frame=float(waits / max(case.frames, 1)),
-        habits={"polled": float(polls / max(waits, polls))} if polls else {},
+        waits_per_frame=float(waited.sum() / max(case.frames, 1)),
+        habits={"polled": float(polled.sum() / real_waits)} if polled.any() else {},
     )
     windows = [(each.capture, each.usage.windows) for each in processes]
     return Measured(case, variant, [(c, own[own["variant"] == variant]) for c, own in windows])

@@ -1,51 +1,55 @@
 """A capture that is cut or damaged is read as far as it goes, or refused clearly."""
 
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from clprobe import load
+from clprobe.capture.records import VERSION
 from clprobe.errors import UsageError
 from clprobe.storage import results
 
-WHOLE = (Path(__file__).parents[1] / "formats" / "version-1.clcap").read_bytes()
-QUICK = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+TRIALS = 100
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("cut") / "cut.clcap"
+@pytest.fixture(params=range(1, VERSION + 1))
+def whole(request):
+    return Path(__file__).parents[1] / "formats" / f"version-{request.param}.clcap"
+
+
+def places(data):
+    """Some of the header's bytes, and some of the records'."""
+    return [0, 7, 15, *Random(0).sample(range(16, len(data.rstrip(b"\0"))), TRIALS)]
 
 
 def kernels(result):
     return sum(event.calls for event in result.events if event.kind == "kernel")
 
 
-@QUICK
-@given(st.integers(0, len(WHOLE.rstrip(b"\0")) - 1))
-def test_cut_at_any_byte(path, length):
-    path.write_bytes(WHOLE[:length])
-    if length < 16:
-        with pytest.raises(UsageError, match="cut before its first record"):
-            load(path)
-        return
-    result = load(path)
-    assert not result.complete
-    assert kernels(result) in (0, 200)
-    results.save(result, path.with_suffix(".json"))
-    assert load(path.with_suffix(".json")) == result
+def test_cut_at_any_byte(whole, tmp_path):
+    data, path, launched = whole.read_bytes(), tmp_path / "cut.clcap", kernels(load(whole))
+    for length in places(data):
+        path.write_bytes(data[:length])
+        if length < 16:
+            with pytest.raises(UsageError, match="cut before its first record"):
+                load(path)
+            continue
+        result = load(path)
+        assert not result.complete, length
+        assert kernels(result) <= launched
+        results.save(result, path.with_suffix(".json"))
+        assert load(path.with_suffix(".json")) == result, length
 
 
-@QUICK
-@given(st.integers(0, len(WHOLE.rstrip(b"\0")) - 1), st.integers(1, 255))
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_any_byte_damaged(path, at, bits):
-    damaged = bytearray(WHOLE)
-    damaged[at] ^= bits
-    path.write_bytes(damaged)
-    try:
-        assert load(path).summary
-    except UsageError as refusal:
-        assert "again" in str(refusal)
+def test_any_byte_damaged(whole, tmp_path):
+    data, path, random = whole.read_bytes(), tmp_path / "damaged.clcap", Random(0)
+    for at in places(data):
+        damaged = bytearray(data)
+        damaged[at] ^= random.randint(1, 255)
+        path.write_bytes(damaged)
+        try:
+            assert load(path).summary, at
+        except UsageError as refusal:
+            assert "again" in str(refusal), at

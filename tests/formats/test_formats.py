@@ -37,14 +37,38 @@ def test_a_result_opens_whole_and_renders(version, command):
         assert len(done.stdout) > 200
 
 
-def test_a_capture_opens():
+def test_a_capture_of_version_1_opens_whole():
     result = clprobe.load(HERE / "version-1.clcap")
+    case = result.cases[0]
     assert result.complete
-    assert (result.cases[0].frames + result.start_up.frames, result.cases[0].kernels_per_frame) == (
-        40,
-        5,
-    )
+    assert (case.frames + result.start_up.frames, case.kernels_per_frame) == (40, 5)
+    assert [(loop.kernels, loop.runs) for loop in result.loops] == [(5, case.frames)]
+    assert len(result.operators) == 5
+    assert all(each.enqueue_cpu_ms > 0 for each in result.operators)
+    assert sum(event.calls for event in result.events if event.kind == "kernel") == 200
+
+
+def test_a_capture_of_version_2_opens_whole():
+    """Two strategies with device times, on the known-cost driver."""
+    result = clprobe.load(HERE / "version-2.clcap")
+    assert result.complete
+    assert [(case.name, case.frames) for case in result.cases] == [
+        ("original", 14),
+        ("callback", 11),
+    ]
+    assert result.cases[1].cures["callback"].applied == 12
+    assert [(each.name, each.device_ms) for each in result.operators] == [("detect", 0.3)] * 12
+    assert "libOpenCL.so.1" in result.workload.libraries
 
 
 def test_the_public_names():
-    assert clprobe.__all__ == ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace"]
+    assert clprobe.__all__ == [
+        "Case",
+        "ClprobeError",
+        "Finding",
+        "Result",
+        "load",
+        "run",
+        "trace",
+        "versus",
+    ]
