@@ -39,14 +39,14 @@ def _cpu_by_strategy(result: Result) -> list[Bars]:
 
 
 def _flame(result: Result) -> Flame:
-    samples = f"{sum(result.stacks.values()):,} samples"
     if result.sampled_share is None:
+        samples = f"{sum(result.stacks.values()):,} samples"
         source = [
             f"{samples} of Python's stacks. A short burst is often drawn in the wait that follows "
             "it, so take costs from the parts above."
         ]
     else:
-        source = [f"{samples} of the steady state, by thread and OpenCL call.", *sampling(result)]
+        source = ["Native stacks in the steady state, by thread and call.", *sampling(result)]
     reading = (
         "Each function lies under its caller, as wide as its share of the samples. OpenCL's calls "
         "are dark. Point at a box for its full name."
