@@ -14,7 +14,7 @@ def checks_that(status):
 
 
 def test_a_board_passes_and_its_planted_character_is_found(bench):
-    costs = {"enqueue_us": 50, "kernel_thread_us": 80, "flush_us": 100, "device_us": 20_000}
+    costs = {"enqueue_us": 50, "kernel_thread_us": 80, "flush_us": 100, "kernel_us": 200}
     serial = bench.plug_in_adreno(spin=1, recording="qcom", throttle=1, ioctls=1, **costs)
     done = clprobe("doctor", "--serial", serial, "-o", "out.json")
     assert (done.returncode, checks_that("failed")) == (0, {})

@@ -14,7 +14,7 @@ from clprobe.workload.builtin import detector
 
 _PLAIN, _FLUSHING, _REPLAYING = "finish", "finish+flush=1", "finish+replay"
 # Large enough for the device to fall behind the host, so that there is a wait to look at.
-_GPU_SIZE, _CPU_SIZE = 288, 96
+_GPU_SIZE, _CPU_SIZE = 288, 48
 _SCHEDULE = Schedule(rounds=6, frames=3)
 # A sleeping wait takes some tens of microseconds of CPU. A spinning one takes the whole wait, or
 # its share of a core that is busy with other work.

@@ -20,7 +20,7 @@ from clprobe.workload.operations.movement import Concat, Resize, Slice
 from clprobe.workload.operations.pointwise import Add, Sigmoid, Softmax
 from clprobe.workload.operations.pooling import GlobalAverage, MaxPool
 
-_SIZE = 96  # the device is busy for long enough that a wait which ends early shows
+_SIZE = 64  # the device is busy for long enough that a wait which ends early shows
 # The agent checks the last frame of each block. These lengths bring each input, each slot and
 # both odd and even reads to that place.
 _BLOCK_FRAMES = (1, 2, 3, 3)

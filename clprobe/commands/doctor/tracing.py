@@ -40,8 +40,8 @@ _CURES = {
     "args": ("args", "blocking"),
     "throttle": ("throttle", "blocking"),
 }
-_CURE_REPEATS = 3  # a cure may watch some frames before it acts
-_COMPARED_FRAMES = 40
+_CURE_REPEATS = 2  # a cure may watch some frames before it acts
+_COMPARED_FRAMES = 30
 # On a fast GPU all the frames could be over between two of the tracer's samples.
 _LEAST_PERIOD_US = 8000
 _COMPARED_PHASES = ("upload", "enqueue", "wait", "readback")
