@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from tests.support import clprobe, interrupt_at
 
 
@@ -25,10 +23,10 @@ def test_a_board_passes_and_its_planted_character_is_found(bench):
     assert serial not in text
     assert str(bench.folder) not in text
     character = json.loads(text)["character"]
-    # The planted costs come on top of PoCL's own, which are some microseconds a call.
-    assert character["launch_us"] == pytest.approx(145, abs=20)
-    assert character["launch_caller_us"] == pytest.approx(60, abs=12)
-    assert character["flush_us"] == pytest.approx(100, abs=15)
+    # The planted costs come on top of PoCL's own, and of waking the driver's thread.
+    assert 130 < character["launch_us"] < 130 + 45
+    assert 50 < character["launch_caller_us"] < 50 + 25
+    assert 85 < character["flush_us"] < 100 + 30
     assert character["replayed_launch_us"] < 25
     bench.assert_left_clean()
 

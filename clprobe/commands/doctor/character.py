@@ -16,9 +16,8 @@ _PLAIN, _FLUSHING, _REPLAYING = "finish", "finish+flush=1", "finish+replay"
 # Large enough for the device to fall behind the host, so that there is a wait to look at.
 _GPU_SIZE, _CPU_SIZE = 288, 48
 _SCHEDULE = Schedule(rounds=6, frames=3)
-# A sleeping wait takes some tens of microseconds of CPU. A spinning one takes the whole wait, or
-# its share of a core that is busy with other work.
-_SHORTEST_WAIT_MS, _SPINNING_SHARE = 0.5, 0.3
+# Going to sleep and waking takes some tens of microseconds, so only a longer wait shows a sleep.
+_SHORTEST_WAIT_MS, _MOST_SHARE_ASLEEP = 0.5, 0.1
 
 
 def large_model(patient: Patient) -> Model:
@@ -47,11 +46,9 @@ def character(result: Result, replay: Check) -> Character:
     wait_cpu, wait_wall = (
         median(each["wait"]) for each in (plain.series.cpu_ms, plain.series.wall_ms)
     )
-    only_waits = kernels_run_in(result.device) in ("hardware", "workers")
-    can_tell = only_waits and wait_wall >= _SHORTEST_WAIT_MS
     replaying = cases.get(_REPLAYING)
     return Character(
-        spins=wait_cpu > _SPINNING_SHARE * wait_wall if can_tell else None,
+        spins=_spins(result, wait_cpu, wait_wall),
         wait_cpu_ms=wait_cpu,
         wait_ms=wait_wall,
         launch_us=median(launch_us),
@@ -62,6 +59,14 @@ def character(result: Result, replay: Check) -> Character:
         replays=replay.status == "passed",
         replayed_launch_us=median(_submitting_us(replaying)) if replaying else None,
     )
+
+
+def _spins(result: Result, cpu_ms: float, wall_ms: float) -> bool | None:
+    if any(finding.id == "spinning-wait" for finding in result.findings):
+        return True
+    only_waits = kernels_run_in(result.device) in ("hardware", "workers")
+    sleeps = wall_ms >= _SHORTEST_WAIT_MS and cpu_ms < _MOST_SHARE_ASLEEP * wall_ms
+    return False if only_waits and sleeps else None
 
 
 def _submitting_us(case: Case, with_threads: bool = True) -> list[float]:
