@@ -61,6 +61,9 @@ def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Pat
     )
     if groups := _looping_groups(captures, draft.device):
         processes = [each for group in groups.values() for each in group]
+        if left_out := len(captures) - len(processes):
+            note = f"Left out: {left_out} of the captures, with other strategies and no frames."
+            draft = replace(draft, notes=[*draft.notes, note])
         result, measured = _with_frames(draft, groups, origin)
     else:
         processes = [measure_totals(capture, draft.device) for capture in captures]

@@ -227,3 +227,7 @@ def test_captures_of_different_strategies_are_not_blended():
     assert sleeping.cpu_ms.host_total == pytest.approx(cost(20), rel=0.02)
     assert spinning.cpu_ms.host_total > 4 * cost(20)
     assert any("different strategies" in note for note in result.notes)
+
+    result = analyse(captures[0], Program([[Work(100)]], ("poll",)).capture())
+    assert result.cases[0].cpu_ms == spinning.cpu_ms
+    assert any("Left out" in note for note in result.notes)

@@ -78,7 +78,7 @@ def _loads_weights(loop: Records, successor: Records) -> bool:
 def _tries_sizes(loop: Records, _: Records) -> bool:
     """Each size is tried and dropped, whereas the sizes of a changing input come back."""
     changes = np.count_nonzero(np.diff(loop["sizes"]))
-    return _is_one_kernel(loop) and _sizes(loop) >= _MANY_SIZES and changes < 2 * _sizes(loop)
+    return _is_one_kernel(loop) and _sizes(loop) >= max(_MANY_SIZES, int(changes) // 2 + 1)
 
 
 def _is_timed(loop: Records, successor: Records) -> bool:
