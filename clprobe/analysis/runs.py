@@ -116,12 +116,14 @@ def round_trips(steady: Steady, runs: Records, spans: Records) -> tuple[int, flo
 
 
 def _latency_starts(steady: Steady) -> Records:
-    """A run's first call. If nobody saw it finish, the time since its loop's last run stands in."""
+    """A run's first call. If nobody saw it finish, the time since the run before stands in."""
     runs = steady.loops.runs
-    starts = runs["begin"].copy()
+    starts, previous = runs["begin"].copy(), runs["begin"].copy()
+    for places in groups(runs["queue"]):
+        previous[places[1:]] = runs["finish"][places[:-1]]
     for places in groups(runs["loop"]):
         if np.mean(runs["done"][places] > 0) < 0.5:
-            starts[places[1:]] = runs["finish"][places[:-1]]
+            starts[places] = previous[places]
     return starts
 
 
