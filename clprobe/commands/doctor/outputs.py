@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
-from clprobe.analysis.words import milliseconds
+from clprobe.analysis.words import listed, milliseconds
 from clprobe.commands.doctor.patient import REPORT_IT, Failure, Patient, Skip, Test, what_stopped
 from clprobe.commands.job import Model
 from clprobe.engine.engines import Outcome, variant_under_way
@@ -26,6 +26,7 @@ _SIZE = 64  # the device is busy for long enough that a wait which ends early sh
 _BLOCK_FRAMES = (1, 2, 3, 3)
 # A wait for a callback looks at its event every 100 ms regardless, so a lost one is only slow.
 _LATE_MS = 40
+_LIKE_EVENT = ("callback", "poll", "predict")  # they too read the output without blocking
 _OPTIONS = {option.partition("=")[0]: option for option in (*strategy.SWITCHES, "flush=4")}
 
 
@@ -167,10 +168,9 @@ def _wait_trials(patient: Patient) -> dict[str, Trial]:
 
 def _wait(wait: str, patient: Patient) -> str:
     needs_frames(patient)
-    # The waits that sleep by themselves all read the output as `event` does.
-    sleeps = wait != "event" and strategy.WAITS[wait]
     trials = patient.once(_wait_trials)
-    avoid = f"Do not wait by {wait} on this driver: leave it out of --strategy. {REPORT_IT}"
+    unsafe = listed([wait, *_LIKE_EVENT] if wait == "event" else [wait])
+    avoid = f"Leave {unsafe} out of --strategy and CLPROBE_STRATEGY on this driver. {REPORT_IT}"
     usual = max(each.frame_ms for name, each in trials.items() if name != "callback")
     if wait == "callback" and usual and trials[wait].frame_ms > usual + _LATE_MS:
         raise Failure(
@@ -178,7 +178,8 @@ def _wait(wait: str, patient: Patient) -> str:
             f"and at most {milliseconds(usual)} with another wait.",
             avoid,
         )
-    return judged(patient, trials[wait], avoid, ["buffers", "event"] if sleeps else ["buffers"])
+    rests_on = ["buffers", *(["event"] if wait in _LIKE_EVENT else [])]
+    return judged(patient, trials[wait], avoid, rests_on)
 
 
 def _why_unavailable(patient: Patient, option: str) -> str | None:

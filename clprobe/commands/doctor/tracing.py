@@ -154,7 +154,8 @@ def _cure(cure: str, patient: Patient) -> str:
     traced = _trace(patient, _setting_arguments(plan) if cure == "args" else plan, spelt)
 
     avoid = f"Do not use {cure} in `trace --strategy` or CLPROBE_STRATEGY here. {REPORT_IT}"
-    judged(patient, trial_of(traced.outcome, model), avoid, rests_on=["buffers", "blocking"])
+    rests_on = ["buffers", "blocking", *(["event"] if cure in cures.WAITS else [])]
+    judged(patient, trial_of(traced.outcome, model), avoid, rests_on)
     cases = traced.result.cases if traced.result else []
     counts = cases[0].cures.get(cure) if cases else None
     if not counts:
