@@ -81,6 +81,10 @@ def test_whatever_takes_a_quarter_has_a_finding(part, frames):
     assert all(each.title and each.text for each in found)
 
 
+def test_short_waits_that_come_very_often_are_not_a_spin():
+    assert first(case(wait=0.15, period_ms=0.5)).id == "wait-bound"
+
+
 def test_a_cure_that_failed_is_not_advised_again():
     found = first(case(enqueue=8), case("replay", 1.0, enqueue=8), libraries=["libMNN.so"])
     assert (found.id, found.strategy, found.command) == ("enqueue-bound", None, None)
@@ -94,6 +98,17 @@ def test_a_cure_that_wins_only_beside_another_is_not_the_winner():
         ("spinning-wait", "callback+replay"),
         ("enqueue-bound", None),
     ]
+
+
+def test_the_headline_s_strategy_is_named_wherever_it_helped():
+    made = result(case(wait=39), case("replay", 0.1), case("callback+replay", 0.1))
+    assert made.findings[0].strategy == made.recommended == "replay"
+
+
+def test_a_spin_is_not_sleep_where_the_time_spent_waiting_for_a_core_is_unknown():
+    threads = [Thread(1, "main", "caller", 7), Thread(2, "camera", "app", 28)]
+    found = result(case(wait=7, app=28, threads=threads)).findings
+    assert [each.id for each in found] == ["spinning-wait", "busy-app-thread"]
 
 
 def test_the_waits_that_are_left_are_tried_next():

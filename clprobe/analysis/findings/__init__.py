@@ -9,6 +9,7 @@ from dataclasses import replace
 from clprobe.analysis.findings import (
     measurement,
     objects,
+    spinning,
     submitting,
     system,
     threads,
@@ -36,8 +37,8 @@ _ALARMS: Sequence[Rule] = (
 _CAUSES: Sequence[Rule] = (
     waiting.queue_full,
     waiting.too_many_waits,
-    waiting.spinning_wait,
-    waiting.spinning_callback,
+    spinning.spinning_wait,
+    spinning.spinning_callback,
     submitting.leaked_events,
     submitting.profiling_queue,
     submitting.slow_enqueue,
@@ -47,6 +48,7 @@ _CAUSES: Sequence[Rule] = (
     threads.idle_spin,
     threads.busy_app_thread,
     submitting.enqueue_bound,
+    waiting.wait_bound,
     transfers.readback_bound,
     transfers.upload_bound,
     objects.costly_call,
@@ -91,10 +93,13 @@ def _apply(rules: Sequence[Rule], evidence: Evidence) -> list[Finding]:
 
 def _by_weight(causes: list[Finding], evidence: Evidence) -> list[Finding]:
     """On a busy core, a spin gets little CPU only because other threads take it from the spin."""
-    wanted = evidence.with_ready_time(evidence.parts["wait"])
+    spins = any(each.id == "spinning-wait" for each in causes)
+    is_known = any(each.ready_ms is not None for each in evidence.threads("caller"))
+    waited = evidence.case.wall_ms.get("wait", 0)
+    wanted = evidence.with_ready_time(evidence.parts["wait"]) if is_known else waited
 
     def place(finding: Finding) -> tuple[bool, float]:
         cpu = finding.cpu_ms or 0
-        return finding.id == "busy-app-thread" and cpu < wanted, -cpu
+        return spins and finding.id == "busy-app-thread" and cpu < wanted, -cpu
 
     return sorted(causes, key=place)

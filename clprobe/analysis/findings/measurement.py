@@ -177,7 +177,7 @@ def light_load(evidence: Evidence) -> Iterator[Finding]:
     load = percentage(100 * cpu / evidence.case.period_ms)
     yield Finding(
         "light-load",
-        title="There is little CPU to save",
+        title="No part costs much CPU",
         text=f"Even the largest part, {_PART_NAMES[part]}, takes only {evidence.cpu(cpu)}, or "
         f"{load} of one core.",
         cpu_ms=cpu,

@@ -58,13 +58,13 @@ def object_churn(evidence: Evidence) -> Iterator[Finding]:
         return
     cpu = evidence.explain("other_calls", cost)
     objects = listed([counted(count, kind) for kind, count in churned.items()])
-    fate = "releases them again" if releasers.calls >= makers.calls / 2 else "never releases most"
+    fate = "releases as many" if releasers.calls >= makers.calls / 2 else "releases few or none"
     yield Finding(
         "object-churn",
         title=f"{listed([f'{kind}s' for kind in churned]).capitalize()} are made again and again",
         text=sentences(
-            f"The program makes {objects}{evidence.a_frame} and {fate}. That takes "
-            f"{evidence.cpu(cpu)}. Make them once, and reuse them.",
+            f"The program makes {objects}{evidence.a_frame}, and {fate}. That takes "
+            f"{evidence.cpu(cpu)}. Make each object once, and reuse it.",
             evidence.switch("objects"),
         ),
         cpu_ms=cpu,

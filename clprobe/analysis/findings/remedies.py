@@ -119,12 +119,12 @@ def _fitting(result: Result, case: Case, cures: Sequence[str]) -> list[str]:
 
 
 def _winner(evidence: Evidence, cures: Sequence[str], parts: Sequence[str]) -> Case | None:
-    """The recommended strategy if it has one of the cures, or else the cheapest that has."""
+    """The recommended strategy if it lowers the parts, or else the cheapest cure that does."""
     result = evidence.result
     winners = [
         case
         for case in result.cases[1:]
-        if (case.name == result.recommended if case.command else _fitting(result, case, cures))
+        if (case.name == result.recommended or _fitting(result, case, cures))
         and (versus := case.vs_baseline)
         and versus.verdict == "lower"
         and not is_slow(versus)

@@ -74,7 +74,7 @@ def busy_app_thread(evidence: Evidence) -> Iterator[Finding]:
     elif evidence.never_rests(busiest):
         advice = "It never sleeps. If it waits for work, let it block on a condition variable."
     else:
-        advice = "No change to OpenCL can help: find out what it does."
+        advice = "No change to OpenCL can help: profile that work."
     yield Finding(
         "busy-app-thread",
         title="A thread that never calls OpenCL is busy",
