@@ -71,11 +71,9 @@ enum { RTLD_LAZY = 1, RTLD_NOLOAD = 4 };
 
 #ifdef __LP64__
 #define RTLD_NOW 2
-#define RTLD_DEFAULT ((void *)0)
 #define RTLD_NEXT ((void *)-1L)
 #else
 #define RTLD_NOW 0
-#define RTLD_DEFAULT ((void *)0xffffffff)
 #define RTLD_NEXT ((void *)0xfffffffe)
 #endif
 

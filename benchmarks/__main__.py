@@ -14,7 +14,7 @@ import clprobe
 from benchmarks.figure import Figure
 from clprobe.storage.results import save
 
-_ALL = ("waits", "tracer", "command", "logs", "report")
+_ALL = ("waits", "replay", "tracer", "inside", "analysis", "command", "logs", "report")
 _REFERENCE = Path(__file__).parents[1] / "results" / "reference"
 
 
@@ -48,7 +48,7 @@ def main(arguments: list[str]) -> int:
         module = importlib.import_module(f"benchmarks.{name}")
         figures += (measured := module.measure())
         table = ["| what | measured | target |", "|---|---|---|", *map(_row, measured)]
-        about = (module.__doc__ or "").splitlines()[0]
+        about = (module.__doc__ or "").strip()
         sections.append("\n".join([f"## {name}", "", about, "", *table]))
         print(sections[-1], end="\n\n", flush=True)
     if "--publish" in arguments:

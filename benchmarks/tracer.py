@@ -72,5 +72,5 @@ def measure() -> list[Figure]:
     return [
         Figure("the tracer adds to an enqueue", added, "ns"),
         Figure(name, baseline, "ns"),
-        Figure("the tracer against that", added / baseline, "times", at_most=0.5 if peer else 1),
+        Figure("the tracer against that", added / baseline, "times", at_most=0.25 if peer else 1),
     ]

@@ -29,6 +29,7 @@ def _cure(label: str, baseline: Case, best: Case) -> list[Figure]:
     slower = 100 * (best.vs_baseline.latency_ratio - 1)
     return [
         Figure(f"{label}: the wait's CPU is cut by", cut, "times", at_least=50),
+        Figure(f"{label}: total host CPU is cut by", 1 / best.vs_baseline.cpu_ratio, "times"),
         Figure(f"{label}: latency rises by", slower, "%", at_most=2),
     ]
 

@@ -10,14 +10,22 @@ struct lock {
     atomic_uintptr_t owner;
 };
 
+// A number that no other living thread has.
+static inline uintptr_t lock_me(void) {
+#if defined(__x86_64__) || defined(__aarch64__)
+    return (uintptr_t)__builtin_thread_pointer(); // the same as below, without a call
+#else
+    return (uintptr_t)pthread_self();
+#endif
+}
+
 static inline bool lock_is_mine(struct lock *lock) {
-    return atomic_load_explicit(&lock->owner, memory_order_relaxed) == (uintptr_t)pthread_self();
+    return atomic_load_explicit(&lock->owner, memory_order_relaxed) == lock_me();
 }
 
 static inline bool lock_try(struct lock *lock) {
-    return atomic_compare_exchange_strong_explicit(&lock->owner, &(uintptr_t){0},
-                                                   (uintptr_t)pthread_self(), memory_order_acquire,
-                                                   memory_order_relaxed);
+    return atomic_compare_exchange_strong_explicit(&lock->owner, &(uintptr_t){0}, lock_me(),
+                                                   memory_order_acquire, memory_order_relaxed);
 }
 
 // False if it is still taken after about that long.

@@ -11,10 +11,12 @@ import pytest
 
 from clprobe import trace
 from clprobe.plan.cures import WAITS
-from tests.driver import read_ledger
+from tests.driver import totals
+from tests.native.preloading import EVERY_CURE
 from tests.support import require
 
 PROGRAMS = Path(__file__).parent / "programs"
+TRIAL_LAUNCHES = 18
 
 
 def outputs(text):
@@ -27,7 +29,9 @@ def kernels_traced(result):
 
 
 def kernels_run(ledger):
-    return sum(call == "K" for call, _ in read_ledger(ledger))
+    """Without those of the test that replay makes of the driver."""
+    spent = totals(ledger)
+    return spent.live_launches + spent.replayed_launches - TRIAL_LAUNCHES * bool(spent.replays)
 
 
 @pytest.mark.parametrize(
@@ -38,13 +42,13 @@ def test_same_output_and_the_driver_s_own_count_of_kernels(known, monkeypatch, c
     monkeypatch.setenv("OPENCV_OPENCL_DEVICE", ":CPU:")
     monkeypatch.setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
     monkeypatch.setenv("DEV", "CL")
-    ledger = known()
+    ledger = known(throttle=1)
     command = [sys.executable, PROGRAMS / f"with_{name}.py"]
     untraced = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert len(set(outputs(untraced))) == 12
 
-    for wait in WAITS:
-        result = trace(command, strategy=wait)
+    for strategy in "original", "poll+flush=3", "predict+args", "replay", EVERY_CURE:
+        result = trace(command, strategy=strategy)
         assert (result.exit_code, outputs(capfd.readouterr().out)) == (0, outputs(untraced))
         assert kernels_traced(result) == kernels_run(ledger) > 0
         assert result.cases[0].frames + result.start_up.frames in (11, 12)

@@ -18,7 +18,8 @@ extern struct strategies {
     struct strategy at[MOST_STRATEGIES];
     unsigned count;
     bool any_replay, any_flush, any_args;
-    bool all_throttle; // a queue is made once, so it cannot take turns
+    bool any_for_launches; // some cure acts on launches, or counts them
+    bool all_throttle;     // a queue is made once, so it cannot take turns
 } strategies;
 
 // Takes names joined by commas. With none, the program is left as it is.

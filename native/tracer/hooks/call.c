@@ -13,7 +13,8 @@ void call_lose_track(void) {
 bool call_start_thread(void *(*routine)(void *)) {
     struct thread *thread = thread_existing();
     // The first pthread_create in line, which may be a sanitizer's and not ours.
-    __typeof__(&pthread_create) create = dlsym(RTLD_DEFAULT, "pthread_create");
+    __typeof__(&pthread_create) create = dlsym(dlopen(NULL, RTLD_LAZY), "pthread_create");
+    create = create ?: pthread_create;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before); // a new thread inherits the mask

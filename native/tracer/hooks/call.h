@@ -81,16 +81,16 @@ ALWAYS_INLINE bool call_begin(struct call *call, const struct library *library,
     if (!call_begin(&call, library, FUNCTION_##name)) \
     return library->cl.name(__VA_ARGS__)
 
-static inline bool call_is_recorded(const struct call *call) {
+ALWAYS_INLINE bool call_is_recorded(const struct call *call) {
     return call->thread->recording;
 }
 
 // The time since the last lap, which the caller must book.
-static inline struct cost call_lap(const struct call *call) {
+ALWAYS_INLINE struct cost call_lap(const struct call *call) {
     return call_is_recorded(call) ? thread_lap(call->thread) : (struct cost){0, 0};
 }
 
-static inline void call_book(struct call *call, enum phase phase, struct cost cost) {
+ALWAYS_INLINE void call_book(struct call *call, enum phase phase, struct cost cost) {
     struct thread *thread = call->thread;
     if (!thread->recording)
         return;
@@ -107,17 +107,17 @@ static inline void call_book(struct call *call, enum phase phase, struct cost co
     }
 }
 
-static inline void call_book_lap(struct call *call, enum phase phase) {
+ALWAYS_INLINE void call_book_lap(struct call *call, enum phase phase) {
     call_book(call, phase, call_lap(call));
 }
 
-static inline void call_flag(const struct call *call, int flags) {
+ALWAYS_INLINE void call_flag(const struct call *call, int flags) {
     if (call_is_recorded(call))
         call->thread->span->flags |= flags;
 }
 
 // Adds the call to its tallies. All of its time must have been booked.
-static inline void call_tally(const struct call *call) {
+ALWAYS_INLINE void call_tally(const struct call *call) {
     struct thread *thread = call->thread;
     if (!thread->recording)
         return;
@@ -128,14 +128,14 @@ static inline void call_tally(const struct call *call) {
 }
 
 // The last thing that a hook does. Until then, a signal handler's exit() keeps out of our state.
-static inline void call_leave(const struct call *call) {
+ALWAYS_INLINE void call_leave(const struct call *call) {
     call->thread->function = call->outer;
     if (call->outer < 0)
         call->thread->family = NULL;
 }
 
 // Books what is left to the function's usual phase, and leaves.
-static inline void call_end(struct call *call) {
+ALWAYS_INLINE void call_end(struct call *call) {
     call_book_lap(call, call_phases[call->function]);
     call_tally(call);
     call_leave(call);

@@ -1,12 +1,11 @@
 // Hooks that launch kernels and flush queues.
-#include "launches.h"
-
 #include "../cures/flush.h"
 #include "../cures/replay.h"
 #include "../cures/throttle.h"
 #include "../recorder/device_times.h"
 #include "recordings.h"
 #include "watchdog.h"
+#include "work.h"
 
 // A program that has gone this long without a wait or an output is paced by its flushes.
 #define UNWAITED_TIME (250 * MILLISECOND)
@@ -62,29 +61,77 @@ static enum replay_outcome offer_to_replay(struct call *call, const struct launc
 
 // Sends it, and books the time. On a full queue, part of that is a wait.
 ALWAYS_INLINE cl_int send(struct call *call, const struct launch *launch, struct queue *queue,
-                          const struct kernel *kernel, cl_event *event) {
+                          const struct kernel *kernel, cl_event *event, bool is_usual) {
     // A kernel's first launch is slow for reasons of its own.
-    struct splits *splits = kernel->launched ? queue->splits : NULL;
-    struct split split = {queue, kernel->name->key, SPLIT_LAUNCH, true};
-    if (splits && splits->wanted)
+    struct splits *splits = is_usual || kernel->launched ? queue->splits : NULL;
+    bool drained = false;
+    if (!is_usual && splits && splits->wanted) {
+        struct split split = {queue, kernel->name->key, SPLIT_LAUNCH, true};
         call_begin_split(call, &split);
+        drained = !split.busy;
+    }
     cl_int status = enqueue(call->library, call->function, launch, event);
     struct cost cost = call_lap(call);
-    if (splits && !status && (!split.busy || cost.wall >= splits->slow_launch))
-        call_end_split(call, &split, PHASE_ENQUEUE, cost);
-    else
+    if (splits && !status && (drained || cost.wall >= splits->slow_launch)) {
+        struct call copy = *call; // so that a usual launch's own can stay in registers
+        call_end_split(&copy, &(struct split){queue, kernel->name->key, SPLIT_LAUNCH, !drained},
+                       PHASE_ENQUEUE, cost);
+        call->cost = copy.cost;
+        call->waited = copy.waited;
+    } else {
         call_book(call, PHASE_ENQUEUE, cost);
+    }
     return status;
 }
 
 static bool is_timed_on_device(const struct call *call, const struct queue *queue) {
     const union opencl *cl = &call->library->cl;
-    return call_is_recorded(call) && queue->facts.flags & CL_QUEUE_PROFILING_ENABLE &&
-           cl->clGetEventProfilingInfo && cl->clGetEventInfo && cl->clRetainEvent &&
-           cl->clReleaseEvent;
+    return device_times_wanted && call_is_recorded(call) &&
+           queue->facts.flags & CL_QUEUE_PROFILING_ENABLE && cl->clGetEventProfilingInfo &&
+           cl->clGetEventInfo && cl->clRetainEvent && cl->clReleaseEvent;
 }
 
-// What is rare enough to keep out of a launch's usual path.
+// What became of a launch that the driver or a cure has accepted.
+struct accepted {
+    struct point point;
+    int32_t batch, position;
+    bool must_flush;
+};
+
+ALWAYS_INLINE struct accepted accept(struct call *call, const struct launch *launch,
+                                     struct queue *queue, const struct kernel *kernel,
+                                     enum replay_outcome outcome, bool is_usual) {
+    struct cost own = {call->cost.cpu - call->waited.cpu, call->cost.wall - call->waited.wall};
+    struct launch_facts facts = batches_describe(kernel, &launch->range);
+    bool recorded = work_lock(call, queue);
+    if (queue->sent - queue->finished < SPLIT_FIRST_LAUNCHES && queue->splits && kernel->launched &&
+        outcome == REPLAY_LIVE)
+        split_note_first_launch(queue->splits, own);
+    work_add_launch(call, queue, recorded, facts, own);
+
+    struct accepted accepted = {.point = {queue, queue->sent}};
+    if (!is_usual) {
+        accepted.batch = recorded ? queue->batches->open.number : 0;
+        accepted.position = recorded ? queue->batches->open.kernels - 1 : 0;
+        queue->flush_needed |= launch->event != NULL;
+        accepted.must_flush =
+            outcome != REPLAY_HELD &&
+            (flush_is_due(call->strategy, queue) || (outcome == REPLAY_SENT && queue->flush_owed));
+        if (accepted.must_flush)
+            flush_note(queue);
+    }
+    lock_release(&queue->lock);
+    return accepted;
+}
+
+ALWAYS_INLINE cl_int refuse(struct call *call, struct queue *queue, cl_int status) {
+    lock_take(&queue->lock);
+    replay_drop_run(queue);
+    lock_release(&queue->lock);
+    call_end(call);
+    return status;
+}
+
 static void count_habits(const struct call *call, const struct launch *launch, struct point point) {
     const struct queue_facts *facts = &point.queue->facts;
     work_add_event(point, launch->event);
@@ -95,8 +142,8 @@ static void count_habits(const struct call *call, const struct launch *launch, s
     throttle_count(call->strategy, point.queue);
 }
 
-ALWAYS_INLINE cl_int launch_kernel(const struct library *library, enum function function,
-                                   const struct launch *launch) {
+__attribute__((noinline)) static cl_int
+launch_kernel(const struct library *library, enum function function, const struct launch *launch) {
     struct call call;
     if (!call_begin(&call, library, function))
         return enqueue(library, function, launch, launch->event);
@@ -107,51 +154,40 @@ ALWAYS_INLINE cl_int launch_kernel(const struct library *library, enum function 
     if (call_is_recorded(&call) && !queue->splits)
         split_prepare(queue);
 
-    cl_event own_event = NULL, *event = launch->event;
-    bool is_timed = device_times_wanted && is_timed_on_device(&call, queue);
-    event = event ?: is_timed ? &own_event : NULL;
+    bool is_timed = is_timed_on_device(&call, queue);
+    cl_event own_event = NULL, *event = launch->event ?: is_timed ? &own_event : NULL;
     enum replay_outcome outcome =
         strategies.any_replay ? offer_to_replay(&call, launch, queue, kernel) : REPLAY_LIVE;
-    cl_int status = outcome == REPLAY_LIVE ? send(&call, launch, queue, kernel, event) : CL_SUCCESS;
+    cl_int status = CL_SUCCESS;
     if (outcome != REPLAY_LIVE)
         call_book_lap(&call, PHASE_ENQUEUE);
+    else if ((status = send(&call, launch, queue, kernel, event, false)))
+        return refuse(&call, queue, status);
 
-    bool recorded = work_lock(&call, queue);
-    if (status != CL_SUCCESS) {
-        replay_drop_run(queue);
-        lock_release(&queue->lock);
-        call_end(&call);
-        return status;
-    }
-    struct cost own = {call.cost.cpu - call.waited.cpu, call.cost.wall - call.waited.wall};
-    if (queue->sent - queue->finished < SPLIT_FIRST_LAUNCHES && queue->splits && kernel->launched &&
-        outcome == REPLAY_LIVE)
-        split_note_first_launch(queue->splits, own);
-    launches_add(&call, queue, recorded, batches_describe(kernel, &launch->range), own);
-    struct point point = {queue, queue->sent};
-    int32_t batch = recorded ? queue->batches->open.number : 0;
-    int32_t position = recorded ? queue->batches->open.kernels - 1 : 0;
-    queue->flush_needed |= launch->event != NULL;
-    bool must_flush = outcome != REPLAY_HELD && (flush_is_due(call.strategy, queue) ||
-                                                 (outcome == REPLAY_SENT && queue->flush_owed));
-    if (must_flush)
-        flush_note(queue);
-    lock_release(&queue->lock);
-
+    struct accepted accepted = accept(&call, launch, queue, kernel, outcome, false);
     if (!kernel->launched)
         kernel->launched = true;
-    if (must_flush && library->cl.clFlush) {
+    if (accepted.must_flush && library->cl.clFlush) {
         library->cl.clFlush(launch->queue);
         call_book_lap(&call, PHASE_ENQUEUE);
     }
-    if (launch->event || launch->waits || queue->facts.flags || call.strategy->throttle)
-        count_habits(&call, launch, point);
+    count_habits(&call, launch, accepted.point);
     if (is_timed && (own_event || !library->cl.clRetainEvent(*event))) {
-        device_times_add(queue, *event, batch, position);
+        device_times_add(queue, *event, accepted.batch, accepted.position);
         call_book_lap(&call, PHASE_PROBE);
     }
-    launches_leave(&call, queue);
-    return status;
+    work_leave_launch(&call, queue);
+    return CL_SUCCESS;
+}
+
+// Nearly every launch needs none of the above but its booking.
+static inline bool is_usual(const struct launch *launch, const struct queue *queue,
+                            const struct kernel *kernel) {
+    if (launch->event || launch->waits || !queue || !kernel || strategies.any_for_launches)
+        return false;
+    const struct splits *splits = queue->splits;
+    return !queue->facts.flags && kernel->launched &&
+           (splits ? !splits->wanted : !process_will_record());
 }
 
 cl_int hook_clEnqueueNDRangeKernel(const struct library *library, cl_command_queue queue,
@@ -160,7 +196,20 @@ cl_int hook_clEnqueueNDRangeKernel(const struct library *library, cl_command_que
                                    const cl_event *wait_list, cl_event *event) {
     struct launch launch = {
         queue, {kernel, dimensions, offset, global, local}, waits, wait_list, event};
-    return launch_kernel(library, FUNCTION_clEnqueueNDRangeKernel, &launch);
+    struct queue *known_queue = table_find(&queue_table, queue);
+    const struct kernel *known_kernel = table_find(&kernel_table, kernel);
+    struct call call;
+    if (!is_usual(&launch, known_queue, known_kernel) ||
+        !call_begin(&call, library, FUNCTION_clEnqueueNDRangeKernel)) {
+        struct launch copy = launch;
+        return launch_kernel(library, FUNCTION_clEnqueueNDRangeKernel, &copy);
+    }
+    cl_int status = send(&call, &launch, known_queue, known_kernel, NULL, true);
+    if (status)
+        return refuse(&call, known_queue, status);
+    accept(&call, &launch, known_queue, known_kernel, REPLAY_LIVE, true);
+    work_leave_launch(&call, known_queue);
+    return CL_SUCCESS;
 }
 
 // By definition, the same as a launch of one work-item.
@@ -206,6 +255,6 @@ cl_int hook_clFlush(const struct library *library, cl_command_queue handle) {
     if (owed)
         watchdog_arm();
     call_book_lap(&call, PHASE_ENQUEUE);
-    launches_end_call(&call, step);
+    work_leave_submission(&call, step);
     return status;
 }

@@ -1,6 +1,6 @@
 #include "recordings.h"
 
-#include "launches.h"
+#include "work.h"
 
 struct recording {
     struct object object;
@@ -65,12 +65,12 @@ static cl_int end_replay(struct call *call, struct queue *queue, const void *han
     size_t count = recording->launches.size / sizeof *launches;
     struct cost each = share_of(call->cost, count);
     for (size_t i = 0; i < count; i++)
-        launches_add(call, queue, recorded, launches[i], each);
+        work_add_launch(call, queue, recorded, launches[i], each);
     lock_release(&lock);
     lock_release(&queue->lock);
     count_add(COUNT_OWN_REPLAYS, (uint32_t)count);
     work_add_command(call, queue, true, event);
-    launches_leave(call, queue);
+    work_leave_launch(call, queue);
     return status;
 }
 

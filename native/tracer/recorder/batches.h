@@ -36,7 +36,7 @@ struct batches *batches_make(void);
 // The first launch of a batch, or one past the longest.
 void batches_begin(struct queue *queue, int tid, int64_t time);
 
-static inline struct launch_facts batches_describe(const struct kernel *kernel,
+ALWAYS_INLINE struct launch_facts batches_describe(const struct kernel *kernel,
                                                    const struct range *range) {
     struct launch_facts facts = {kernel->name, 1, 0};
     for (cl_uint i = 0; i < range->dimensions; i++) {
@@ -46,7 +46,7 @@ static inline struct launch_facts batches_describe(const struct kernel *kernel,
     return facts;
 }
 
-static inline void batches_add_launch(struct queue *queue, struct launch_facts facts, int tid,
+ALWAYS_INLINE void batches_add_launch(struct queue *queue, struct launch_facts facts, int tid,
                                       int64_t begin, int64_t end) {
     struct batches *batches = queue->batches;
     struct batch *batch = &batches->open;

@@ -80,7 +80,8 @@ static bool may_drain(const struct split *split, const struct thread *thread) {
         return false;
     return split->kind == SPLIT_BLOCKING ||
            (!thread->origin && (thread->has_waited || system_tid() == getpid()) &&
-            cl->clRetainCommandQueue && cl->clReleaseCommandQueue);
+            (split->kind == SPLIT_LAUNCH ||
+             (cl->clRetainCommandQueue && cl->clReleaseCommandQueue)));
 }
 
 bool split_drain(struct split *split, const struct thread *thread) {

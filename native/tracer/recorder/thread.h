@@ -61,7 +61,7 @@ struct cost thread_exact_lap(struct thread *thread);
 
 // The time since the last lap. The CPU clock is too dear to read at every call, so a short
 // interval counts as all CPU, and the next long one makes up for any error.
-static inline struct cost thread_lap(struct thread *thread) {
+ALWAYS_INLINE struct cost thread_lap(struct thread *thread) {
     uint64_t now = ticks_now(), ticks = MIN(now - thread->ticks, INT32_MAX);
     int64_t wall = (int64_t)((ticks * thread->tick_length + (1 << 15)) >> 16);
     if (wall >= LONG_LAP) // or the counter has jumped
