@@ -123,8 +123,10 @@ class OnBoard:
         self._finder = f"cd {home} || exit\n{_finder(self._captures)}"
         board.on_hang_up(f"{self._finder}kill {_EVERYONE} && sleep 3 && kill -9 $(processes)")
         program = ["sh", "-c", self._preamble(invocation), "sh", *invocation.command]
+        # Only the program keeps standard error, or this shell would add "Terminated" to it.
         script = (
-            f"rm -f {home}/status; mkdir {home}/capture; {shlex.join(program)}; "
+            f"rm -f {home}/status; mkdir {home}/capture; exec 3>&2 2> /dev/null; "
+            f"(exec {shlex.join(program)} 2>&3 3>&-); "
             f"code=$?; rm -f {home}/pid; echo $code > {home}/status"
         )
         self.process = subprocess.Popen(board.command(script), **invocation.streams(), **apart())

@@ -155,10 +155,12 @@ def test_a_trace_that_is_cut_off_ends_its_program_and_keeps_its_capture(bench, c
 
 
 @pytest.mark.parametrize("script", ['"$@"; sleep 60', 'setsid "$@" > /dev/null 2>&1 &', '"$@" &'])
-def test_seconds_on_a_board_ends_the_service_wherever_it_went(bench, client, script):
+def test_seconds_on_a_board_ends_the_service_wherever_it_went(bench, client, capfd, script):
     serial = bench.plug_in_adreno(device_us=5000)
     service = [client, "frames=99999999", bench.board_tmp]
-    result = trace(["sh", "-c", script, "sh", *service], serial=serial, seconds=0.5)
+    command = ["sh", "-c", f"echo warning >&2; {script}", "sh", *service]
+    result = trace(command, serial=serial, seconds=0.5)
+    assert capfd.readouterr().err == "warning\n"
     assert (result.exit_code, result.complete) == (0, True)
     assert result.cases[0].frames * result.cases[0].period_ms > 400
     assert result.conditions.flags == ["--serial", serial, "--seconds", "0.5"]
