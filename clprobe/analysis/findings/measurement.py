@@ -111,8 +111,8 @@ def cure_not_applied(evidence: Evidence) -> Iterator[Finding]:
             )
             yield Finding(
                 "cure-not-applied",
-                title=f"The cure {name} mostly could not act",
-                text=f"{facts} So the row for {case.name} says nothing about what it would save.",
+                title=f"The cure `{name}` mostly could not act",
+                text=f"{facts} So the row for `{case.name}` says nothing about what it would save.",
                 cause=name,
             )
 

@@ -139,7 +139,9 @@ def wait_billed_to_copy(evidence: Evidence) -> Iterator[Finding]:
 def sleeping_wait(evidence: Evidence) -> Iterator[Finding]:
     result, case = evidence.result, evidence.case
     cpu, wall = case.cpu_ms.wait, case.wall_ms.get("wait", 0)
-    asleep = wall - cpu - evidence.callers_ready_ms
+    # A spin that yields a busy core gets little CPU, but it never goes to sleep.
+    never_sleeps = [each.sleeps for each in evidence.threads("caller")] == [0]
+    asleep = 0 if never_sleeps else wall - evidence.with_ready_time(cpu)
     if not the_wait.only_waits(evidence) or set(cures_of(case)) & set(SLEEPING_WAITS):
         return
     if wall < the_wait.LONG_WAIT_MS or cpu > the_wait.QUARTER * wall or asleep < wall / 2:
