@@ -116,12 +116,12 @@ def busy_thread(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.weighs(evidence.unexplained["app"]):
         return
     load = percentage(100 * threads[0].cpu_ms / evidence.case.period_ms)
+    restless = ", and it never sleeps" if evidence.never_rests(threads[0]) else ""
     yield Finding(
         "busy-thread",
         title="The program's own threads are busy",
-        text=f"The busiest thread is {_named(threads[0])}, with {load} of one core. From "
-        "outside, its time in OpenCL calls cannot be told from other work: start the program "
-        "under `clprobe trace` for that.",
+        text=f"The busiest thread is {_named(threads[0])}, with {load} of one core{restless}. "
+        "Start the program under `clprobe trace` to see what it does.",
         cpu_ms=evidence.explain("app"),
         cause=threads[0].name,
     )

@@ -158,7 +158,7 @@ def sleeping_wait(evidence: Evidence) -> Iterator[Finding]:
         "sleeping-wait",
         title="The wait is not the problem",
         text=f"{who} while the device works: {duration(wall)} of waiting"
-        f"{f' in {call.name}' if call else ''} take {amount} of CPU.",
+        f"{f' in {call.name}' if call else ''} takes {amount} of CPU.",
         cause=call.name if call else None,
     )
 
