@@ -7,8 +7,9 @@ from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, counted, s
 from clprobe.analysis.findings.remedies import SLEEPING_WAITS, Remedy, in_opencl, remedy
 from clprobe.result import Finding
 
-# Even a phone's slowest core copies this many bytes in a millisecond.
-_BYTES_A_MS = 100_000
+# Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.
+_BYTES_A_MS = 10_000
+_READ_LESS = "Read less often: gather several outputs in one buffer."
 _SHRINK = "Shrink the output on the device, so that only the final answer comes back."
 
 
@@ -39,13 +40,14 @@ def readback_bound(evidence: Evidence) -> Iterator[Finding]:
     cpu, size = evidence.explain("readback"), evidence.result.workload.readback_bytes
     cause = evidence.tally(*calls.READS, *calls.MAPS).costliest
     facts = f"Getting the output{_sized(size)} takes {evidence.cpu(cpu)}, apart from the wait."
-    fix = _cheaper_readback(evidence, cause)
-    is_tiny = size and size < cpu * _BYTES_A_MS / 10
-    if is_tiny and evidence.result.command != "run" and not fix.strategy:
+    is_small = bool(size and size < cpu * _BYTES_A_MS)
+    fix = _cheaper_readback(evidence, cause, _READ_LESS if is_small else _SHRINK)
+    if is_small and evidence.result.command != "run":
         # The driver may spin while the transfer is under way, which only another wait can show.
-        facts += " That is far more than copying so few bytes costs, so it may be a spin."
         trial = remedy(evidence, SLEEPING_WAITS, ["readback"])
-        fix = Remedy(fix.text, trial.strategy, trial.command) if trial.strategy else fix
+        if trial.command:
+            doubt = f"So few bytes need less, so try `{trial.strategy}` first: it may be a spin."
+            fix = Remedy(sentences(doubt, fix.text), trial.strategy, trial.command)
     yield Finding(
         "readback-bound",
         title="Getting the output is costly",
@@ -79,15 +81,15 @@ def upload_bound(evidence: Evidence) -> Iterator[Finding]:
     )
 
 
-def _cheaper_readback(evidence: Evidence, cause: str | None) -> Remedy:
+def _cheaper_readback(evidence: Evidence, cause: str | None, read_less: str) -> Remedy:
     if evidence.result.command == "run":
-        return remedy(evidence, ["map"], ["readback"], _SHRINK)
+        return remedy(evidence, ["map"], ["readback"], read_less)
     if cause in calls.MAPS:
-        return Remedy(_SHRINK)
+        return Remedy(read_less)
     # A framework with its own way of mapping is not what a stand-in would measure.
     trial = commands.run_stand_in(evidence.result, ["blocking", "blocking+map"])
     command = None if evidence.switch("readback") else trial
-    return Remedy(sentences(in_opencl("map"), _SHRINK), command=command)
+    return Remedy(sentences(in_opencl("map"), read_less), command=command)
 
 
 def _sized(size: int | None) -> str:
