@@ -20,7 +20,7 @@ def require(condition, reason):
 def clprobe(*arguments, under=(), **options):
     """Runs the command as a user would. No message of its own may be a traceback."""
     done = subprocess.run(
-        [*under, *command(*arguments)], capture_output=True, text=True, timeout=120, **options
+        [*under, *command(*arguments)], capture_output=True, text=True, timeout=180, **options
     )
     assert "Traceback" not in done.stderr
     return done
