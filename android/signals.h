@@ -65,6 +65,7 @@ int ioctl(int, int, ...);
 int munmap(void *, size_t);
 ssize_t process_vm_readv(int, const struct iovec *, unsigned long, const struct iovec *,
                          unsigned long, unsigned long);
+int pthread_getcpuclockid(pthread_t, clockid_t *);
 int pthread_sigmask(int, const sigset_t *, sigset_t *);
 int sigaction(int, const struct sigaction *, struct sigaction *);
 int sigaddset(sigset_t *, int);

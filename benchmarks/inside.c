@@ -43,10 +43,10 @@ static void *idle(void *unused) {
 
 static void run_frames(long count) {
     for (int64_t due = clock_wall(); count--; clock_sleep((due += PERIOD) - clock_wall())) {
-        for (int i = 0; i < KERNELS; i++) {
+        for (int i = 0; i < KERNELS; i++)
             work_unless_interrupted(CALL_DEPTH);
+        for (int i = 0; i < KERNELS; i++)
             launch(queue, kernel, 1, NULL, &(size_t){64}, NULL, 0, NULL, NULL);
-        }
         sem_post(&submitted);
         sem_wait(&finished);
         finish(queue);

@@ -18,14 +18,18 @@ enum { TYPE_AND_NUMBER = 0xFFFF, DRM_VERSION = 0x6400, MAX_DRM_NOTES = 16 };
 // of the table. The second, by request alone, keeps the counts exact then.
 enum { PART_SIZE = 256, PLACED_PROBES = 16 };
 
+#define LONG_CALL (20 * MICROSECOND) // going to sleep and waking up takes longer
+enum { SHORT_RUN = 128 };            // more than a frame's launches, which one long call may follow
+
 static struct ioctls {
     atomic_bool counting, changed;
     atomic_uint drm_notes;
     int (*function_under_way)(void);
-    int64_t clock_cost; // what timing a call adds to its time
     struct total {
         _Atomic uint64_t key; // the place, a 1 to mark it as taken, and the request
         _Atomic int64_t calls, cpu;
+        _Atomic int64_t long_cpu; // of the latest long call; it stands in for one that surprises us
+        atomic_uint short_run;    // short calls since then
         int64_t recorded_calls;
     } totals[2 * PART_SIZE];
 } ioctls;
@@ -49,15 +53,39 @@ static struct total *find_total(struct total *part, unsigned probes, unsigned re
     return NULL;
 }
 
-static void count(unsigned request, int64_t cpu) {
+// Unlike gettid, this is no system call.
+static int own_tid(void) {
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return ~(clock >> 3); // undoes clock_of_thread's encoding
+}
+
+static struct total *total_for(unsigned request) {
     int function = ioctls.function_under_way();
-    int place = function >= 0 ? ~function : system_tid();
+    int place = function >= 0 ? ~function : own_tid();
     struct total *total = find_total(ioctls.totals, PLACED_PROBES, request, place);
-    if (total || (total = find_total(ioctls.totals + PART_SIZE, PART_SIZE, request, 0))) {
-        total->cpu += cpu;
-        total->calls++;
-        ioctls.changed = true;
+    return total ? total : find_total(ioctls.totals + PART_SIZE, PART_SIZE, request, 0);
+}
+
+// Reading the CPU clock costs more than a short ioctl does. A short call has not slept, so its wall
+// time is its CPU time; only a request that has lately had a long call is worth the CPU clock.
+static int forward_and_count(struct total *total, int fd, request_type request, void *argument) {
+    bool is_exact = total->short_run < SHORT_RUN;
+    int64_t cpu = is_exact ? clock_cpu() : 0, wall = clock_wall();
+    int result = HOOKED(ioctl)(fd, request, argument);
+    wall = clock_wall() - wall;
+    if (wall < LONG_CALL) {
+        cpu = wall;
+        total->short_run += is_exact;
+    } else {
+        cpu = is_exact ? clock_cpu() - cpu : total->long_cpu;
+        total->long_cpu = cpu = MIN(cpu, wall);
+        total->short_run = 0;
     }
+    total->cpu += cpu;
+    total->calls++;
+    ioctls.changed = true;
+    return result;
 }
 
 // Each DRM driver gives its own meaning to the same numbers. Its library asks for its name anyway,
@@ -80,13 +108,11 @@ EXPORT int ioctl(int fd, request_type request, ...) {
     va_start(arguments, request);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
-    if (!ioctls.counting)
+    struct total *total = ioctls.counting ? total_for(request & TYPE_AND_NUMBER) : NULL;
+    if (!total)
         return HOOKED(ioctl)(fd, request, argument);
 
-    int64_t before = clock_cpu();
-    int result = HOOKED(ioctl)(fd, request, argument), error = errno;
-    int64_t cpu = clock_cpu() - before - ioctls.clock_cost;
-    count(request & TYPE_AND_NUMBER, MAX(cpu, 0));
+    int result = forward_and_count(total, fd, request, argument), error = errno;
     if (result == 0 && (request & TYPE_AND_NUMBER) == DRM_VERSION)
         note_drm_driver(argument);
     errno = error;
@@ -95,11 +121,6 @@ EXPORT int ioctl(int fd, request_type request, ...) {
 
 void ioctls_start(int (*function_under_way)(void)) {
     ioctls.function_under_way = function_under_way;
-    ioctls.clock_cost = SECOND;
-    for (int attempt = 0; attempt < 8; attempt++) {
-        int64_t before = clock_cpu(), cost = clock_cpu() - before;
-        ioctls.clock_cost = MIN(ioctls.clock_cost, cost);
-    }
     ioctls.counting = true;
 }
 
