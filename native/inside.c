@@ -11,6 +11,8 @@
 // Each chore takes at most 1/2048 of the time. It also waits for 1/256 of the process's age, so
 // that the records of a long run grow only with the logarithm of its length.
 enum { COST_SHIFT = 11, AGE_SHIFT = 8 };
+// But it never waits for more than 1/8 of that age, or one dear turn would blind a short run.
+enum { LONGEST_REST_SHIFT = 3 };
 
 static struct inside {
     atomic_bool started;
@@ -56,9 +58,8 @@ static void when_due(int64_t *due, void (*chore)(void)) {
     if (now < *due)
         return;
     chore();
-    int64_t rest = (clock_cpu() - before) << COST_SHIFT;
-    // The first time is the dearest by far, since nothing is cached.
-    *due = *due ? now + MAX(rest, (now - inside.start) >> AGE_SHIFT) : now;
+    int64_t rest = (clock_cpu() - before) << COST_SHIFT, age = now - inside.start;
+    *due = now + MAX(MIN(rest, age >> LONGEST_REST_SHIFT), age >> AGE_SHIFT);
 }
 
 void inside_start(int (*function_under_way)(void)) {

@@ -74,11 +74,11 @@ def test_stacks_ioctls_and_faults_of_a_thread_that_blocks_signals(planted):
 
 
 def test_without_the_flag_there_are_no_stacks_but_all_the_rest(planted):
-    result = trace([*planted, "20"])
+    result = trace([*planted, "150"])
     case = result.cases[0]
     assert (result.stacks, result.sampled_share, case.libraries) == ({}, None, [])
     assert len(case.ioctls) == 3
-    assert case.threads[0].system_ms is not None
+    assert None not in (case.threads[0].system_ms, case.threads[0].ready_ms)
 
 
 def test_a_stripped_library_shows_its_name_and_the_function_s_offset(planted):
