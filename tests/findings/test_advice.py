@@ -177,6 +177,13 @@ def test_frameworks_are_known_by_their_libraries_or_kernels(framework, library, 
     assert {each.name for each in FRAMEWORKS if each.name in said} <= {framework}
 
 
+@pytest.mark.parametrize("library", ["libMNN.so", "libc.so.6"])
+def test_a_wait_inside_a_framework_s_download_is_explained(library):
+    waiting = case(calls=[Call("clWaitForEvents", 1, 0.05, 40, 0.05, 40)])
+    workload = Workload("detect", readback_bytes=1024, libraries=[library])
+    assert ("copyToHostTensor" in first(waiting, workload=workload).text) == ("MNN" in library)
+
+
 def test_commands_repeat_the_measurement_on_the_same_board():
     made = result(
         case(enqueue=16, wait=33), case("callback", 0.3, enqueue=16),

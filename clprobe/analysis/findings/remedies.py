@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from clprobe.analysis.findings import commands
 from clprobe.analysis.findings.evidence import Evidence, launches, sentences
 from clprobe.analysis.verdict import idle_cures, is_slow
-from clprobe.analysis.words import duration, listed
+from clprobe.analysis.words import listed
 from clprobe.result import Case, Result
 
 SLEEPING_WAITS = ("callback", "poll", "predict")
 _DRIVER_WAITS = ("original", "blocking", "finish", "event")
 _QUALCOMM_RECORDINGS = "cl_qcom_recordable_queues"
 _RECORDERS = (_QUALCOMM_RECORDINGS, "cl_khr_command_buffer")
-# A strategy can win for another reason. It cures a part only if no more than this share is left.
+# A strategy can win for another reason. It cures a part only if less than this share is left.
 _MOST_LEFT = 0.85
 _MOVED = "only moved the CPU to a thread of the driver"
 
@@ -77,8 +77,8 @@ def remedy(
     result = evidence.result
     if winner := _winner(evidence, cures, parts):
         used = _fitting(result, winner, cures)
-        saved = _cpu(evidence.case, parts) - _cpu(winner, parts)
-        proof = f"Measured: `{winner.name}` saves {duration(saved)} of this."
+        saved = 1 - _cpu(winner, parts) / _cpu(evidence.case, parts)
+        proof = f"Measured: `{winner.name}` cuts this part of the CPU by {saved:.0%}."
         others = (cure for cure in cures if kind(cure) not in map(kind, used))
         moved = _ruled_out({cure: _MOVED for cure in others if _moved(evidence, cure)})
         changes = [in_opencl(cure) for cure in used]
@@ -128,7 +128,7 @@ def _winner(evidence: Evidence, cures: Sequence[str], parts: Sequence[str]) -> C
         and (versus := case.vs_baseline)
         and versus.verdict == "lower"
         and not is_slow(versus)
-        and _cpu(case, parts) <= _MOST_LEFT * _cpu(evidence.case, parts)
+        and _cpu(case, parts) < _MOST_LEFT * _cpu(evidence.case, parts)
     ]
     winners.sort(key=lambda case: (case.name != result.recommended, case.cpu_ms.host_total))
     return winners[0] if winners and result.recommended else None

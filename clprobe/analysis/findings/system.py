@@ -66,7 +66,7 @@ def system_time(evidence: Evidence) -> Iterator[Finding]:
         cpu_ms=cpu,
         cause=cause,
         strategy=fix.strategy,
-        command=fix.command or commands.sample_stacks(evidence.result),
+        command=fix.command if fix.strategy else commands.sample_stacks(evidence.result),
     )
 
 

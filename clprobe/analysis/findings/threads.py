@@ -51,7 +51,7 @@ def driver_threads(evidence: Evidence) -> Iterator[Finding]:
         cpu_ms=cpu,
         cause=busiest.name if busiest else None,
         strategy=fix.strategy,
-        command=fix.command or commands.sample_stacks(evidence.result),
+        command=fix.command if fix.strategy else commands.sample_stacks(evidence.result),
     )
 
 

@@ -17,7 +17,7 @@ from clprobe.analysis.findings.remedies import (
     remedy,
 )
 from clprobe.analysis.words import duration
-from clprobe.result import Finding
+from clprobe.result import Call, Finding
 
 # Dividing a call into a wait and its own work is no finer than this.
 _FINEST_MS = 0.1
@@ -118,10 +118,9 @@ def wait_billed_to_copy(evidence: Evidence) -> Iterator[Finding]:
     if is_transfer or (not call and case.split_estimated):
         facts = f"{call.name if call else 'The blocking read'} seems to take {seems}"
         advice = "To time the copy alone, call clFinish before it."
-    elif call and call.name == "clFinish" and _downloads_by_map(evidence):
-        # Libraries do this inside their own download function, where the user cannot see it.
-        facts = f"A download that calls clFinish and then maps seems to take {seems}"
-        advice = "To time the copy alone, start the timer after a clFinish of your own."
+    elif call and _is_inside_download(evidence, call):
+        facts = f"A download that waits in {call.name} seems to take {seems}"
+        advice = "To time the copy alone, let the device finish before you start the timer."
     else:
         return
     yield Finding(
@@ -137,7 +136,7 @@ def wait_billed_to_copy(evidence: Evidence) -> Iterator[Finding]:
 
 
 def sleeping_wait(evidence: Evidence) -> Iterator[Finding]:
-    result, case = evidence.result, evidence.case
+    case = evidence.case
     cpu, wall = case.cpu_ms.wait, case.wall_ms.get("wait", 0)
     # A spin that yields a busy core gets little CPU, but it never goes to sleep.
     never_sleeps = [each.sleeps for each in evidence.threads("caller")] == [0]
@@ -153,7 +152,7 @@ def sleeping_wait(evidence: Evidence) -> Iterator[Finding]:
         "The program sleeps between its polls" if the_wait.polls(evidence) else "The driver sleeps"
     )
     amount = duration(cpu) if cpu >= _FINEST_MS else f"under {_FINEST_MS} ms"
-    call = the_wait.main_call(evidence) if result.command != "run" else None
+    call = the_wait.main_call(evidence)
     yield Finding(
         "sleeping-wait",
         title="The wait is not the problem",
@@ -163,6 +162,11 @@ def sleeping_wait(evidence: Evidence) -> Iterator[Finding]:
     )
 
 
-def _downloads_by_map(evidence: Evidence) -> bool:
-    maps, reads = evidence.tally(*calls.MAPS), evidence.tally(*calls.READS)
-    return maps.calls > reads.calls and bool(evidence.result.workload.readback_bytes)
+def _is_inside_download(evidence: Evidence, call: Call) -> bool:
+    """Libraries wait inside their own download function, where the user cannot see it."""
+    result = evidence.result
+    if result.command == "run" or not result.workload.readback_bytes:
+        return False
+    if call.name == "clFinish":  # and then they map, as OpenCV does
+        return evidence.tally(*calls.MAPS).calls > evidence.tally(*calls.READS).calls
+    return call.name == "clWaitForEvents" and bool(evidence.switch("read"))
