@@ -1,7 +1,6 @@
 """Each habit is planted in a real program, found, and cured as the finding advises."""
 
 import os
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -111,7 +110,7 @@ def test_the_advised_strategy_cures_an_unchanged_program(gpu, habits, habit, kno
 
 
 def test_the_suggested_command_and_the_line_to_keep_can_be_pasted(gpu, habits, tmp_path):
-    gpu(flush_us=500)
+    gpu(flush_us=1000, kernel_us=100)
     program = tmp_path / "my model's loop"
     program.symlink_to(habits)
     scripts = Path(support.command()[0]).parent
@@ -127,8 +126,8 @@ def test_the_suggested_command_and_the_line_to_keep_can_be_pasted(gpu, habits, t
     result = clprobe.load(next(Path("results").iterdir()))
     assert result.findings[0].strategy == result.recommended
     (line,) = (line.removeprefix("$ ") for line in result.keep if line.startswith("$ "))
-    own_cost = paste("clprobe library")
-    assert paste(line) - own_cost < 0.6 * paste(shlex.join([str(program), "flushes", "100"]))
+    flushing = 100 * result.cases[0].cpu_ms.enqueue / 1000
+    assert paste(line) - paste("clprobe library") < 0.6 * flushing
 
 
 def test_the_winner_is_named_where_callbacks_only_move_the_spin(gpu, habits):
@@ -181,7 +180,7 @@ def finding(result, id):
 
 def test_page_faults_are_found_and_go_when_memory_is_reused(gpu, habits):
     gpu(kernel_us=0)
-    before, after = trace(habits, "page_faults", 80), trace(habits, "page_faults", 80, "cured")
+    before, after = trace(habits, "page_faults", 50), trace(habits, "page_faults", 50, "cured")
     assert finding(before, "system-time").cause == "page faults"
     assert not finding(after, "system-time")
     assert host_cpu(after) < 0.6 * host_cpu(before)

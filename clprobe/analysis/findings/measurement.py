@@ -171,7 +171,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
 
 
 def light_load(evidence: Evidence) -> Iterator[Finding]:
-    if not evidence.is_light or not evidence.total or evidence.unexplained != evidence.parts:
+    has_cause = evidence.unexplained != evidence.parts or evidence.result.recommended
+    if not evidence.is_light or has_cause:
         return
     part, cpu = max(evidence.parts.items(), key=lambda pair: pair[1])
     load = percentage(100 * cpu / evidence.case.period_ms)

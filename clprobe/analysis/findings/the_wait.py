@@ -83,4 +83,4 @@ def saved_in_copy(evidence: Evidence) -> float:
     """A spin that starts afresh in every read looks like the copy's cost, until a wait saves it."""
     copies = [case.cpu_ms.readback for case in cheaper_waits(evidence)]
     saved = evidence.parts["readback"] - min(copies, default=evidence.parts["readback"])
-    return saved if evidence.weighs(saved) else 0
+    return saved if saved >= max(QUARTER * evidence.total, SPIN_MS) else 0
