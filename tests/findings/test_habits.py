@@ -78,7 +78,8 @@ def test_a_habit_is_named_first_and_goes_with_its_cure(
     gpu, habits, habit, knobs, id, cause, others
 ):
     gpu(**knobs)
-    frames = 8 if habit == "builds" else 25
+    # Whether a thread sleeps is read only four times a second.
+    frames = {"builds": 8, "spare_queue": 90}.get(habit, 25)
     before, after = trace(habits, habit, frames), trace(habits, habit, frames, "cured")
     first = before.findings[0]
     assert (first.id, first.cause) == (id, cause)
@@ -148,7 +149,7 @@ def test_a_short_spin_in_the_read_is_a_spin_once_a_wait_has_saved_it(gpu, habits
 def test_a_spin_on_a_shared_core_is_not_sleep(gpu, habits):
     gpu(spin=1, kernel_us=1000)
     core = min(os.sched_getaffinity(0))
-    result = trace("taskset", "-c", core, habits, "pool", 20)
+    result = trace("taskset", "-c", core, habits, "pool", 40)
     assert result.findings[0].id == "spinning-wait"
     assert "contended" in finding_ids(result)
     assert "sleeping-wait" not in finding_ids(result)
@@ -179,8 +180,8 @@ def finding(result, id):
 
 
 def test_page_faults_are_found_and_go_when_memory_is_reused(gpu, habits):
-    gpu(kernel_us=0)
-    before, after = trace(habits, "page_faults", 50), trace(habits, "page_faults", 50, "cured")
+    gpu()
+    before, after = trace(habits, "page_faults", 70), trace(habits, "page_faults", 70, "cured")
     assert finding(before, "system-time").cause == "page faults"
     assert not finding(after, "system-time")
     assert host_cpu(after) < 0.6 * host_cpu(before)
