@@ -29,7 +29,7 @@ static inline bool peek(uintptr_t address, void *to, size_t size) {
     ({                                                                   \
         void *found = __atomic_load_n(&hooked_##name, __ATOMIC_RELAXED); \
         if (!found) {                                                    \
-            found = dlsym(RTLD_NEXT, #name);                             \
+            found = system_next(#name);                                  \
             __atomic_store_n(&hooked_##name, found, __ATOMIC_RELAXED);   \
         }                                                                \
         (__typeof__(&name))found;                                        \
