@@ -176,7 +176,7 @@ print("ran")
 """
     result = trace([sys.executable, "-c", busy], stacks=True)
     assert capfd.readouterr().out == "ran\n"
-    require(result.stacks, result.notes[-1])
+    assert result.stacks, result.notes
     hottest = max(result.stacks, key=result.stacks.get)
     assert ".so" in hottest.partition(";hot (")[2]  # native frames, under Python's
     assert "disturbed" in result.notes[-1]

@@ -88,14 +88,14 @@ def test_the_tracer_catches_a_program_that_uses_dlopen(android, native, tmp_path
     native["compile_for"](abi, [driver.HERE / "launcher.c"], program := tmp_path / "launcher")
     settings = {"LD_PRELOAD": binary_path(TRACER, abi), "CLPROBE_CAPTURE": tmp_path}
     environment = {**os.environ, "CLPROBE_WAIT": waits}  # qemu's -E would split it at the commas
-    line = command(program, "libOpenCL.so", "2", "2000", "5", **settings)
+    line = command(program, "libOpenCL.so", "2", "20000", "5", **settings)
     subprocess.run(line, check=True, env=environment, timeout=60)
 
     result = load(tmp_path)
     assert result.complete
     assert result.device.name == "Null device"
     assert [case.name for case in result.cases] == waits.split(",")
-    assert sum(each.calls for each in result.events if each.kind == "kernel") == 2 * 2000 * 5
+    assert sum(each.calls for each in result.events if each.kind == "kernel") == 2 * 20_000 * 5
 
 
 @pytest.mark.parametrize("linked", [False, True])

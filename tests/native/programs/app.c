@@ -6,8 +6,9 @@
 
 #define USED(X)                                                                    \
     X(clGetPlatformIDs)                                                            \
-    X(clGetDeviceIDs) X(clCreateContext) X(clCreateCommandQueue) X(clCreateBuffer) \
-        X(clCreateKernel) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)
+    X(clGetDeviceIDs)                                                              \
+    X(clCreateContext) X(clCreateCommandQueue) X(clCreateBuffer) X(clCreateKernel) \
+        X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)
 
 #ifdef LINKED
 #define X(name) EXPORT __typeof__(*((union opencl *)0)->name) name;

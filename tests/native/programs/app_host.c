@@ -4,8 +4,14 @@
 // The second form loads it as Android loads an app's library, in a linker namespace of its own.
 #include "../../../native/system.h"
 
+// From Android 8 on, the linker's own functions have a prefix, and some take the caller last.
+static void *linker_function(const char *name) {
+    void *libdl = dlopen("libdl.so", RTLD_NOW);
+    return dlsym(libdl, name) ?: dlsym(libdl, name + strlen("__loader_"));
+}
+
 #define ANDROID_FUNCTION(name, result, ...) \
-    result (*name)(__VA_ARGS__) = dlsym(dlopen("libdl.so", RTLD_NOW), #name)
+    result (*name)(__VA_ARGS__) = linker_function("__loader_" #name)
 
 static void *load_as_app(char *folders, const char *app) {
     enum { ISOLATED = 1, USE_NAMESPACE = 0x200 };
@@ -18,10 +24,11 @@ static void *load_as_app(char *folders, const char *app) {
         void *namespace;
     } how = {.flags = USE_NAMESPACE};
     ANDROID_FUNCTION(android_create_namespace, void *, const char *, const char *, const char *,
-                     uint64_t, const char *, void *);
+                     uint64_t, const char *, void *, void *caller);
     ANDROID_FUNCTION(android_link_namespaces, bool, void *, void *, const char *);
     ANDROID_FUNCTION(android_init_namespaces, bool, const char *, const char *);
-    ANDROID_FUNCTION(android_dlopen_ext, void *, const char *, int, void *);
+    ANDROID_FUNCTION(android_dlopen_ext, void *, const char *, int, void *, void *caller);
+    void *caller = load_as_app;
     char *vendor_folder = strrchr(folders, ':');
     *vendor_folder++ = '\0';
 
@@ -29,15 +36,15 @@ static void *load_as_app(char *folders, const char *app) {
         dlopen("libOpenCL.so", RTLD_NOW);
         android_init_namespaces("libc.so:libdl.so:libOpenCL.so", NULL);
     }
-    how.namespace = android_create_namespace("app", NULL, folders, ISOLATED, folders, NULL);
+    how.namespace = android_create_namespace("app", NULL, folders, ISOLATED, folders, NULL, caller);
     if (android_link_namespaces) {
-        void *vendor =
-            android_create_namespace("sphal", NULL, vendor_folder, ISOLATED, vendor_folder, NULL);
+        void *vendor = android_create_namespace("sphal", NULL, vendor_folder, ISOLATED,
+                                                vendor_folder, NULL, caller);
         android_link_namespaces(vendor, NULL, "libc.so:libdl.so");
         android_link_namespaces(how.namespace, NULL, "libc.so:libdl.so");
         android_link_namespaces(how.namespace, vendor, "libOpenCL.so");
     }
-    return android_dlopen_ext(app, RTLD_NOW, &how);
+    return android_dlopen_ext(app, RTLD_NOW, &how, caller);
 }
 
 int main(int count, char **words) {
