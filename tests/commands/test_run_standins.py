@@ -17,7 +17,7 @@ from tests.driver import read_ledger
 from tests.support import near
 from tests.workload.shapes import PHONE
 
-MNN_LOG = Path(__file__).parents[1] / "logs" / "fixtures" / "mnn-gpu.txt"
+MNN_LOG = Path(__file__).parents[2] / "examples" / "mnn.txt"
 OLD_TRACE = Path(__file__).parents[1] / "formats" / "version-1-trace.json"
 ENGINES = ["pyopencl", "native"]
 QUICK = {"size": 8, "rounds": 1, "frames": 2}

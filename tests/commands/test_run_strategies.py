@@ -12,7 +12,7 @@ from tests import support
 from tests.driver import SYSTEM_POCL, read_ledger
 from tests.support import finding_ids
 
-MNN_LOG = Path(__file__).parents[1] / "logs" / "fixtures" / "mnn-gpu.txt"
+MNN_LOG = Path(__file__).parents[2] / "examples" / "mnn.txt"
 
 
 def combinations(*options):

@@ -9,7 +9,7 @@ from clprobe.logs.explanation import explain, to_json
 from clprobe.logs.reader import read_log
 from clprobe.report import terminal
 
-GPU_LOG = Path(__file__).parent / "fixtures" / "mnn-gpu.txt"
+GPU_LOG = Path(__file__).parents[2] / "examples" / "mnn.txt"
 BANNER = "------------------------->     Profiling Report     <-------------------------"
 
 
