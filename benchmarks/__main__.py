@@ -14,7 +14,7 @@ import clprobe
 from benchmarks.figure import Figure
 from clprobe.storage.results import save
 
-_ALL = ("waits", "replay", "tracer", "inside", "analysis", "command", "logs", "report")
+_ALL = ("waits", "replay", "tracer", "inside", "analysis", "command", "doctor", "logs", "report")
 _REFERENCE = Path(__file__).parents[1] / "results" / "reference"
 
 

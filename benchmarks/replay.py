@@ -33,7 +33,10 @@ def _compare(folder: Path, frames: int, environment: dict[str, str]) -> Comparis
 
 def _holding(folder: Path) -> Figure:
     here = Local()
-    settings = {"LD_PRELOAD": str(binary_path(TRACER, here.facts.abi)), "CLPROBE_STRATEGY": "replay"}
+    settings = {
+        "LD_PRELOAD": str(binary_path(TRACER, here.facts.abi)),
+        "CLPROBE_STRATEGY": "replay",
+    }
     here.close()
     program = driver.build(Path(__file__).with_name("held.c"), folder)
     environment = {**os.environ, **driver.known_cost_environment(folder), **settings}

@@ -27,7 +27,6 @@
     X(OTHER, cl_int, clReleaseProgram, cl_program) \
     X(OTHER, cl_int, clGetKernelInfo, cl_kernel, QUERY) \
     X(OTHER, cl_int, clGetKernelWorkGroupInfo, cl_kernel, cl_device_id, QUERY) \
-    X(OTHER, cl_int, clSetEventCallback, cl_event, cl_int, cl_event_callback, void *) \
     X(OTHER, cl_int, clSetUserEventStatus, cl_event, cl_int) \
     X(OTHER, cl_int, clRetainEvent, cl_event) \
     X(OTHER, cl_int, clReleaseEvent, cl_event) \
@@ -107,6 +106,7 @@
     X(ENQUEUE, cl_int, clSetKernelArgSVMPointer, cl_kernel, cl_uint, const void *) \
     X(ENQUEUE, cl_int, clSetKernelExecInfo, cl_kernel, cl_uint, size_t, const void *) \
     X(OTHER, cl_event, clCreateUserEvent, cl_context, cl_int *) \
+    X(OTHER, cl_int, clSetEventCallback, cl_event, cl_int, cl_event_callback, void *) \
     X(OTHER, cl_int, clGetEventInfo, cl_event, QUERY) \
     X(OTHER, cl_int, clGetEventProfilingInfo, cl_event, QUERY) \
     X(ENQUEUE, cl_int, clEnqueueNDRangeKernel, QUEUE, RANGE, EVENTS) \

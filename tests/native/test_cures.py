@@ -93,6 +93,14 @@ def test_a_map_for_reading_and_writing_is_booked_by_what_it_is_used_for(known, s
     assert capture.spans["downloaded"].sum() == FRAMES * 64
 
 
+@pytest.mark.parametrize("scene", ["steady", "told_by_callback", "transfers_apart"])
+def test_a_batch_runs_from_its_input_to_its_output(known, scenes, scene):
+    known(device_us=2000)
+    batches = recorded("original", scenes, scene)[1].batches
+    assert batches["uploaded"].tolist() == batches["downloaded"].tolist() == [256] * FRAMES
+    assert (batches["done"] - batches["begin"] >= 2_000_000).all()
+
+
 def test_a_spin_in_an_enqueue_is_a_wait(known, scenes):
     ledger = known(spin=1, depth=4, kernel_us=1000, enqueue_us=20)
     _, capture = recorded("original", scenes, "steady", 60)

@@ -17,12 +17,29 @@ static enum phase guess_direction(const struct transfer *transfer) {
     return is_output ? PHASE_READBACK : PHASE_UPLOAD;
 }
 
-// Some programs read their outputs on a queue of their own, after an event of the kernels' queue.
+static struct point last_launch_of(struct queue *queue, bool *has_finished) {
+    lock_take(&queue->lock);
+    struct point point = {queue, queue->last_launch};
+    *has_finished = queue->finished >= queue->last_launch;
+    lock_release(&queue->lock);
+    return point;
+}
+
+// Some programs keep a queue for transfers. Such a transfer belongs to the work whose event it
+// waits for, or else to the queue on which this thread launches.
 static struct point source_of(const struct transfer *transfer) {
-    if (transfer->phase != PHASE_READBACK || !transfer->waits || !transfer->wait_list)
-        return (struct point){0};
-    struct point point = queue_of_event(transfer->wait_list[transfer->waits - 1]);
-    return point.queue != transfer->queue ? point : (struct point){0};
+    bool is_output = transfer->phase == PHASE_READBACK, has_finished;
+    struct queue *launching = transfer->call.thread->launch_queue;
+    struct point source = {0};
+    if (is_output && transfer->waits && transfer->wait_list) {
+        source = queue_of_event(transfer->wait_list[transfer->waits - 1]);
+    } else if (launching && launching != transfer->queue &&
+               !last_launch_of(transfer->queue, &has_finished).position) {
+        source = last_launch_of(launching, &has_finished);
+        // An output of launches that may still be running must be an earlier frame's.
+        source = has_finished || !is_output ? source : (struct point){0};
+    }
+    return source.queue != transfer->queue ? source : (struct point){0};
 }
 
 // On some drivers a read blocks even when asked not to, so the sleep comes before it. That is safe
@@ -89,7 +106,8 @@ void transfer_begin(struct transfer *transfer, const struct library *library,
 
     int flags = (is_output ? BATCH_OUTPUT : 0) | (transfer->waits_for_work ? BATCH_WAITED : 0);
     if (flags)
-        transfer->step = work_end_batch(call, transfer->source.queue ?: queue, flags);
+        transfer->step =
+            work_end_batch(call, is_output ? transfer->source.queue ?: queue : queue, flags);
 
     // A driver may finish a blocking write early. If that is so, ours must not wait for ever.
     bool may_replace = transfer->blocking && busy && (is_output || !queue_may_await_host);
@@ -165,13 +183,14 @@ cl_int transfer_end(struct transfer *transfer, cl_int status, const void *mapped
     bool is_upload = transfer->phase == PHASE_UPLOAD;
     struct point own = work_add_command(call, transfer->queue, !is_upload, transfer->event);
     struct point point = transfer->source.queue ? transfer->source : own;
-    if (transfer->source.queue && transfer->event)
+    if (!is_upload && transfer->source.queue && transfer->event)
         queue_note_event(*transfer->event, point); // waiting for this output finishes that batch
     if (call_is_recorded(call))
         record(transfer, point);
     if (transfer->waits_for_work) {
         work_finish(call, own);
-        work_finish(call, transfer->source);
+        if (!is_upload)
+            work_finish(call, transfer->source);
         status = work_take_error(transfer->queue) ?: status;
     }
     if (transfer->waits_for_work || transfer->step)

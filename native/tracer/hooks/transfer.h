@@ -20,7 +20,7 @@ struct transfer {
     bool is_traced, is_replaced, waits_for_work, slept;
     struct call call;
     struct queue *queue;
-    struct point source; // the work on another queue that this reads the output of
+    struct point source; // the work on another queue that this is the input or output of
     struct split split;
     uint64_t step, site;
     cl_event own_event, *program_event;

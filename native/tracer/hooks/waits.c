@@ -1,4 +1,4 @@
-// Hooks for the calls that only wait.
+// Hooks for the calls that wait, or that learn in other ways when work has finished.
 #include "../cures/sleep.h"
 #include "work.h"
 
@@ -107,5 +107,41 @@ cl_int hook_clGetEventInfo(const struct library *library, cl_event event, cl_uin
     uint64_t step = work_end_batch(&call, point.queue, BATCH_WAITED);
     work_finish(&call, point);
     work_leave(&call, SPAN_WAITED | (polled ? SPAN_POLLED : 0), step);
+    return status;
+}
+
+// A program may learn of its output in a callback. That is when its batch is done.
+struct callback {
+    cl_event_callback function;
+    void *data;
+    struct point point;
+};
+
+static void note_and_call(cl_event event, cl_int status, void *state) {
+    struct callback callback = *(struct callback *)state;
+    free(state);
+    // The driver may be running this inside a call that has the lock, or that waits for it.
+    struct queue *queue = callback.point.queue;
+    if (!lock_is_mine(&queue->lock) && lock_within(&queue->lock, MILLISECOND)) {
+        if (queue->batches)
+            batches_finish(queue, callback.point.position, clock_wall());
+        lock_release(&queue->lock);
+    }
+    callback.function(event, status, callback.data);
+}
+
+cl_int hook_clSetEventCallback(const struct library *library, cl_event event, cl_int when,
+                               cl_event_callback function, void *data) {
+    BEGIN(clSetEventCallback, event, when, function, data);
+    bool matters = call_is_recorded(&call) && when == CL_COMPLETE && function;
+    struct point point = matters ? queue_of_event(event) : (struct point){0};
+    struct callback *ours = point.queue ? malloc(sizeof *ours) : NULL;
+    if (ours)
+        *ours = (struct callback){function, data, point};
+    cl_int status =
+        library->cl.clSetEventCallback(event, when, ours ? note_and_call : function, ours ?: data);
+    if (status)
+        free(ours);
+    call_end(&call);
     return status;
 }

@@ -60,7 +60,7 @@ ALWAYS_INLINE void work_add_launch(struct call *call, struct queue *queue, bool 
     queue->unflushed++;
     queue->signature = hash_mix(queue->signature, facts.name->key);
     queue->output_due = true;
-    thread->last_queue = queue;
+    thread->last_queue = thread->launch_queue = queue;
     thread->polling = false;
 }
 

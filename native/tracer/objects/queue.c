@@ -15,6 +15,7 @@ static void prepare(void *record, const void *facts) {
     lock_take(&queue->lock);
     queue->facts = *(const struct queue_facts *)facts;
     queue->finished = queue->sent;
+    queue->last_launch = 0;
     queue->signature = queue->launches = queue->unflushed = 0;
     queue->output_due = queue->flush_needed = queue->flush_owed = false;
     queue->error = CL_SUCCESS;

@@ -26,7 +26,7 @@ struct queue {
 
     // A position is the number of commands that the queue had had when one was added.
     uint64_t sent;        // the position of the last command
-    uint64_t last_launch; // and of the last launch
+    uint64_t last_launch; // and of the last launch, or 0
     uint64_t finished;    // the program knows that all up to here have finished
     uint32_t launches;    // since the last wait or output
     uint64_t signature;   // of their names

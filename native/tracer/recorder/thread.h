@@ -16,7 +16,7 @@ struct thread {
     bool starting_own;  // it is starting a thread of clprobe's
     bool polling;       // the program is asking, again and again, whether an event has finished
     bool has_waited;
-    struct queue *last_queue;
+    struct queue *last_queue, *launch_queue; // of its last command, and of its last launch
 
     // The rest is used only while recording.
     bool recording;

@@ -4,11 +4,12 @@
 // Its result is the number of callbacks that the driver was asked for.
 #include "../../../native/opencl.h"
 
-#define USED(X)                                                                    \
-    X(clGetPlatformIDs)                                                            \
-    X(clGetDeviceIDs)                                                              \
-    X(clCreateContext) X(clCreateCommandQueue) X(clCreateBuffer) X(clCreateKernel) \
-        X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)
+#define USED(X)                                                                           \
+    X(clGetPlatformIDs)                                                                   \
+    X(clGetDeviceIDs)                                                                     \
+    X(clCreateContext)                                                                    \
+    X(clCreateCommandQueue) X(clCreateBuffer) X(clCreateKernel) X(clEnqueueNDRangeKernel) \
+        X(clEnqueueReadBuffer)
 
 #ifdef LINKED
 #define X(name) EXPORT __typeof__(*((union opencl *)0)->name) name;

@@ -124,6 +124,37 @@ static void released_in_callback(void) {
     }
 }
 
+static void CL_CALLBACK wake(cl_event event, cl_int status, void *arrived) {
+    (void)event, (void)status;
+    sem_post(arrived);
+}
+
+static void told_by_callback(void) {
+    static sem_t arrived;
+    sem_init(&arrived, 0, 0);
+    cl_uint values[ITEMS];
+    cl_event read;
+    EACH_FRAME {
+        launch(0, LAUNCHES, NULL);
+        CHECK(clEnqueueReadBuffer(queue, output, false, 0, SIZE, values, 0, NULL, &read));
+        CHECK(clSetEventCallback(read, CL_COMPLETE, wake, &arrived) ?: clFlush(queue));
+        while (sem_wait(&arrived))
+            continue;
+        CHECK(clReleaseEvent(read));
+    }
+}
+
+static void transfers_apart(void) {
+    cl_command_queue kernels = queue, transfers = clCreateCommandQueue(context, device, 0, NULL);
+    EACH_FRAME {
+        queue = kernels;
+        launch(0, LAUNCHES, NULL);
+        CHECK(clFinish(queue));
+        queue = transfers;
+        download();
+    }
+}
+
 // A program cannot be built again while it has kernels, so private copies must go with theirs.
 static void rebuilt(void) {
     steady();
@@ -205,11 +236,23 @@ static void exits_in_handler(void) {
 static const struct {
     const char *name;
     void (*play)(void);
-} scenes[] = {SCENE(steady),         SCENE(with_events),        SCENE(profiled),
-              SCENE(out_of_order),   SCENE(flush_each),         SCENE(several_models),
-              SCENE(ever_changing),  SCENE(remade_input),       SCENE(released_in_callback),
-              SCENE(rebuilt),        SCENE(falls_silent),       SCENE(hides_profiling),
-              SCENE(maps_both_ways), SCENE(peeks_by_extension), SCENE(exits_in_handler)};
+} scenes[] = {SCENE(steady),
+              SCENE(with_events),
+              SCENE(profiled),
+              SCENE(out_of_order),
+              SCENE(flush_each),
+              SCENE(several_models),
+              SCENE(ever_changing),
+              SCENE(remade_input),
+              SCENE(released_in_callback),
+              SCENE(rebuilt),
+              SCENE(told_by_callback),
+              SCENE(transfers_apart),
+              SCENE(falls_silent),
+              SCENE(hides_profiling),
+              SCENE(maps_both_ways),
+              SCENE(peeks_by_extension),
+              SCENE(exits_in_handler)};
 
 int main(int count, char **words) {
     frames = count > 2 ? atoi(words[2]) : frames;
