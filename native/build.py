@@ -30,7 +30,7 @@ Command = Sequence[str | Path]
 
 
 def sources(part: str) -> list[Path]:
-    return sorted([*NATIVE.glob("*.c"), *(NATIVE / part).rglob("*.c")])
+    return sorted([*NATIVE.glob("*.c"), *NATIVE.glob("inside/*.c"), *(NATIVE / part).rglob("*.c")])
 
 
 def system_clang() -> str | None:

@@ -21,7 +21,7 @@ enum record {
     RECORD_TURN,
     RECORD_GROWTH,
     RECORD_DEVICE_TIME,
-    RECORD_INSIDE = 32 // from here on: inside.h
+    RECORD_INSIDE = 32 // from here on: inside/records.h
 };
 
 enum phase {

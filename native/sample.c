@@ -1,10 +1,10 @@
 #include "sample.h"
 
 #include "clock.h"
-#include "inside_records.h"
-#include "ioctls.h"
-#include "stacks.h"
-#include "tasks.h"
+#include "inside/ioctls.h"
+#include "inside/records.h"
+#include "inside/stacks.h"
+#include "inside/tasks.h"
 
 #define NEW_THREAD_CPU (100 * MICROSECOND) // more than passes between the clocks' readings
 

@@ -1,4 +1,4 @@
-"""The records of looking inside the driver. native/inside_records.h explains them."""
+"""The records of looking inside the driver. native/inside/records.h explains them."""
 
 import struct
 from collections.abc import Iterable, Sequence
@@ -104,7 +104,7 @@ def read_stack_samples(capture: Capture) -> Records:
 
 
 def fingerprint(start_of_file: bytes) -> int:
-    """FNV-1a, as in native/mappings.c."""
+    """FNV-1a, as in native/inside/mappings.c."""
     value = 0xCBF29CE484222325
     for byte in start_of_file[:FINGERPRINT_SIZE]:
         value = (value ^ byte) * 0x100000001B3 % 2**64

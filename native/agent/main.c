@@ -1,6 +1,6 @@
 // The agent carries out plans and observes processes where Python is absent or too costly.
 #include "../clock.h"
-#include "../inside.h"
+#include "../inside/inside.h"
 #include "host.h"
 #include "library.h"
 #include "schedule.h"

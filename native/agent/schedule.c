@@ -2,9 +2,9 @@
 
 #include "../capture.h"
 #include "../clock.h"
+#include "../inside/scheduling.h"
+#include "../inside/stacks.h"
 #include "../sample.h"
-#include "../scheduling.h"
-#include "../stacks.h"
 #include "crc.h"
 #include "host.h"
 #include "steps.h"

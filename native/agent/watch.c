@@ -2,9 +2,9 @@
 
 #include "../capture.h"
 #include "../clock.h"
-#include "../inside.h"
+#include "../inside/inside.h"
+#include "../inside/scheduling.h"
 #include "../sample.h"
-#include "../scheduling.h"
 #include "host.h"
 
 #define PERIOD (250 * MILLISECOND)

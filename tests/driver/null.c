@@ -11,7 +11,7 @@ typedef const void *ptr; // any handle
 #undef QUERY
 #define QUERY ptr object, cl_uint query, size_t size, void *value, size_t *needed
 
-static char objects[256][64];
+static char objects[64]; // the platform, the device and every event
 
 // A program may set `null_takes_time`. Each event then runs until someone asks for a callback.
 bool null_takes_time;
@@ -19,10 +19,9 @@ atomic_int null_callbacks;
 static bool running;
 
 static ptr made(cl_int *status) {
-    static atomic_uint count;
     if (status)
         *status = CL_SUCCESS;
-    return objects[1 + count++ % (COUNT(objects) - 1)];
+    return calloc(1, 8);
 }
 
 static cl_int enqueued(ptr *event) {
@@ -73,7 +72,7 @@ ptr clCreateContext(ptr list, cl_uint count, ptr devices, ptr notify, ptr data, 
 ptr clCreateCommandQueue(ptr context, ptr device, cl_ulong flags, cl_int *status) { return made(status); }
 ptr clCreateProgramWithSource(ptr context, cl_uint count, ptr text, ptr lengths, cl_int *status) { return made(status); }
 ptr clCreateKernel(ptr program, ptr name, cl_int *status) { return made(status); }
-ptr clCreateBuffer(ptr context, cl_ulong flags, size_t size, ptr host, cl_int *status) { return made(status), calloc(1, size); }
+ptr clCreateBuffer(ptr context, cl_ulong flags, size_t size, ptr host, cl_int *status) { return free((void *)made(status)), calloc(1, size); }
 cl_int clBuildProgram(ptr program, cl_uint count, ptr devices, ptr options, ptr notify, ptr data) { return CL_SUCCESS; }
 cl_int clSetKernelArg(ptr kernel, cl_uint index, size_t size, ptr value) { return CL_SUCCESS; }
 cl_int clFlush(ptr queue) { return CL_SUCCESS; }

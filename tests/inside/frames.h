@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../native/clock.h"
-#include "../../native/signals.h"
+#include "../../native/inside/signals.h"
 
 #define OPENCL(result, name, ...) ((result (*)(__VA_ARGS__))dlsym(opencl, #name))
 

@@ -1,8 +1,8 @@
 // Stands in for hours of sampling: long_run CAPTURE SAMPLES. It sends itself the timer's signal.
 #include "../../native/capture.h"
-#include "../../native/inside.h"
-#include "../../native/signals.h"
-#include "../../native/stacks.h"
+#include "../../native/inside/inside.h"
+#include "../../native/inside/signals.h"
+#include "../../native/inside/stacks.h"
 
 static int no_function(void) {
     return -1;

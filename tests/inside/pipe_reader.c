@@ -1,5 +1,5 @@
 // qemu has no process_vm_readv. A pipe also refuses a bad address without a fault.
-#include "../../native/signals.h"
+#include "../../native/inside/signals.h"
 
 #if defined(__aarch64__)
 enum { PIPE2 = 59 };

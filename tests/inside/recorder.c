@@ -2,7 +2,7 @@
 // the file "capture".
 #include "../../native/capture.h"
 #include "../../native/clock.h"
-#include "../../native/inside.h"
+#include "../../native/inside/inside.h"
 #include "../../native/sample.h"
 
 static int no_function(void) {

@@ -19,7 +19,7 @@ def run(*command, **settings):
     done = subprocess.run(
         line, env={**os.environ, **settings}, capture_output=True, text=True, timeout=100
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0, (done.returncode, done.stdout + done.stderr)
     return done
 
 

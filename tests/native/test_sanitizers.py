@@ -15,11 +15,12 @@ from clprobe.plan.encode import encode
 from clprobe.target.local import Local
 from clprobe.target.target import start_piped
 from tests import driver
-from tests.native.preloading import EVERY_CURE, run
+from tests.native.preloading import EVERY_CURE, PROGRAMS, run
 
 pytestmark = pytest.mark.usefixtures("c_folder")  # skips without a compiler
 
 ADDRESS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+QUICK = ["-g1", "-O1", "-foptimize-sibling-calls"]  # the hook on dlsym needs its tail call
 EVERY_WAIT = "original,callback,poll,predict"
 THREAD = ["-fsanitize=thread"]
 # PoCL and LLVM keep their memory to the end, and our own handler would hide a sanitizer's report.
@@ -27,7 +28,7 @@ OPTIONS = {"ASAN_OPTIONS": "detect_leaks=0:allow_user_segv_handler=0:use_sigalts
 
 
 def compile_part(native, part, output, flags):
-    command = ["cc", *native["FLAGS"], "-g", *flags, *native["sources"](part), "-o", output]
+    command = ["cc", *native["FLAGS"], *QUICK, *flags, *native["sources"](part), "-o", output]
     subprocess.run(command, check=True)
     return str(output)
 
@@ -123,7 +124,7 @@ def test_recording_is_clean_under_address(under_address, known, client, launcher
         [*launcher, "320", "1", "9000"],
     ]:
         under_address(EVERY_WAIT, *command, CLPROBE_CAPTURE=str(tmp_path))
-    assert launches_in(tmp_path) == 920 + 320 * 9000
+    assert launches_in(tmp_path) == 1500 + 320 * 9000
 
 
 @pytest.mark.parametrize("extension", ["qcom", "khr"])
@@ -140,7 +141,6 @@ def test_the_cures_are_clean_under_address(
 
 
 def test_recording_is_clean_under_thread(under_thread, tmp_path):
-    # On the null driver, since the sanitizer cannot see into PoCL's own locking.
     parts = [driver.build(name, tmp_path, *THREAD) for name in ("launcher", "libnull.so")]
     under_thread(EVERY_WAIT, *parts, 320, 30, 5)
     under_thread(EVERY_WAIT, *parts, 320, 30, 5, CLPROBE_CAPTURE=str(tmp_path))
@@ -148,11 +148,11 @@ def test_recording_is_clean_under_thread(under_thread, tmp_path):
 
 
 @pytest.mark.parametrize("extension", ["qcom", "khr"])
-def test_the_cures_are_clean_under_thread(under_thread, known, random_program, tmp_path, extension):
+def test_the_cures_are_clean_under_thread(under_thread, known, tmp_path, extension):
     known(recording=extension)
-    command = random_program, *range(200, 204)
-    expected = run(*command).stdout
+    command = driver.build(PROGRAMS / "random_program.c", tmp_path, *THREAD), *range(200, 204)
     only_ours = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=0"}
+    expected = under_thread("original", *command, **only_ours)
     assert under_thread(EVERY_CURE, *command, **only_ours) == expected
     turns = f"replay,{EVERY_CURE},predict"
     assert under_thread(turns, *command, CLPROBE_CAPTURE=str(tmp_path), **only_ours) == expected

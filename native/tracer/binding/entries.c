@@ -5,7 +5,7 @@
 #include "linker.h"
 
 #define ENTRY(slot, result, name, ...)                                \
-    static result name##_##slot(PARAMETERS(__VA_ARGS__)) {            \
+    UNCHECKED static result name##_##slot(PARAMETERS(__VA_ARGS__)) {  \
         return hook_##name(&libraries[slot], ARGUMENTS(__VA_ARGS__)); \
     }
 #define ADDRESS(slot, result, name, ...) (void *)name##_##slot,

@@ -50,7 +50,7 @@ __attribute__((noinline)) static uintptr_t find_route(enum function function, co
     return routes[hash_slot((uintptr_t)caller | PAGE_MASK, COUNT(routes))] = route;
 }
 
-static inline uintptr_t route_of(enum function function, const void *caller) {
+__attribute__((noinline)) static uintptr_t route_of(enum function function, const void *caller) {
     uintptr_t page = (uintptr_t)caller | PAGE_MASK, route = routes[hash_slot(page, COUNT(routes))];
     bool fits = (route | PAGE_MASK) == page && libraries[route & ROUTE_SLOT].cl.address[function];
     return fits ? route : find_route(function, caller);

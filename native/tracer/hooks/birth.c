@@ -1,5 +1,5 @@
 // Telling the driver's threads from the program's, by who starts them.
-#include "../../inside.h"
+#include "../../inside/inside.h"
 #include "../../sample.h"
 #include "../setup.h"
 #include "call.h"

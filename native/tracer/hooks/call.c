@@ -1,6 +1,6 @@
 #include "call.h"
 
-#include "../../signals.h"
+#include "../../inside/signals.h"
 #include "../recorder/samples.h"
 
 atomic_bool call_track_is_lost;
@@ -51,6 +51,20 @@ bool call_may_nest(const struct thread *thread, const struct library *library) {
         return false;
     }
     return true;
+}
+
+bool call_begin(struct call *call, const struct library *library, enum function function) {
+    return call_begin_inline(call, library, function);
+}
+
+void call_book_lap(struct call *call, enum phase phase) {
+    call_book(call, phase, call_lap(call));
+}
+
+void call_end(struct call *call) {
+    call_book_lap(call, call_phases[call->function]);
+    call_tally(call);
+    call_leave(call);
 }
 
 void call_abandon(void) {

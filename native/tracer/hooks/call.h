@@ -49,8 +49,11 @@ bool call_may_nest(const struct thread *thread, const struct library *library);
 void call_abandon(void);
 
 // False for a call that must be passed on untouched.
-ALWAYS_INLINE bool call_begin(struct call *call, const struct library *library,
-                              enum function function) {
+bool call_begin(struct call *call, const struct library *library, enum function function);
+
+// The same, for the one hook in which every nanosecond counts.
+ALWAYS_INLINE bool call_begin_inline(struct call *call, const struct library *library,
+                                     enum function function) {
     struct thread *thread = thread_existing() ?: call_enrol();
     if (!thread || (thread->family && !call_may_nest(thread, library)))
         return false;
@@ -107,9 +110,7 @@ ALWAYS_INLINE void call_book(struct call *call, enum phase phase, struct cost co
     }
 }
 
-ALWAYS_INLINE void call_book_lap(struct call *call, enum phase phase) {
-    call_book(call, phase, call_lap(call));
-}
+void call_book_lap(struct call *call, enum phase phase);
 
 ALWAYS_INLINE void call_flag(const struct call *call, int flags) {
     if (call_is_recorded(call))
@@ -135,11 +136,7 @@ ALWAYS_INLINE void call_leave(const struct call *call) {
 }
 
 // Books what is left to the function's usual phase, and leaves.
-ALWAYS_INLINE void call_end(struct call *call) {
-    call_book_lap(call, call_phases[call->function]);
-    call_tally(call);
-    call_leave(call);
-}
+void call_end(struct call *call);
 
 // Around the driver's function, for a call that may wait for the device: see split.h. The second
 // books the time to the wait and to `phase`.

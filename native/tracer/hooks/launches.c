@@ -124,11 +124,12 @@ ALWAYS_INLINE struct accepted accept(struct call *call, const struct launch *lau
     return accepted;
 }
 
-ALWAYS_INLINE cl_int refuse(struct call *call, struct queue *queue, cl_int status) {
+// The call is a copy, for the same reason.
+static cl_int refuse(struct call call, struct queue *queue, cl_int status) {
     lock_take(&queue->lock);
     replay_drop_run(queue);
     lock_release(&queue->lock);
-    call_end(call);
+    call_end(&call);
     return status;
 }
 
@@ -162,7 +163,7 @@ launch_kernel(const struct library *library, enum function function, const struc
     if (outcome != REPLAY_LIVE)
         call_book_lap(&call, PHASE_ENQUEUE);
     else if ((status = send(&call, launch, queue, kernel, event, false)))
-        return refuse(&call, queue, status);
+        return refuse(call, queue, status);
 
     struct accepted accepted = accept(&call, launch, queue, kernel, outcome, false);
     if (!kernel->launched)
@@ -200,15 +201,15 @@ cl_int hook_clEnqueueNDRangeKernel(const struct library *library, cl_command_que
     const struct kernel *known_kernel = table_find(&kernel_table, kernel);
     struct call call;
     if (!is_usual(&launch, known_queue, known_kernel) ||
-        !call_begin(&call, library, FUNCTION_clEnqueueNDRangeKernel)) {
+        !call_begin_inline(&call, library, FUNCTION_clEnqueueNDRangeKernel)) {
         struct launch copy = launch;
         return launch_kernel(library, FUNCTION_clEnqueueNDRangeKernel, &copy);
     }
     cl_int status = send(&call, &launch, known_queue, known_kernel, NULL, true);
     if (status)
-        return refuse(&call, known_queue, status);
+        return refuse(call, known_queue, status);
     accept(&call, &launch, known_queue, known_kernel, REPLAY_LIVE, true);
-    work_leave_launch(&call, known_queue);
+    work_leave_submission(&call, 0); // the first launch has noted the device
     return CL_SUCCESS;
 }
 

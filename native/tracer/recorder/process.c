@@ -1,6 +1,6 @@
 #include "process.h"
 
-#include "../../inside.h"
+#include "../../inside/inside.h"
 #include "batches.h"
 #include "samples.h"
 #include "thread.h"

@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "../../inside.h"
+#include "../../inside/inside.h"
 #include "../../lock.h"
 #include "../../sample.h"
 

@@ -1,11 +1,11 @@
 // Looking inside the driver: what each thread did in the Linux kernel, its ioctls and its stacks.
-// inside_records.h lays out what is recorded.
+// records.h lays out what is recorded.
 //
 // CLPROBE_STACKS=1 turns the sampling of stacks on. CLPROBE_SENSORS lists the files for inside_poll
 // to read, as "path name;path name".
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 // Once, when the capture is open and before the first sample_take. `function_under_way` gives the
 // calling thread's OpenCL function as its place in opencl_names, or -1. It is called in a signal

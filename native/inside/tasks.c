@@ -1,6 +1,6 @@
 #include "tasks.h"
 
-#include "clock.h"
+#include "../clock.h"
 
 // Fields of /proc/PID/stat, numbered as in its manual page.
 enum { STATE = 3, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, USER = 14, SYSTEM = 15, PROCESSOR = 39 };

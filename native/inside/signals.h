@@ -1,14 +1,14 @@
 // The C library's signals and timers, and what is safe to do in a signal handler.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 #if __STDC_HOSTED__
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
 #else
-#include "../android/signals.h"
+#include "../../android/signals.h"
 #endif
 
 // Copies from an address that may be bad. The kernel does the reading, so it cannot fault.

@@ -1,7 +1,7 @@
 // The records of looking inside the driver. clprobe/capture/inside.py reads them.
 #pragma once
 
-#include "capture.h"
+#include "../capture.h"
 
 // Each of these three is the time, then an entry for everything that has changed since the record
 // of its kind before. The entries hold totals so far.

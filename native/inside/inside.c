@@ -1,10 +1,10 @@
 #include "inside.h"
 
-#include "capture.h"
-#include "clock.h"
+#include "../capture.h"
+#include "../clock.h"
+#include "../opencl.h"
 #include "ioctls.h"
 #include "mappings.h"
-#include "opencl.h"
 #include "scheduling.h"
 #include "stacks.h"
 

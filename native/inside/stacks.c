@@ -1,10 +1,10 @@
 #include "stacks.h"
 
-#include "clock.h"
-#include "inside_records.h"
+#include "../clock.h"
 #include "mappings.h"
-#include "stacks_timers.h"
-#include "stacks_unwind.h"
+#include "records.h"
+#include "timers.h"
+#include "unwind.h"
 
 // The ring holds 250 ms of eight busy cores at 1,000 ticks a second.
 enum { RING_SIZE = 2048, KNOWN_STACKS = 16384 };

@@ -1,7 +1,7 @@
 #include "mappings.h"
 
-#include "clock.h"
-#include "inside_records.h"
+#include "../clock.h"
+#include "records.h"
 #include "signals.h"
 
 enum { MAX_MAPPINGS = 4096, FINGERPRINT_SIZE = 1024 };

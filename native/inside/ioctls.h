@@ -1,7 +1,7 @@
 // A hook that counts and times every ioctl, on any thread. Until it is started, it only forwards.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 void ioctls_start(int (*function_under_way)(void));
 

@@ -1,7 +1,7 @@
 // A process's threads, as /proc shows them. A pid of 0 is our own process.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 enum { MAX_TASKS = 2048 }; // the CPU of any more is reported as unattributed
 

@@ -1,7 +1,7 @@
 #include "ioctls.h"
 
-#include "clock.h"
-#include "inside_records.h"
+#include "../clock.h"
+#include "records.h"
 #include "signals.h"
 
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 // Sampling every thread's stack. Unless CLPROBE_STACKS=1, none of this does anything.
 //
-// A timer (stacks_timers.c) interrupts each running thread at the kernel's tick. The handler
-// follows the callers (stacks_unwind.c) and leaves them in a ring, which stacks_record empties.
+// A timer (timers.c) interrupts each running thread at the kernel's tick. The handler
+// follows the callers (unwind.c) and leaves them in a ring, which stacks_record empties.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 void stacks_start(int (*function_under_way)(void));
 void stacks_thread_begins(void);

@@ -1,7 +1,7 @@
 // Each thread's page faults, its wait for a core, and where it runs.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 // Records the threads that have run since the last time. A pid of 0 is our own process. It reads
 // three files for each thread. One caller at a time.

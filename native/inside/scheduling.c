@@ -1,9 +1,9 @@
 #include "scheduling.h"
 
-#include "clock.h"
-#include "inside_records.h"
+#include "../clock.h"
+#include "../sample.h"
 #include "mappings.h"
-#include "sample.h"
+#include "records.h"
 #include "tasks.h"
 
 enum { MAX_CORES = 256 };

@@ -1,8 +1,8 @@
-#include "stacks_unwind.h"
+#include "unwind.h"
 
+#include "exidx.h"
 #include "mappings.h"
 #include "signals.h"
-#include "stacks_exidx.h"
 
 // Where the kernel's ucontext keeps each register, in words.
 #if defined(__x86_64__)

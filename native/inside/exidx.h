@@ -1,7 +1,7 @@
 // Reading the unwinding tables of 32-bit Arm (.ARM.exidx). All of it is safe in a signal handler.
 #pragma once
 
-#include "stacks_cfi.h"
+#include "cfi.h"
 
 // False if no entry covers `pc`. Neighbouring functions may share an entry, so the rule's
 // `function` is `pc` itself.

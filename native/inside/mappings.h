@@ -2,7 +2,7 @@
 // list, this can be read without a lock, and so in a signal handler.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 struct mapping {
     uintptr_t start, end;

@@ -1,5 +1,5 @@
 // The format is in the Exception Handling ABI for the Arm Architecture, sections 6, 7 and 10.
-#include "stacks_exidx.h"
+#include "exidx.h"
 
 #include "signals.h"
 

@@ -2,7 +2,7 @@
 // reads memory only through the kernel, so that no stack or table can make it fault.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 enum { MAX_FRAMES = 120 };
 

@@ -1,7 +1,7 @@
-#include "stacks_timers.h"
+#include "timers.h"
 
-#include "capture.h"
-#include "clock.h"
+#include "../capture.h"
+#include "../clock.h"
 #include "tasks.h"
 
 // Not SIGPROF, which belongs to the program. SIGURG is ignored by default, so one that outlives our

@@ -2,7 +2,7 @@
 // caller's registers. All of it is safe in a signal handler, whatever the tables hold.
 #pragma once
 
-#include "system.h"
+#include "../system.h"
 
 // How to step from one instruction to the caller. The frame's base is the caller's stack pointer.
 struct frame_rule {

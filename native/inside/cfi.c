@@ -1,5 +1,5 @@
 // The format is in the Linux Standard Base ("Exception Frames") and in DWARF 4, section 6.4.
-#include "stacks_cfi.h"
+#include "cfi.h"
 
 #include "signals.h"
 
