@@ -65,7 +65,7 @@ def main() -> None:
             while done.command_execution_status > cl.command_execution_status.COMPLETE:
                 pass  # the fault
         done.wait()
-        checksum = zlib.crc32(output, checksum)
+        checksum = zlib.crc32(output.data, checksum)
         time.sleep(max(0, next_frame - time.monotonic()))
     print(f"{options.frames} frames, checksum {checksum:08x}")
 

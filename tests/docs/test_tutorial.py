@@ -51,7 +51,7 @@ def test_it_leads_from_a_log_to_a_passing_budget(environment):
     polling, sleeping = re.findall(r"checksum (\w+)", printed)
     assert polling == sleeping
     assert "Passed" in printed
-    assert "<svg" in Path("results/change.html").read_text()
+    assert "before and after" in Path("results/change.html").read_text()
 
 
 def test_the_fault_that_it_quotes_is_the_example_s():
