@@ -261,6 +261,8 @@ class Operator:
     device_ms: float | None = None
     device_start_ms: float | None = None  # since that pass's first enqueue
     then: Literal["flush", "wait", "read"] | None = None  # what a traced program does after it
+    loop: int = 0  # its place in the result's `loops`, if that has any
+    per_frame: float = 1.0  # how often its loop runs
 
 
 @dataclass(frozen=True)

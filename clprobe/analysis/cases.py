@@ -1,7 +1,7 @@
 """From usage to the cases of a result: each strategy's figures, and its comparison."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,24 +38,18 @@ def make_case(
     """With no frames, the figures are totals. `origin` is the time that series count from."""
     chosen = [usage.windows["variant"] == variant for usage in usages]
 
-    def gather(columns: Sequence[Records]) -> Records:
-        return np.concatenate([each[mask] for each, mask in zip(columns, chosen, strict=True)])
-
-    windows = gather([usage.windows for usage in usages])
     frames = np.concatenate([each.frames[each.frames["variant"] == variant] for each in usages])
     frames = frames[np.argsort(frames["end"], kind="stable")]
 
     def total(columns: Sequence[Floats]) -> float:
-        return float(gather(columns).sum())
+        return float(sum(each[mask].sum() for each, mask in zip(columns, chosen, strict=True)))
 
     per = max(len(frames), 1) * MS
 
     cpu = _cpu_ms({part: total([usage.parts[part] for usage in usages]) / per for part in PARTS})
-    # Several processes' windows may overlap, and that time counts once.
-    alone = _covered(windows) / max((windows["end"] - windows["start"]).sum(), 1)
-    period = alone * total([usage.lengths for usage in usages]) / per
+    period = _once_only(usages) * total([usage.lengths for usage in usages]) / per
     average = 100 * cpu.host_total / period if period else 0.0
-    peak = max(_peak(usage.as_measured or usage, variant) for usage in usages)
+    peak = _peak([usage.as_measured or usage for usage in usages], variant)
     peak = max(min(peak, 100 * conditions.cores), average)
     threads = [
         Thread(tid, usage.names.get(tid, ""), usage.roles[tid], float(used[mask].sum() / per))
@@ -131,22 +125,40 @@ def _cpu_ms(parts: dict[str, float]) -> CpuMs:
     return CpuMs(**parts, host_total=sum(parts[name] for name in HOST_PARTS))
 
 
-def _covered(windows: Records) -> float:
-    """The length of their union."""
-    windows = np.sort(windows, order="start")
-    reached = np.maximum.accumulate(np.r_[windows["start"][:1], windows["end"]])
-    return float(np.maximum(windows["end"] - np.maximum(windows["start"], reached[:-1]), 0).sum())
+def _once_only(usages: Sequence[Usage]) -> float:
+    """The share of the processes' time that is left when their overlaps count once.
+
+    Each process takes its own turns, so the overlap of one strategy's windows would be luck.
+    """
+    stretches = sorted(usage.stretch for usage in usages if len(usage.windows))
+    starts, ends = np.reshape(stretches, (-1, 2)).T
+    reached = np.maximum.accumulate(np.r_[starts[:1], ends])
+    covered = np.maximum(ends - np.maximum(starts, reached[:-1]), 0).sum()
+    return float(covered / max((ends - starts).sum(), 1))
 
 
-def _peak(usage: Usage, variant: int) -> float:
-    """The highest load, in percent. Short windows are taken together until they show a true one."""
-    peak = spent = length = 0.0
+def _peak(usages: Sequence[Usage], variant: int) -> float:
+    """The highest load of all the processes together, in percent."""
+    curves = [(usage, loads) for usage in usages if (loads := dict(_loads(usage, variant)))]
+    times = np.array([time for _, loads in curves for time in loads])
+    total = np.zeros(len(times))
+    for usage, loads in curves:
+        start, end = usage.stretch
+        is_running = (start <= times) & (times <= end)
+        total += is_running * np.interp(times, list(loads), list(loads.values()))
+    return float(total.max(initial=0))
+
+
+def _loads(usage: Usage, variant: int) -> Iterator[tuple[int, float]]:
+    """Times, with the load up to each. Short windows are taken together to show a true peak."""
+    spent = length = 0.0
     own = usage.windows["variant"] == variant
-    for more, longer in zip(usage.host[own].tolist(), usage.lengths[own].tolist(), strict=True):
+    columns = usage.windows["end"][own], usage.host[own], usage.lengths[own]
+    for end, more, longer in zip(*(each.tolist() for each in columns), strict=True):
         spent, length = spent + more, length + longer
         if length >= PEAK_WINDOW * 0.75:
-            peak, spent, length = max(peak, 100 * spent / length), 0.0, 0.0
-    return peak
+            yield end, 100 * spent / length
+            spent = length = 0.0
 
 
 def _spread(values: Floats) -> Spread:

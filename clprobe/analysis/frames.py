@@ -22,8 +22,8 @@ _EARLY = 0.2  # the share of the frames in which something odd still counts as w
 _FIRST_FRAMES = 10
 # A program has left OpenCL behind if it then spends this much more CPU than it did on its kernels,
 _MOVED_ON = 10
-_PROBE_CPU = 10_000_000  # and this many nanoseconds for each of their runs,
-_EXIT_CPU = 150_000_000  # and more than it takes an interpreter and a driver to shut down.
+_PROBE_CPU = 10_000_000  # and this many nanoseconds for each of their runs.
+_EXIT_CPU = 150_000_000, 1_000_000_000  # the least and most nanoseconds allowed for shutting down
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,26 @@ def find_steady(capture: Capture) -> Steady | None:
     frames = sampled if len(sampled) >= _LEAST_EDGES else frames
     if len(frames) < _LEAST_EDGES:
         return None
-    warm_up = count_warm_up(frames, loops.runs, capture.spans)
+    warm_up = count_warm_up(frames, loops.runs, capture)
     steady = Steady(loops, frames["finish"][warm_up - 1 :], warm_up)
     is_probe = has_moved_on(capture, steady.start, int(loops.runs["finish"][-1]), len(frames))
     return None if is_probe or steady.start == steady.end else steady
 
 
-def count_warm_up(frames: Records, runs: Records, spans: Records) -> int:
+def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
     """The first frame holds the start-up. Those after it count too while the program settles."""
     finishes, early = frames["finish"], max(int(_EARLY * len(frames)), 1)
     lengths = np.diff(finishes)
-    slow = np.percentile(lengths[len(lengths) // 2 :], 90)
+    # A model that takes over later may well be faster, so the first is held against itself.
+    own = lengths[frames["loop"][1:] == frames["loop"][1]]
+    own = own if len(own) >= _FIRST_FRAMES else lengths
+    slow = np.percentile(own[len(own) // 2 :], 90)
 
     # Work that is done once: compiling, recording, loading, and a loop's slow first run.
     once = [each["finish"][0] for each in loops_in(runs) if _starts_slowly(each)]
-    for flag in Flag.BUILT, Flag.LEARNED:
-        ends = spans["end"][spans["flags"] & flag.value > 0]
+    # Where strategies take turns, a recording concerns only its own turn: see turns.py.
+    for flag in [Flag.BUILT] + [Flag.LEARNED] * (len(capture.values("variant")) < 2):
+        ends = capture.spans["end"][capture.spans["flags"] & flag.value > 0]
         if np.count_nonzero(ends > finishes[early]) < (len(frames) - early) / 2:
             once += ends.tolist()
     stalls = lengths[:_FIRST_FRAMES] > max(_STALLED * slow, _LEAST_STALL)
@@ -96,18 +100,24 @@ def count_warm_up(frames: Records, runs: Records, spans: Records) -> int:
 def has_moved_on(capture: Capture, start: int, end: int, runs: int) -> bool:
     """Whether kernels from `start` to `end` only tried the device, before work done without it."""
     during, after = cpu_between(capture, start, end), cpu_between(capture, end)
-    return after >= max(_MOVED_ON * during, _PROBE_CPU * runs, _EXIT_CPU)
+    return after >= max(_MOVED_ON * during, _PROBE_CPU * runs, _exit_allowance(capture))
 
 
 def cpu_before_exit(capture: Capture, end: int) -> float:
     """The CPU spent from a time on, unless that is no more than shutting down takes."""
     after = cpu_between(capture, end)
-    return after if after > _EXIT_CPU else 0.0
+    return after if after > _exit_allowance(capture) else 0.0
 
 
 def cpu_between(capture: Capture, start: int, end: float = np.inf) -> float:
     before, after = np.interp([start, end], capture.samples["time"], capture.samples["process_cpu"])
     return float(after - before)
+
+
+def _exit_allowance(capture: Capture) -> float:
+    """An interpreter that loaded much before its first OpenCL call has much to unload."""
+    least, most = _EXIT_CPU
+    return float(min(least + capture.samples["process_cpu"][0] / 2, most))
 
 
 def _starts_slowly(loop: Records) -> bool:

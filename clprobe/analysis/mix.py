@@ -2,10 +2,13 @@
 
 A model that runs now and then falls into one strategy's turn and misses the next one's. As they
 were measured, those turns would differ by luck. So each cost of a window is scaled to what it would
-have been if all of the window's frames had had the average number of launches.
+have been if all of the window's frames had had the average number of launches. Interruptions
+are shared out among all the frames for the same reason.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from clprobe.analysis.clocks import Floats
 from clprobe.analysis.usage import Usage, per_window
 from clprobe.capture.read import Records
 
+_Key = TypeVar("_Key")
 _SHARES = np.linspace(0, 1, 101)
 # Where a strategy's own turns say little, the other strategies' decide; and where none do, a half.
 _WEIGHT_OF_OTHERS = 0.05
@@ -37,6 +41,24 @@ def evened_out(usage: Usage, work: Floats) -> Usage:
         process=usage.process + sum(parts.values()) - sum(usage.parts.values()),
         threads={tid: even(cost) for tid, cost in usage.threads.items()},
         as_measured=usage,
+    )
+
+
+def with_share_of(usage: Usage, interruptions: Usage, frames: int) -> Usage:
+    """Gives each frame of the windows its share of what belongs to all `frames` alike."""
+    share = per_window(usage.windows, usage.frames["end"]) / frames
+
+    def shared(own: Mapping[_Key, Floats], common: Mapping[_Key, Floats]) -> dict[_Key, Floats]:
+        return {key: cost + share * common[key].sum() for key, cost in own.items()}
+
+    return replace(
+        usage,
+        lengths=usage.lengths + share * interruptions.lengths.sum(),
+        parts=shared(usage.parts, interruptions.parts),
+        walls=shared(usage.walls, interruptions.walls),
+        process=usage.process + share * interruptions.process.sum(),
+        threads=shared(usage.threads, interruptions.threads),
+        as_measured=usage.as_measured or usage,
     )
 
 

@@ -1,6 +1,7 @@
-"""The launches of a traced frame, each with its cost on the host and its time on the device."""
+"""The launches of each traced loop, with their cost on the host and their time on the device."""
 
 import warnings
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,6 @@ from clprobe.analysis.loops.work import (
     NO_LOOP,
     Work,
     finishes,
-    groups,
     has,
     numbered_batches,
     occurrences,
@@ -24,25 +24,27 @@ from clprobe.capture.read import Capture, Integers, Records
 from clprobe.capture.records import DEVICE_TIME, BatchFlag, TallyKind
 from clprobe.result import Operator
 
+_MOST_LOOPS = 16  # keeps the result small
 _MOST_RUNS = 200  # are enough for a median
 _TIMED = np.dtype([*DEVICE_TIME.descr, ("launch", "<i8")])
 
 
 def operators(steady: Steady, measured: Runs, totals: Totals) -> list[Operator]:
-    """Those of the loop that sets the pace, then of any other that runs in most frames."""
-    runs, frames = measured.runs, np.count_nonzero(measured.is_frame)
-    loops = [places for places in groups(runs["loop"]) if runs["loop"][places[0]] != NO_LOOP]
-    loops.sort(key=lambda places: -measured.is_frame[places].sum())
-    beside = [p for p in loops[1:] if len(p) > frames / 2 and not measured.is_frame[p].any()]
+    """Those of each loop's commonest kind of run, in the order of the loops' rows."""
     times, costs = _timed_launches(totals.capture), _enqueue_costs(totals)
     names = kernel_names(totals.capture)
 
     found = []
-    for places in [*loops[:1], *beside]:
-        alike = occurrences(runs["signature"][places])
-        usual = runs["signature"][places[alike.argmax()]]
-        chosen = runs[places][runs["signature"][places] == usual][-_MOST_RUNS:]
-        found += _of_loop(steady.loops.work, chosen, times, names, costs)
+    for loop, places in enumerate(measured.by_loop()[:_MOST_LOOPS]):
+        runs = measured.runs[places]
+        if runs["loop"][0] == NO_LOOP:
+            break
+        usual = runs["signature"][occurrences(runs["signature"]).argmax()]
+        chosen = runs[runs["signature"] == usual][-_MOST_RUNS:]
+        per_frame = len(runs) / max(int(measured.is_frame.sum()), 1)
+        for each in _of_loop(steady.loops.work, chosen, times, names, costs):
+            start = None if loop else each.device_start_ms  # other loops have no place in a frame
+            found.append(replace(each, device_start_ms=start, loop=loop, per_frame=per_frame))
     return found
 
 

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from clprobe.analysis import tallies
 from clprobe.analysis.frames import Steady, has_moved_on
 from clprobe.analysis.loops.work import finishes
-from clprobe.analysis.mix import evened_out
+from clprobe.analysis.mix import evened_out, with_share_of
 from clprobe.analysis.runs import Runs, measure_runs
 from clprobe.analysis.turns import windows_of_stretches, windows_of_turns
 from clprobe.analysis.usage import (
@@ -50,10 +50,6 @@ class Looping(Process):
     runs: Runs
     strategies: Strategies  # by variant. If no turn held a whole frame, one stands for all.
 
-    @property
-    def launches_a_frame(self) -> float:
-        return float(self.runs.runs["kernels"].sum() / max(self.runs.is_frame.sum(), 1))
-
     def tallied(self, variant: int) -> tallies.Totals:
         """Under one strategy in the steady state, and after any recording of its first turn."""
         start, own = self.steady.start, self.usage.windows["variant"] == variant
@@ -70,21 +66,27 @@ def strategies_of(capture: Capture) -> Strategies:
 
 
 def measure_frames(capture: Capture, steady: Steady, device: Device, first_round: int) -> Looping:
-    names = strategies_of(capture)
-    if len(names) == 1 or not len(windows := windows_of_turns(capture, steady)):
+    names, stretch = strategies_of(capture), (steady.start, steady.end)
+    windows, interruptions = windows_of_turns(capture, steady)
+    if not len(windows):
         names, windows = (",".join(names),), windows_of_stretches(steady)
     windows["round"] += first_round
-    roles, spans = _roles_and_spans(capture, device, (steady.start, steady.end))
+    roles, spans = _roles_and_spans(capture, device, stretch)
     runs = measure_runs(steady, spans, windows)
     frames = runs.spans[runs.is_frame & (runs.spans["variant"] >= 0)]
-    usage = measure_usage(capture, windows, roles, frames, spans, steady=(steady.start, steady.end))
-    process = Looping(capture, spans, usage, steady, runs, names)
 
-    # Threads that stand by are not the frame's time, so the program's is what the calls leave.
-    usage.walls["app"] = usage.lengths - sum(usage.walls[p] for p in PHASES if p != "app")
-    set_kernels_apart([usage], device)
+    def measure(windows: Records) -> Usage:
+        usage = measure_usage(capture, windows, roles, frames, spans, steady=stretch)
+        # Threads that stand by are not the frame's time, so the program's is what the calls leave.
+        usage.walls["app"] = usage.lengths - sum(usage.walls[p] for p in PHASES if p != "app")
+        set_kernels_apart([usage], device)
+        return usage
+
     launches = per_window(windows, runs.runs["finish"], runs.runs["kernels"])
-    return replace(process, usage=evened_out(usage, launches / process.launches_a_frame))
+    usage = evened_out(measure(windows), launches / runs.launches_a_frame)
+    if len(names) > 1 and len(interruptions):
+        usage = with_share_of(usage, measure(interruptions), len(steady.edges) - 1)
+    return Looping(capture, spans, usage, steady, runs, names)
 
 
 def measure_alongside(capture: Capture, windows: Records, device: Device) -> Process:

@@ -11,13 +11,14 @@ from clprobe.analysis.clocks import spent_by_thread
 from clprobe.analysis.frames import Steady
 from clprobe.analysis.loops.work import NO_LOOP, Mask, finishes, groups, has, ordered
 from clprobe.analysis.usage import Usage, window_of
-from clprobe.capture.read import Records
+from clprobe.capture.read import Integers, Records
 from clprobe.capture.records import SPAN, BatchFlag, Phase
 from clprobe.result import HOST_PARTS, Loop
 
 OTHER = "other"  # the name of the row for work that does not recur
 _WORTH_A_ROW = 0.01  # of the launches, for such work
-_NAMES_SHOWN = 2
+_NAMES_SHOWN = 3
+_LONGEST_NAMES = 24  # characters, so that a row of the table fits on one line
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,19 @@ class Runs:
     runs: Records
     is_frame: Mask
     spans: Records  # one for each run, with the time of the threads that launched and awaited it
+
+    @property
+    def launches_a_frame(self) -> float:
+        return float(self.runs["kernels"].sum() / max(self.is_frame.sum(), 1))
+
+    def by_loop(self) -> list[Integers]:
+        """The places of each loop's runs: first the one that sets the pace, last one-off work."""
+
+        def weight(places: Integers) -> tuple[bool, int, int]:
+            recurs = self.runs["loop"][places[0]] != NO_LOOP
+            return recurs, self.is_frame[places].sum(), self.runs["kernels"][places].sum()
+
+        return sorted(groups(self.runs["loop"]), key=weight, reverse=True)
 
 
 def measure_runs(steady: Steady, spans: Records, windows: Records) -> Runs:
@@ -77,20 +91,18 @@ def loop_rows(
     drivers = usage.parts["driver_threads"][own].sum() / max(runs["kernels"][under].sum(), 1)
     cpu = spans["cpu"][:, phases].sum(axis=1) + drivers * runs["kernels"]
 
-    def weight(places: Records) -> tuple[bool, int, int]:
-        recurs = runs["loop"][places[0]] != NO_LOOP
-        return recurs, measured.is_frame[places].sum(), runs["kernels"][places].sum()
-
     rows = []
-    for places in sorted(groups(runs["loop"]), key=weight, reverse=True):
-        recurs, _, launches = weight(places)
+    for places in measured.by_loop():
+        recurs, launches = runs["loop"][places[0]] != NO_LOOP, runs["kernels"][places].sum()
         if not recurs and launches < _WORTH_A_ROW * runs["kernels"].sum():
             continue
-        timed = places[under[places]] if under[places].any() else places
+        # A model that is loaded late has the loading booked to its first run.
+        timed = places[1:] if recurs and len(places) > 1 else places
+        timed = timed[under[timed]] if under[timed].any() else timed
         keys = steady.loops.work.keys_of(runs[places[-1]])
         rows.append(
             Loop(
-                name=_name([names.get(key, "") for key in keys]) if recurs else OTHER,
+                name=name_after([names.get(key, "") for key in keys]) if recurs else OTHER,
                 per_second=float(len(places) * 1000 * MS / length),
                 kernels=round(launches / len(places)),
                 cpu_ms=float(cpu[timed].mean() / MS),
@@ -138,9 +150,11 @@ def _nearest(ordered: Records, times: Records) -> Records:
     return np.searchsorted(ordered[:-1] + np.diff(ordered) // 2, times)
 
 
-def _name(kernels: list[str]) -> str:
-    """After the kernels that it launches most."""
+def name_after(kernels: list[str]) -> str:
+    """A loop is named after the kernels that it launches most."""
     common = [name for name, _ in Counter(filter(None, kernels)).most_common()]
-    if len(common) > _NAMES_SHOWN + 1:
-        return f"{', '.join(common[:_NAMES_SHOWN])} and {len(common) - _NAMES_SHOWN} more"
-    return ", ".join(common) or "unnamed kernels"
+    shown = common[: _NAMES_SHOWN - (len(common) > _NAMES_SHOWN)]
+    while len(shown) > 1 and len(", ".join(shown)) > _LONGEST_NAMES:
+        shown.pop()
+    more = f" and {len(common) - len(shown)} more" if shown != common else ""
+    return ", ".join(shown) + more or "unnamed kernels"

@@ -31,7 +31,7 @@ def case_of_frames(
     for each in processes:
         if isinstance(each, Looping):
             share = np.count_nonzero(each.usage.frames["variant"] == variant) / frames
-            launches += (own := each.launches_a_frame * share)
+            launches += (own := each.runs.launches_a_frame * share)
             counted.append(totals := each.tallied(variant))
             # The records do not end where frames do, but their launches say how many they hold.
             a_frame.append(totals.scaled(own / (totals.launches or 1)))

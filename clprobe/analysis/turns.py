@@ -17,6 +17,8 @@ _MOST_ROUNDS = 20  # of a single strategy. Longer rounds are more nearly indepen
 _LEAST_FRAMES = 5  # in such a round, where that leaves two rounds
 _LONG_REST = 2  # periods without any work: what comes after it is a new burst of frames
 _MOSTLY = 2 / 3
+_INTERRUPTION = 10  # times the length of a slow frame
+_LEAST_INTERRUPTION = 100_000_000  # nanoseconds; the scheduler causes shorter ones
 
 
 def windows_of_stretches(steady: Steady) -> Records:
@@ -32,14 +34,21 @@ def windows_of_stretches(steady: Steady) -> Records:
     return np.array(rows, WINDOW)
 
 
-def windows_of_turns(capture: Capture, steady: Steady) -> Records:
-    if not len(capture.turns):
-        return np.zeros(0, WINDOW)
+def windows_of_turns(capture: Capture, steady: Steady) -> tuple[Records, Records]:
+    """The strategies' windows, and the interruptions, which are in none of them.
+
+    An interruption is a long stretch without work on the device, in which the program idles or
+    loads a model. Whose turn it falls into is luck.
+    """
+    if len(capture.values("variant")) < 2 or not len(capture.turns):
+        return np.zeros(0, WINDOW), np.zeros(0, WINDOW)
     turns = np.sort(capture.turns, order="start")
     count = np.count_nonzero(steady.holds(turns["start"]))
     edges = _between_bursts(steady, count / 2)
     turn = turn_of_frames(edges, steady.loops.work.batches, turns["start"])
     turn[_is_learning(edges, turn, turns, capture.spans)] = -1
+    interruptions = _interruptions(steady, edges)
+    turn[np.searchsorted(edges, interruptions["end"]) - 1] = -1
 
     bounds = np.flatnonzero(np.diff(turn, prepend=-1, append=-1))
     rows = [
@@ -48,7 +57,7 @@ def windows_of_turns(capture: Capture, steady: Steady) -> Records:
         if turn[first] >= 0
         for piece in cut(edges[first], edges[stop], edges)
     ]
-    return np.array(rows, WINDOW)
+    return np.array(rows, WINDOW), interruptions
 
 
 def turn_of_frames(edges: Integers, batches: Records, starts: Integers) -> Integers:
@@ -82,15 +91,34 @@ def turn_of_frames(edges: Integers, batches: Records, starts: Integers) -> Integ
 
 
 def _is_learning(edges: Integers, turn: Integers, turns: Records, spans: Records) -> Mask:
-    """The frames of each strategy's first turn, up to the last in which it made a recording."""
+    """The frames of a turn up to the last in which it made a recording.
+
+    A strategy that goes on recording in most of its later turns has that as a cost.
+    """
     learned = spans["end"][spans["flags"] & Flag.LEARNED.value > 0]
-    learning = np.zeros(len(turn), bool)
+    last = np.zeros(len(turns), np.int64)
+    np.maximum.at(last, np.maximum(np.searchsorted(turns["start"], learned) - 1, 0), learned)
     measured = np.unique(turn[turn >= 0])
-    for first in measured[np.unique(turns["variant"][measured], return_index=True)[1]]:
-        frames = np.flatnonzero(turn == first)
-        last = learned[learned <= edges[frames[-1] + 1]].max(initial=0)
-        learning[frames] = edges[frames] < last
-    return learning
+    for own in groups(turns["variant"][measured]):
+        later = measured[own[1:]]
+        if np.count_nonzero(last[later]) > len(later) / 2:
+            last[later] = 0
+    return np.asarray((turn >= 0) & (edges[:-1] < last[turn]))
+
+
+def _interruptions(steady: Steady, edges: Integers) -> Records:
+    starts = np.unique(steady.loops.runs["finish"])
+    ends = _next_begins(steady, starts)
+    least = max(_INTERRUPTION * np.percentile(np.diff(edges), 75), _LEAST_INTERRUPTION)
+    pairs = np.c_[starts, ends][(ends - starts > least) & (starts >= steady.start)]
+    return np.array([(*pair, 0, 0) for pair in pairs], WINDOW)
+
+
+def _next_begins(steady: Steady, times: Integers) -> Integers:
+    """When the first work that was unfinished at each time began, or the steady state ended."""
+    runs = steady.loops.runs
+    begins = np.minimum.accumulate(np.r_[runs["begin"], steady.end][::-1])[::-1]
+    return np.asarray(begins[np.searchsorted(runs["finish"], times, "right")])
 
 
 def _between_bursts(steady: Steady, least: float) -> Integers:
@@ -99,9 +127,8 @@ def _between_bursts(steady: Steady, least: float) -> Integers:
     Threads that wake together finish their frames together. A window that held a burst but not the
     rest after it would show a load that the program never has.
     """
-    edges, runs = np.unique(steady.edges), steady.loops.runs
-    next_begins = np.minimum.accumulate(np.r_[runs["begin"], steady.end][::-1])[::-1]
-    rests = next_begins[np.searchsorted(runs["finish"], edges, "right")] - edges
+    edges = np.unique(steady.edges)
+    rests = _next_begins(steady, edges) - edges
     length = steady.end - steady.start
     is_long = rests > _LONG_REST * length / (len(steady.edges) - 1)
     if rests[is_long].sum() < length / 2 or np.count_nonzero(is_long) < least:

@@ -46,6 +46,10 @@ class Usage:
     def host(self) -> Floats:
         return np.asarray(sum(self.parts[part] for part in HOST_PARTS))
 
+    @property
+    def stretch(self) -> tuple[int, int]:
+        return int(self.windows["start"][0]), int(self.windows["end"][-1])
+
 
 def window_of(windows: Records, times: Integers) -> Integers:
     """The window in which each time falls, its end included, or -1."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from clprobe.report.blocks import Column, Row, Table, make_table, percent
-from clprobe.result import Result
+from clprobe.result import Operator, Result
 
 _COSTS = (
     Column("enqueue CPU ms", "{:.3f}"),
@@ -30,29 +30,37 @@ def by_type(result: Result) -> Table:
     groups = defaultdict(list)
     for operator in result.operators:
         groups[operator.type].append(operator)
-    whole = _device_total(result)
+    whole = _device_total(result.operators)
     costs = [
-        (sum(op.device_ms or 0 for op in ops), sum(op.enqueue_cpu_ms for op in ops), name, len(ops))
+        (
+            _device_total(ops),
+            sum(op.per_frame * op.enqueue_cpu_ms for op in ops),
+            name,
+            sum(op.per_frame for op in ops),
+        )
         for name, ops in groups.items()
     ]
     rows = [
-        Row([name, launches, cpu, device if whole else None, percent(device, whole)])
+        Row([name, round(launches, 2), cpu, device if whole else None, percent(device, whole)])
         for device, cpu, name, launches in sorted(costs, reverse=True)
     ]
     return make_table(
-        "Operators by type", [Column("type"), Column("launches", "{}"), *_COSTS], rows
+        "Operators by type", [Column("type"), Column("launches", "{:g}"), *_COSTS], rows
     )
 
 
 def _table(result: Result, title: str, positions: Iterable[int]) -> Table:
-    columns = [Column("operator"), Column("position", "{}"), Column("type")]
+    columns = [Column("operator"), Column("loop"), Column("position", "{}"), Column("type")]
     columns += [Column("work items", "{:,}"), *_COSTS]
-    whole = _device_total(result)
+    whole = _device_total(result.operators)
+    loops = [op.loop for op in result.operators]
     rows = []
     for position in positions:
         op = result.operators[position]
-        share = None if op.device_ms is None else percent(op.device_ms, whole)
-        which = (op.name, position + 1, None if op.type == op.name else op.type, op.work_items)
+        share = None if op.device_ms is None else percent(op.per_frame * op.device_ms, whole)
+        loop = result.loops[op.loop].name if loops[-1] else None
+        place = position - loops.index(op.loop) + 1
+        which = (op.name, loop, place, None if op.type == op.name else op.type, op.work_items)
         rows.append(Row([*which, op.enqueue_cpu_ms, op.device_ms, share]))
     return make_table(title, columns, rows)
 
@@ -64,5 +72,6 @@ def _notes(result: Result) -> Iterator[str]:
         yield "Timed in a pass of their own."
 
 
-def _device_total(result: Result) -> float:
-    return sum(operator.device_ms or 0 for operator in result.operators)
+def _device_total(operators: Iterable[Operator]) -> float:
+    """In an average frame."""
+    return sum(op.per_frame * (op.device_ms or 0) for op in operators)

@@ -9,7 +9,8 @@ from clprobe.workload.shape import Shape, ShapeOp
 
 def traced_shape(result: Result) -> Shape:
     """`result` is a trace with frames."""
-    operators = result.operators
+    # The stand-in repeats one frame, so a model that runs only now and then is not in it.
+    operators = [each for each in result.operators if not each.loop or each.per_frame > 0.5]
     recorded = any(each.then for each in operators)
     then = [each.then for each in operators] if recorded else _spread_evenly(result)
     if then[-1] != "flush":

@@ -57,6 +57,7 @@ class Program:
     spins: bool = False
     sample_ms: float = 10  # the least time between samples at the ends of waits
     exit_ms: float = 20
+    loading_ms: float = 0  # of CPU, before the first OpenCL call
     launches: int = field(init=False, default=0)
 
     def __post_init__(self):
@@ -99,7 +100,8 @@ class Program:
             )
         samples = [
             write.sample(
-                int(sum(cpu[i] for cpu in clocks.values())), int(time), (0, 0),
+                int(self.loading_ms * MS + sum(cpu[i] for cpu in clocks.values())),
+                int(time), (0, 0),
                 {tid: int(cpu[i]) for tid, cpu in clocks.items() if self._lives(tid, time)},
             )
             for i, time in enumerate(times)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from clprobe.analysis.frames import steady_since
+from clprobe.analysis.runs import name_after
 from clprobe.capture.read import read
 from clprobe.capture.records import Flag
+from clprobe.workload.traced import traced_shape
 from tests.analysis.invented import (
     COMPILING,
     CORES,
@@ -130,6 +132,38 @@ def test_cpu_after_the_last_frame_lowers_the_coverage():
     assert "low-coverage" in finding_ids(result)
 
 
+@pytest.mark.parametrize("frames", [6, 100])
+def test_an_interpreter_may_take_long_to_shut_down(frames):
+    result = Program([[MODEL] * frames], loading_ms=600, exit_ms=300).result()
+    assert (result.cases[0].frames, result.coverage.cpu) == (frames - 1, 1)
+
+
+def test_a_slow_model_before_a_fast_one_is_no_warm_up():
+    result = Program([[*[Batch("s" * 40)] * 15, *[Batch("ff")] * 100]]).result()
+    assert result.start_up.frames == 1
+
+
+def test_loading_a_model_late_is_in_the_load_but_not_in_the_model_s_row():
+    program = Program([[*[MODEL] * 50, Work(300), *[Batch("late")] * 10]], exit_ms=0)
+    result = program.result()
+    assert result.cases[0].load.avg.single_core_pct == pytest.approx(program.load, rel=0.02)
+    assert result.loops[1].cpu_ms == pytest.approx(cost(4), rel=0.02)
+
+
+def test_models_that_alternate_with_a_rest_between_them_are_two_loops():
+    steps = [Batch("aa", upload=True), Rest(20), Batch("bbbb", upload=True), Rest(20)]
+    result = Program([steps * 30]).result()
+    assert [(row.name, row.kernels) for row in result.loops] == [("b", 4), ("a", 2)]
+    assert "round-trips" not in result.cases[0].habits
+
+
+def test_a_loop_s_name_fits_in_a_table():
+    assert name_after(["convolution_1x1_tiled"] * 3 + ["pooling", "add"]) == (
+        "convolution_1x1_tiled and 2 more"
+    )
+    assert name_after(list("aabcd")) == "a, b and 2 more"
+
+
 def test_kernels_that_only_try_the_device_are_no_frames():
     result = Program([[*[Batch("a")] * 5, *[Work(20), Rest(60)] * 30]], exit_ms=0).result()
     assert (result.cases[0].frames, result.loops) == (0, [])
@@ -196,6 +230,28 @@ def test_making_a_recording_is_no_cost_a_frame():
         assert case.cpu_ms.host_total == pytest.approx(cost(20), rel=0.02)
 
 
+def test_a_second_model_s_recording_is_no_cost_a_frame_either():
+    second = Batch("cd" * 10)
+    steps = [MODEL] * 55 + [Work(50), Batch(second.kernels, flags=Flag.LEARNED)] + [second] * 50
+    for case in Program([steps], TWO, sample_ms=0).result().cases:
+        assert case.cpu_ms.host_total == pytest.approx(cost(20), rel=0.02)
+
+
+def test_one_strategy_s_recording_does_not_cost_the_other_its_first_turn():
+    steps = [MODEL] * 8 + [Batch(MODEL.kernels, flags=Flag.LEARNED)] + [MODEL] * 60
+    assert Program([steps], TWO).result().cases[0].rounds[0].index == 0
+
+
+@pytest.mark.parametrize("interruption", [Rest(1500), Work(400)], ids=["idling", "loading"])
+def test_an_interruption_falls_on_all_strategies_alike(interruption):
+    program = Program([[*[MODEL] * 63, interruption, *[MODEL] * 60]], TWO, sample_ms=0)
+    first, second = program.result().cases
+    assert second.vs_baseline.verdict == "equivalent"
+    for case in first, second:
+        assert case.load.avg.single_core_pct == pytest.approx(program.load, rel=0.03)
+        assert_parts_add_up(case)
+
+
 def test_round_trips_are_those_within_a_frame():
     frame = [Batch("aa", upload=True), Work(2), Batch("bbb", upload=True), Batch("cccc"), Work(5)]
     habits = Program([frame * 30]).result().cases[0].habits
@@ -210,6 +266,28 @@ def test_operators_say_what_follows_each_launch():
         ("c", "read"),
     ]
     assert np.allclose([each.enqueue_cpu_ms for each in result.operators], ENQUEUE / MS)
+
+
+def test_operators_include_a_model_that_runs_now_and_then():
+    result = Program([[Batch("ddd"), *[Batch("tt")] * 10] * 20]).result()
+    assert [(op.name, op.loop) for op in result.operators] == [("t", 0)] * 2 + [("d", 1)] * 3
+    assert result.operators[-1].per_frame == pytest.approx(0.1, rel=0.06)
+    a_frame = sum(op.per_frame * op.enqueue_cpu_ms for op in result.operators)
+    assert a_frame == pytest.approx(result.cases[0].cpu_ms.enqueue, rel=0.01)
+    assert [op.type for op in traced_shape(result).ops] == ["t", "t"]
+
+
+def test_processes_that_take_their_own_turns_add_up_in_load_and_peak():
+    programs = [Program([[Batch("a" * n)] * (4000 // n)], TWO, sample_ms=0) for n in (20, 31)]
+    for case in analyse(*(each.capture() for each in programs)).cases:
+        for load in case.load.avg, case.load.max:
+            assert load.single_core_pct == pytest.approx(sum(p.load for p in programs), rel=0.04)
+
+
+def test_the_peaks_of_processes_add_up():
+    program = Program([[*[MODEL, Rest(20)] * 40, *[MODEL] * 200]])
+    one, both = (analyse(*[program.capture()] * count).cases[0].load.max for count in (1, 2))
+    assert both.single_core_pct == pytest.approx(2 * one.single_core_pct)
 
 
 def test_processes_are_added_up_and_so_is_one_without_frames():

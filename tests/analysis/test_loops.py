@@ -30,6 +30,7 @@ def work_in(text):
         rows.append(row := np.zeros((), NUMBERED_BATCH))
         row["signature"], row["sizes"], row["kernels"] = signature, int(sizes or 0), len(kernels)
         row["flags"] = BatchFlag.OUTPUT * ("!" in word) | BatchFlag.UPLOAD * ("^" in word)
+        row["flags"] |= BatchFlag.WAITED
         row["begin"], row["end"] = time, time + 1
         row["done"] = time = time + len(kernels) * MS // 4
     return Work(np.array(rows), examples)
@@ -120,6 +121,12 @@ def test_frames_are_found_across_batches_that_were_cut_in_mid_frame():
         (join.up_to_outputs, "a " * 9 + "a!", {1: 10}),  # one output at the very end
         (join.up_to_outputs, "^model ^model ^model! " * 5, {5: 15}),
         (join.up_to_outputs, "ab . ab . ab! . " * 5, {2: 15}),
+        (join.from_one_input, "^body! h! h! h! " * 5, {7: 5}),
+        (join.from_one_input, "^body! . h! . h! . " * 5, {4: 5, 1: 10}),
+        (join.from_one_input, ("^body! " + "t! " * 20) * 5, {4: 5, 1: 100}),
+        (join.from_one_input, "^dddd! t! ^t! ^t! " * 5, {4: 5, 1: 15}),
+        (join.from_one_input, "^dddd! c! ^dddd! c! c! " * 5, {4: 10, 1: 15}),
+        (join.from_one_input, "^mm! mm! mm! " * 5, {2: 15}),
         (join.fixed_patterns, "a! bb! bb! ccc! " * 8, {8: 8}),
         (join.fixed_patterns, "a b c a b " * 8, {5: 8}),
         (join.fixed_patterns, "dddd! t! t! t! " * 8, {4: 8, 1: 24}),

@@ -119,19 +119,20 @@ def cure_not_applied(evidence: Evidence) -> Iterator[Finding]:
 
 def slow_kernel(evidence: Evidence) -> Iterator[Finding]:
     result = evidence.result
-    times = [each.device_ms or 0 for each in result.operators]
+    times = [each.per_frame * (each.device_ms or 0) for each in result.operators]
     if result.command == "run" or len(times) < 2 or not (total := sum(times)):
         return  # run's kernels are not the user's
     most, place = max(times), times.index(max(times))
     if most < max(_DOMINANT * total, _OUTLIER * (total - most) / (len(times) - 1)):
         return
-    launch = result.operators[place]
+    launch, loops = result.operators[place], [each.loop for each in result.operators]
+    which = f"launch {place - loops.index(launch.loop) + 1} of {loops.count(launch.loop)}"
     yield Finding(
         "slow-kernel",
         title="One kernel dominates the device's time",
-        text=f"{launch.name}, launch {place + 1} of {len(times)} with {launch.work_items:,} "
-        f"work-items, runs for {duration(most)}: {most / total:.0%} of the device's time. For "
-        "faster frames, tune or shrink that layer first.",
+        text=f"{launch.name}, {which} with {launch.work_items:,} work-items, runs for "
+        f"{duration(launch.device_ms or 0)}: {most / total:.0%} of the device's time. For faster "
+        "frames, tune or shrink that layer first.",
         cause=launch.name,
     )
 

@@ -16,7 +16,7 @@ from clprobe.analysis.findings.evidence import (
 )
 from clprobe.analysis.findings.remedies import Remedy, remedy
 from clprobe.analysis.words import duration, rounded
-from clprobe.result import Case, Finding
+from clprobe.result import Case, Finding, Operator
 
 # Frameworks flush every 10 to 24 kernels on phones, which keeps the device fed.
 _FLUSH_INTERVAL = 10
@@ -98,21 +98,22 @@ def profiling_queue(evidence: Evidence) -> Iterator[Finding]:
 
 
 def slow_enqueue(evidence: Evidence) -> Iterator[Finding]:
-    costs: dict[str, list[float]] = defaultdict(list)
+    costs: dict[str, list[Operator]] = defaultdict(list)
     for launch in evidence.result.operators:
-        costs[launch.name].append(launch.enqueue_cpu_ms)
+        costs[launch.name].append(launch)
     if len(costs) < 2 or evidence.result.command == "run":  # run's kernels are not the user's
         return
-    name = max(costs, key=lambda each: sum(costs[each]))
-    own = costs.pop(name)
-    cpu, usual = sum(own), median(cost for others in costs.values() for cost in others)
-    stands_out = cpu / len(own) >= max(_OUTLIER * usual, _DEAR_LAUNCH_MS)
+    a_frame = {n: sum(op.per_frame * op.enqueue_cpu_ms for op in own) for n, own in costs.items()}
+    name, cpu = max(a_frame.items(), key=lambda item: item[1])
+    launches = sum(op.per_frame for op in costs.pop(name))
+    usual = median(op.enqueue_cpu_ms for others in costs.values() for op in others)
+    stands_out = cpu / launches >= max(_OUTLIER * usual, _DEAR_LAUNCH_MS)
     if not stands_out or not evidence.weighs(min(cpu, evidence.unexplained["enqueue"])):
         return
     yield Finding(
         "slow-enqueue",
         title="One kernel is costly to enqueue",
-        text=f"Enqueueing {name} takes {evidence.cpu(cpu)}: {_each(cpu, len(own))} a launch, where "
+        text=f"Enqueueing {name} takes {evidence.cpu(cpu)}: {_each(cpu, launches)} a launch, where "
         f"the others take {_each(usual, 1)}. Look at what sets it apart: many or large arguments, "
         "a buffer made with CL_MEM_USE_HOST_PTR, or a local size that keeps changing.",
         cpu_ms=evidence.explain("enqueue", cpu),

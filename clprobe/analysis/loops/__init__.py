@@ -27,8 +27,10 @@ class Loops:
 def find_loops(capture: Capture) -> Loops:
     work = divide.divide_batches(work_of(capture), capture.launches)
     runs = runs_of(work)
-    for joins in join.up_to_outputs, join.fixed_patterns, join.fixed_successors:
+    for joins in join.up_to_outputs, join.from_one_input:
         runs = join.merge(runs, joins(runs))
+    for joins in join.fixed_patterns, join.fixed_successors:  # models that alternate fit these too
+        runs = join.merge(runs, joins(runs) & ~join.rests_before(runs, capture.spans))
     runs = ordered(runs, "finish")
     runs["loop"] = group.loop_of_runs(runs, work)
 

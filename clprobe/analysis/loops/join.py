@@ -5,6 +5,7 @@ Each pass takes runs in lanes, and says for each whether it continues the run be
 
 import numpy as np
 
+from clprobe.analysis.clocks import spent_by_thread
 from clprobe.analysis.loops.period import repetition
 from clprobe.analysis.loops.work import (
     FEW_KERNELS,
@@ -16,9 +17,11 @@ from clprobe.analysis.loops.work import (
     occurrences,
 )
 from clprobe.capture.read import Records
-from clprobe.capture.records import BatchFlag
+from clprobe.capture.records import BatchFlag, Phase
 
 _NEARLY_ALWAYS = 0.96
+_MOST_OUTPUTS = 8  # of one run; more that follow one input are frames, as a prompt's tokens are
+_ASLEEP = 0.1  # a thread that is on a core for less of the time is not working
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it mixes bits and loses none
 
 
@@ -63,6 +66,32 @@ def fixed_successors(runs: Records) -> Mask:
     return joins
 
 
+def from_one_input(runs: Records) -> Mask:
+    """A model with several heads reads an output after each, and has one input for them all."""
+    joins = _same_lane(runs) & ~has(runs, BatchFlag.UPLOAD)
+    joins[1:] &= ~_pauses_after(runs)
+    firsts, lengths = runs[~joins], _lengths(joins)
+    # Each part must have its place in one kind of whole, and not also be a model by itself.
+    wholes = np.repeat(merge(runs, joins)["signature"], lengths)
+    together = occurrences(wholes * _ODD + runs["signature"])
+    belongs = together + 1 >= _NEARLY_ALWAYS * occurrences(runs["signature"])
+    # The same batch, awaited again and again, is frames that share an input.
+    first = np.repeat(firsts, lengths)
+    belongs &= ~(joins & (runs["signature"] == first["signature"]) & has(first, BatchFlag.WAITED))
+    is_model = np.logical_and.reduceat(belongs & (together >= LEAST_RUNS), np.flatnonzero(~joins))
+    is_model &= has(firsts, BatchFlag.UPLOAD) & (lengths <= _MOST_OUTPUTS)
+    return np.asarray(joins & np.repeat(is_model, lengths))
+
+
+def rests_before(runs: Records, spans: Records) -> Mask:
+    """Where the thread sleeps by habit, which it never does in the midst of a model."""
+    after, spans = runs[1:], spans[spans["end"] > 0]
+    gaps = after["tid"], runs["finish"][:-1], after["begin"]
+    cpu, wall = (spent_by_thread(spans, clock, *gaps)[:, Phase.APP] for clock in ("cpu", "wall"))
+    sleeps = _same_lane(runs)[1:] & (gaps[2] - gaps[1] >= PAUSE) & (cpu < _ASLEEP * wall)
+    return np.insert(_by_habit(sleeps, after["signature"]), 0, False)
+
+
 def merge(runs: Records, joins: Mask) -> Records:
     if not joins.any():
         return runs
@@ -89,12 +118,22 @@ def _same_lane(runs: Records) -> Mask:
     return np.asarray(np.diff(runs["lane"], prepend=-1) == 0)
 
 
+def _pauses_after(runs: Records) -> Mask:
+    """For each run but the last: whether the queue pauses after it by habit."""
+    paused = runs["begin"][1:] - runs["finish"][:-1] >= PAUSE
+    return _by_habit(paused, runs["signature"][:-1] + has(runs, BatchFlag.UPLOAD)[1:])
+
+
+def _by_habit(happens: Mask, kinds: Records) -> Mask:
+    """Whether it happens to most of each one's kind, and so is not the scheduler's doing."""
+    kind = np.unique(kinds, return_inverse=True)[1]
+    return np.asarray(2 * np.bincount(kind, happens) > np.bincount(kind))[kind]
+
+
 def _starts_afresh(runs: Records) -> Mask:
     """For each run after the first: it repeats the one before, on a new input or after a pause."""
     before, after = runs[:-1], runs[1:]
-    paused = after["begin"] - before["finish"] >= PAUSE
-    for places in groups(before["signature"]):
-        paused[places] = paused[places].mean() > 0.5  # a habit, and not the scheduler's doing
+    paused = _pauses_after(runs)
     has_input = has(after, BatchFlag.UPLOAD) & (after["kernels"] > FEW_KERNELS)
     return np.asarray((before["signature"] == after["signature"]) & (paused | has_input))
 
