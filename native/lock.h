@@ -29,7 +29,7 @@ static inline bool lock_try(struct lock *lock) {
 }
 
 // False if it is still taken after about that long.
-static inline bool lock_within(struct lock *lock, int64_t patience) {
+RARE static inline bool lock_within(struct lock *lock, int64_t patience) {
     enum { SPINS = 100, NAP = 50 * MICROSECOND };
     for (int spins = 0; !lock_try(lock); spins += spins < SPINS) {
         if (spins < SPINS)

@@ -33,6 +33,7 @@ int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
 #include <stdint.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define RARE __attribute__((cold)) // so that its callers are laid out for not calling it
 #define EXPORT __attribute__((visibility("default")))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -89,10 +89,12 @@ def checked_library(native, folder, flags, runtime):
         native, "tracer", folder / f"{runtime}-tracer.so", [*flags, *driver.SHARED]
     )
     library = subprocess.check_output(["cc", f"-print-file-name={runtime}.so"], text=True).strip()
+    # One must come first. The other must set up each new thread before our wrapper runs on it.
+    both = f"{library}:{tracer}" if runtime == "libasan" else f"{tracer}:{library}"
 
     def preloaded(strategy, *command, **settings):
         # Sanitizers cannot lay out their memory under the widest address randomisation.
-        line = ["setarch", "-R", "env", f"LD_PRELOAD={library}:{tracer}", *command]
+        line = ["setarch", "-R", "env", f"LD_PRELOAD={both}", *command]
         done = run(*line, CLPROBE_STRATEGY=strategy, **OPTIONS, **settings)
         assert done.stderr == ""
         return done.stdout
@@ -121,10 +123,11 @@ def test_recording_is_clean_under_address(under_address, known, client, launcher
         [client, "frames=30", "wait=poll", "handover=1"],
         [client, "frames=30", "wait=finish", "replay=qcom"],
         [client, "frames=30", "wait=event", "replay=khr"],
-        [*launcher, "320", "1", "9000"],
+        [*launcher, "320", "1", "90"],
+        [*launcher, "2", "1", "9000"],
     ]:
         under_address(EVERY_WAIT, *command, CLPROBE_CAPTURE=str(tmp_path))
-    assert launches_in(tmp_path) == 1500 + 320 * 9000
+    assert launches_in(tmp_path) == 1500 + 320 * 90 + 2 * 9000
 
 
 @pytest.mark.parametrize("extension", ["qcom", "khr"])

@@ -43,7 +43,7 @@ bool call_is_from_driver(void) {
 // A call from inside another. To another library, it is the first call being forwarded. To the
 // same one, it comes from a callback of the program's, and is a call like any other. But if the
 // driver ran that callback while a cure was sending launches, the cure cannot be entered again.
-bool call_may_nest(const struct thread *thread, const struct library *library) {
+static bool may_nest(const struct thread *thread, const struct library *library) {
     if (thread->family != library->family)
         return false;
     if (queue_is_locked_by_me()) {
@@ -54,7 +54,11 @@ bool call_may_nest(const struct thread *thread, const struct library *library) {
 }
 
 bool call_begin(struct call *call, const struct library *library, enum function function) {
-    return call_begin_inline(call, library, function);
+    struct thread *thread = thread_existing() ?: call_enrol();
+    if (!thread || (thread->family && !may_nest(thread, library)))
+        return false;
+    call_enter(call, library, function, thread);
+    return true;
 }
 
 void call_book_lap(struct call *call, enum phase phase) {

@@ -37,7 +37,7 @@ extern atomic_bool call_track_is_lost;
 void call_lose_track(void);
 
 // This thread's state, made if need be. NULL only if memory has run out.
-struct thread *call_enrol(void);
+RARE struct thread *call_enrol(void);
 
 // Whether this thread is inside an OpenCL call, or is one of the driver's.
 bool call_is_from_driver(void);
@@ -45,24 +45,20 @@ bool call_is_from_driver(void);
 // Starts a thread of clprobe's own, on which no signal of the program's is delivered.
 bool call_start_thread(void *(*routine)(void *));
 
-bool call_may_nest(const struct thread *thread, const struct library *library);
 void call_abandon(void);
 
 // False for a call that must be passed on untouched.
 bool call_begin(struct call *call, const struct library *library, enum function function);
 
-// The same, for the one hook in which every nanosecond counts.
-ALWAYS_INLINE bool call_begin_inline(struct call *call, const struct library *library,
-                                     enum function function) {
-    struct thread *thread = thread_existing() ?: call_enrol();
-    if (!thread || (thread->family && !call_may_nest(thread, library)))
-        return false;
+// The second half of that, for the one hook in which every nanosecond counts.
+ALWAYS_INLINE void call_enter(struct call *call, const struct library *library,
+                              enum function function, struct thread *thread) {
     unsigned turn = turns_current();
     *call = (struct call){.library = library,
                           .function = function,
                           .thread = thread,
                           .strategy = &strategies.at[turns_variant(turn)],
-                          .outer = thread->function};
+                          .outer = thread->family ? thread->function : -1};
     thread->family = library->family;
     thread->function = function;
     if (thread->recording) {
@@ -75,7 +71,6 @@ ALWAYS_INLINE bool call_begin_inline(struct call *call, const struct library *li
         thread->growth_start = thread->growth_start ?: thread->mark;
         call->begin = thread->mark;
     }
-    return true;
 }
 
 // Declares `call`, or else returns from the hook with the driver's answer.

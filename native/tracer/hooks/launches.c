@@ -72,7 +72,8 @@ ALWAYS_INLINE cl_int send(struct call *call, const struct launch *launch, struct
     }
     cl_int status = enqueue(call->library, call->function, launch, event);
     struct cost cost = call_lap(call);
-    if (splits && !status && (drained || cost.wall >= splits->slow_launch)) {
+    if (__builtin_expect(splits && !status && (drained || cost.wall >= splits->slow_launch),
+                         false)) {
         struct call copy = *call; // so that a usual launch's own can stay in registers
         call_end_split(&copy, &(struct split){queue, kernel->name->key, SPLIT_LAUNCH, !drained},
                        PHASE_ENQUEUE, cost);
@@ -125,7 +126,7 @@ ALWAYS_INLINE struct accepted accept(struct call *call, const struct launch *lau
 }
 
 // The call is a copy, for the same reason.
-static cl_int refuse(struct call call, struct queue *queue, cl_int status) {
+RARE static cl_int refuse(struct call call, struct queue *queue, cl_int status) {
     lock_take(&queue->lock);
     replay_drop_run(queue);
     lock_release(&queue->lock);
@@ -199,12 +200,13 @@ cl_int hook_clEnqueueNDRangeKernel(const struct library *library, cl_command_que
         queue, {kernel, dimensions, offset, global, local}, waits, wait_list, event};
     struct queue *known_queue = table_find(&queue_table, queue);
     const struct kernel *known_kernel = table_find(&kernel_table, kernel);
-    struct call call;
-    if (!is_usual(&launch, known_queue, known_kernel) ||
-        !call_begin_inline(&call, library, FUNCTION_clEnqueueNDRangeKernel)) {
+    struct thread *thread = thread_existing();
+    if (!is_usual(&launch, known_queue, known_kernel) || !thread || thread->family) {
         struct launch copy = launch;
         return launch_kernel(library, FUNCTION_clEnqueueNDRangeKernel, &copy);
     }
+    struct call call;
+    call_enter(&call, library, FUNCTION_clEnqueueNDRangeKernel, thread);
     cl_int status = send(&call, &launch, known_queue, known_kernel, NULL, true);
     if (status)
         return refuse(call, known_queue, status);

@@ -31,18 +31,22 @@ struct batches {
 };
 
 // NULL if memory has run out.
-struct batches *batches_make(void);
+RARE struct batches *batches_make(void);
 
 // The first launch of a batch, or one past the longest.
-void batches_begin(struct queue *queue, int tid, int64_t time);
+RARE void batches_begin(struct queue *queue, int tid, int64_t time);
 
 ALWAYS_INLINE struct launch_facts batches_describe(const struct kernel *kernel,
                                                    const struct range *range) {
     struct launch_facts facts = {kernel->name, 1, 0};
-    for (cl_uint i = 0; i < range->dimensions; i++) {
-        facts.work_items *= range->global ? range->global[i] : 1;
-        facts.local_sizes = facts.local_sizes * 1021 + (range->local ? range->local[i] : 0);
-    }
+    const size_t *global = range->global, *local = range->local;
+    cl_uint count = range->dimensions; // there are at most three, and loops cost more
+    if (global)
+        facts.work_items =
+            (uint64_t)global[0] * (count > 1 ? global[1] : 1) * (count > 2 ? global[2] : 1);
+    if (local)
+        facts.local_sizes =
+            local[0] + ((count > 1 ? local[1] : 0) << 10) + ((count > 2 ? local[2] : 0) << 20);
     return facts;
 }
 

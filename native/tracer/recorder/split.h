@@ -55,4 +55,4 @@ struct cost split_wait(const struct split *split, struct thread *thread, struct 
 enum { SPLIT_FIRST_LAUNCHES = 4 };
 
 // The caller holds the queue's lock.
-void split_note_first_launch(struct splits *splits, struct cost cost);
+RARE void split_note_first_launch(struct splits *splits, struct cost cost);

@@ -32,7 +32,8 @@ struct tallies {
 };
 
 // `name` is needed only for a kernel's.
-struct tally *tallies_open(struct tallies *tallies, unsigned place, const struct kernel_name *name);
+RARE struct tally *tallies_open(struct tallies *tallies, unsigned place,
+                                const struct kernel_name *name);
 
 static inline struct tally *tallies_at(struct tallies *tallies, unsigned place) {
     return tallies->at[place] ?: tallies_open(tallies, place, NULL);
@@ -47,10 +48,12 @@ static inline struct tally *tallies_of_kernel(struct tallies *tallies,
 static inline void tally_add(struct tally *tally, struct cost cost, int64_t now) {
     tally->cpu += cost.cpu;
     tally->wall += cost.wall;
-    tally->min = MIN(tally->min, cost.wall);
-    tally->max = MAX(tally->max, cost.wall);
-    if (!tally->calls++)
-        tally->first_end = now;
+    tally->calls++;
+    if (__builtin_expect(cost.wall < tally->min || cost.wall > tally->max, false)) {
+        tally->min = MIN(tally->min, cost.wall);
+        tally->max = MAX(tally->max, cost.wall);
+        tally->first_end = tally->first_end ?: now;
+    }
 }
 
 // Records how much they have grown since the last time.

@@ -47,7 +47,7 @@ struct thread *thread_enrol(bool recording);
 void thread_close_span(struct thread *thread, int flags, uint64_t step);
 
 // Call it on finding that the turn has changed, so that no record holds parts of two turns.
-void thread_follow_turn(struct thread *thread);
+RARE void thread_follow_turn(struct thread *thread);
 
 // Books the time up to now, for the end of the process.
 void thread_settle(struct thread *thread);
@@ -57,7 +57,7 @@ bool thread_was_preempted(struct thread *thread);
 
 void thread_abandon(void);
 
-struct cost thread_exact_lap(struct thread *thread);
+RARE struct cost thread_exact_lap(struct thread *thread);
 
 // The time since the last lap. The CPU clock is too dear to read at every call, so a short
 // interval counts as all CPU, and the next long one makes up for any error.
