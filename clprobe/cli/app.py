@@ -8,9 +8,9 @@ import typer
 from clprobe import __version__
 
 COMMANDS = (
-    "run",
     "trace",
     "versus",
+    "run",
     "watch",
     "explain",
     "report",
@@ -34,7 +34,11 @@ def build_app() -> typer.Typer:
     app.callback()(_before_any_command)
     for name in COMMANDS:
         module = importlib.import_module(f"clprobe.cli.{name}")
-        app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
+        app.command(
+            name,
+            context_settings=getattr(module, "SETTINGS", None),
+            short_help=module.command.__doc__.splitlines()[0],  # or the list would cut it short
+        )(module.command)
     return app
 
 

@@ -220,6 +220,8 @@ def _finder(captures: str) -> str:
 def _cannot_run(program: str, error: OSError) -> str:
     if isinstance(error, PermissionError) and Path(program).is_file():
         return f"Cannot run {program}: it is not executable. Run `chmod +x {shlex.quote(program)}`."
+    if "/" not in program and Path(program).is_file():
+        return f"Cannot run {program}: it is not on the PATH. Write it as ./{program}."
     return f"Cannot run {program}: {error.strerror}. Check its path, and put it after `--`."
 
 

@@ -16,7 +16,9 @@ Seconds = Annotated[
 
 @dataclass(frozen=True)
 class TraceOptions(Options):
-    command: Annotated[Sequence[StrPath], Flag("-- PROGRAM ARGS...")]
+    command: Annotated[
+        Sequence[StrPath], Flag("-- PROGRAM ARGS...", "The program to run, and its arguments.")
+    ]
     _: KW_ONLY
     device: Place = None
     serial: Serial = None

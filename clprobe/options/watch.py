@@ -8,7 +8,7 @@ from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc
 
 @dataclass(frozen=True)
 class WatchOptions(Options):
-    process: Annotated[str, Flag("PID|NAME")]
+    process: Annotated[str, Flag("PID|NAME", "The process, or an app's package.")]
     _: KW_ONLY
     serial: Serial = None
     seconds: Annotated[

@@ -12,7 +12,8 @@ SWITCHES = ("replay", "args", "throttle")
 MOST_STRATEGIES = 16  # the library has the same limit
 _MOST_TURNS = MOST_STRATEGIES**2  # an old adb takes only short commands
 # Parts of `run`'s strategies that need the program itself to change.
-_ONLY_IN_RUN = ("blocking", "finish", "event", "map", "pipeline")
+_ONLY_IN_RUN = ("map", "pipeline")
+_OWN_WAITS = ("blocking", "finish", "event")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ def _what_is_wrong(option: str) -> str:
         return "can have one wait, and it comes first, as in callback+replay."
     if option == "auto":
         return "cannot be combined with others. Give `--strategy auto` alone."
+    if option in _OWN_WAITS:
+        return f"has {option!r}, a wait of `run`. A traced program's own wait is called original."
     if option in _ONLY_IN_RUN:
         return (
             f"has {option!r}, which cannot be put into a program from outside. To try it, trace "

@@ -79,15 +79,24 @@ def _pieces(case: Case, part: str) -> Iterator[_Piece]:
         label = f"thread {name}" if len(pool) == 1 else f"{len(pool)} threads named {name}"
         cpu = sum(thread.cpu_ms for thread in pool)
         yield _Piece(label, cpu, _system_time(pool), [str(thread.tid) for thread in pool])
-    if part == "app" and (callers := [str(t.tid) for t in case.threads if t.role == "caller"]):
-        rest = case.cpu_ms.app - sum(thread.cpu_ms for thread in threads)
-        yield _Piece(_OWN_CODE, rest, "", callers)
+    between = _between_calls(case)
+    if part in between and (callers := [str(t.tid) for t in case.threads if t.role == "caller"]):
+        has_most = between[part] == max(between.values())
+        yield _Piece(_OWN_CODE, between[part], "", callers if has_most else [])
     for call in case.calls:
         own = (call.cpu_ms - call.wait_cpu_ms) * (_part_of_call(call.name, case) == part)
         if (cpu := own + call.wait_cpu_ms * (part == "wait")) > 0:
             # What is known only of the whole call goes under the part that has most of it.
             places = [call.name] if cpu > _MOST * call.cpu_ms else []
             yield _Piece(call.name, cpu, _times(call.calls, case), places)
+
+
+def _between_calls(case: Case) -> dict[str, float]:
+    """The calling threads' CPU outside OpenCL, by part. A program's polling loop is a wait."""
+    between = {"app": case.cpu_ms.app - sum(thread.cpu_ms for thread in _threads(case, "app"))}
+    if "polled" in case.habits:
+        between["wait"] = case.cpu_ms.wait - sum(call.wait_cpu_ms for call in case.calls)
+    return between
 
 
 def _threads(case: Case, part: str) -> list[Thread]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from clprobe.report import breakdown, operators, threads
-from clprobe.result import Call
+from clprobe.result import Call, Library, Thread
 from tests.report import factory
 
 CURED = factory.cured()
@@ -37,6 +37,26 @@ def test_each_piece_lies_under_what_it_is_part_of():
         (2, "detect", 0.5),
         (0, "reading back", 0.5),
         (1, "clEnqueueReadBuffer", 0.5),
+    ]
+
+
+def test_the_code_of_a_polling_loop_is_shown_as_waiting():
+    case = replace(
+        CURED.cases[1],
+        cpu_ms=factory.cpu(wait=9.0, app=1.0),
+        calls=[Call("clGetEventInfo", 9000, 2.0, 2.0, 2.0, 2.0)],
+        habits={"polled": 1.0},
+        threads=[Thread(7, "python", "caller", 10.0)],
+        libraries=[Library("python3", 8.0, {"7": 8.0})],
+        ioctls=[],
+    )
+    assert outline(case) == [
+        (0, "waiting", 9.0),
+        (1, "between OpenCL calls", 7.0),
+        (2, "python3", 8.0),
+        (1, "clGetEventInfo", 2.0),
+        (0, "your own code", 1.0),
+        (1, "between OpenCL calls", 1.0),
     ]
 
 
