@@ -1,6 +1,7 @@
 """The help that the PoCL wheel gets on a new processor, tested on any processor."""
 
 import os
+import platform
 import subprocess
 from contextlib import closing
 
@@ -24,10 +25,11 @@ int main(void) {
 
 
 def test_only_pocl_s_unknown_processor_is_renamed(c_folder):
+    require(platform.machine() == "x86_64", "the PoCL wheel is for Linux x86-64")
     program = c_folder / "namer"
     build = ["cc", "-fno-builtin", "-rdynamic", "-xc", "-", "-o", program]
     subprocess.run(build, input=PROGRAM, text=True, check=True)
     with closing(Local()) as local:
-        require(added := local.wheel_environment(), "the PoCL wheel is for Linux x86-64")
+        added = local.wheel_environment()
         said = subprocess.check_output([program], env={**os.environ, **added}, text=True)
     assert said.split() == ["x86-64", "haswell", "generic", "cuteric", "pad"]
