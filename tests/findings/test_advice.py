@@ -244,6 +244,44 @@ def test_a_driver_thread_with_real_work_is_not_said_to_spin(sleeps, load_at_star
     assert first(busy, timeline=timeline, events=events).id == id
 
 
+def restless(name="original", versus=None, cpu=48):
+    threads = [Thread(2, "submit", "driver", cpu, sleeps=0)]
+    return case(name, versus, driver_threads=cpu, threads=threads)
+
+
+@pytest.mark.parametrize("command", ["run", "watch"])
+def test_a_timeline_without_launches_is_no_sign_of_an_idle_spin(command):
+    timeline = Timeline([250, 500], [ThreadLoad(2, "submit", "driver", [99, 99])])
+    assert first(restless(), timeline=timeline, command=command).id == "driver-threads"
+
+
+def test_with_several_queues_a_trial_tells_a_spin_from_overload():
+    events = [Event("api", name, 1, 16, 1, 1, 0, 1, 1) for name in (LAUNCH, "clCreateCommandQueue")]
+    unsure = first(restless(), events=events)
+    assert "overloaded" in unsure.text
+    assert "--strategy original,replay " in unsure.command
+    assert first(restless(), restless("replay", 1.0), events=events).id == "idle-spin"
+    relieved = first(restless(), restless("replay", 0.1, cpu=5), events=events)
+    assert (relieved.id, relieved.strategy) == ("driver-threads", "replay")
+
+
+def test_a_finding_that_names_another_strategy_defers_to_the_headline():
+    made = result(
+        case(wait=30, enqueue=12),
+        case("callback", 0.3, enqueue=12),
+        case("replay", 0.72, wait=30),
+    )
+    assert (made.recommended, made.findings[1].strategy) == ("callback", "replay")
+    assert "little or nothing over `callback`" in made.findings[1].text
+
+
+def test_each_change_of_the_winner_is_described_once():
+    made = result(case(wait=30, enqueue=12), case("callback+replay+args", 0.1))
+    said = " ".join([*(each.text for each in made.findings), *made.keep])
+    changes = "clSetEventCallback", "Record the launches", "Set an argument"
+    assert [said.count(change) for change in changes] == [1, 1, 1]
+
+
 @pytest.mark.parametrize(("released", "leaks"), [(0, True), (8000, False)])
 def test_events_that_are_released_at_the_end_have_not_leaked(released, leaks):
     totals = [(LAUNCH, 8000), ("clReleaseEvent", released)]

@@ -16,9 +16,9 @@ def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
     if case.command:
         return ["Keep it by running:", f"$ {case.command}"]
     cures = added_cures(result, case)
-    # A finding that names the winner has described the change already.
-    is_described = any(each.strategy == case.name for each in findings) and len(cures) == 1
-    changes = [] if is_described else [in_opencl(cure) for cure in cures]
+    # A finding may have given a change's sentence already, and once is enough.
+    advice = " ".join(each.text for each in findings)
+    changes = [change for change in map(in_opencl, cures) if change not in advice]
     own = sentences(*changes, *(in_framework(evidence, cure) for cure in cures))
     if result.command == "run":
         lead = f"To keep it, change your own program as {case.name} does."

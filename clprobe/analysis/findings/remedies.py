@@ -84,6 +84,7 @@ def remedy(
         changes = [in_opencl(cure) for cure in used]
         if winner.name != result.recommended:  # for that one, `keep` names the switches
             changes += [in_framework(evidence, cure) for cure in used]
+            proof += f" In all, it gains little or nothing over `{result.recommended}`."
         return Remedy(sentences(*changes, proof, moved), winner.name)
 
     in_use = {kind(cure) for cure in cures_of(evidence.case)}

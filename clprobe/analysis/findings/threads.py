@@ -6,13 +6,15 @@ from collections.abc import Iterator
 
 from clprobe.analysis.findings import calls, commands
 from clprobe.analysis.findings.evidence import Evidence, counted, launches, sentences
-from clprobe.analysis.findings.remedies import remedy
+from clprobe.analysis.findings.remedies import Remedy, remedy
 from clprobe.analysis.findings.submitting import fewer_submissions
 from clprobe.analysis.words import duration, percentage
 from clprobe.result import Finding, Thread
 
 # Hardly any network runs in this few kernels.
 _FEW_KERNELS = 2
+# A strategy that leaves less than this share of the threads' load has shown that they had work.
+_RELIEVED = 0.5
 _OPENMP = re.compile(r"lib(g|i)?omp\d*[.-]")
 
 
@@ -21,16 +23,32 @@ def idle_spin(evidence: Evidence) -> Iterator[Finding]:
     if not spinning:
         return
     cpu = evidence.explain("driver_threads", sum(thread.cpu_ms for thread in spinning))
+    facts = f"The driver's thread {_named(spinning[0])} runs all the time"
+    release = (
+        "Release every queue and context that the program does not need, since a driver may poll "
+        "for each."
+    )
+    trial = None
+    if _was_busy_without_work(evidence, spinning[0]):
+        text = (
+            f"{facts}, whether or not it has work, and takes {evidence.cpu(cpu)}. Giving it less "
+            f"work cannot help. {release} If it stays, report it to the driver's vendor."
+        )
+    else:
+        fix = _less_work(evidence)
+        text = sentences(
+            f"{facts}, and takes {evidence.cpu(cpu)}. {release}",
+            "If it stays, the thread may be overloaded instead.",
+            fix.text,
+        )
+        trial = fix.command
     yield Finding(
         "idle-spin",
         title="A thread of the driver never sleeps",
-        text=f"The driver's thread {_named(spinning[0])} runs all the time, whether or not it has "
-        f"work, and takes {evidence.cpu(cpu)}. Giving it less work cannot help. Release every "
-        "queue and context that the program does not need, since a driver may poll for each. If "
-        "it stays, report it to the driver's vendor.",
+        text=text,
         cpu_ms=cpu,
         cause=spinning[0].name,
-        command=commands.sample_stacks(evidence.result),
+        command=trial or commands.sample_stacks(evidence.result),
     )
 
 
@@ -42,8 +60,7 @@ def driver_threads(evidence: Evidence) -> Iterator[Finding]:
     most = f", and the busiest is {_named(busiest)}" if busiest else ""
     if busiest and evidence.never_rests(busiest):
         most += ", which never sleeps: it is overloaded, or it spins"
-    cures = fewer_submissions(evidence) if evidence.case.frames else []
-    fix = remedy(evidence, cures, ["driver_threads"], "Give it fewer kernels: fuse operators.")
+    fix = _less_work(evidence)
     yield Finding(
         "driver-threads",
         title="The driver's own threads are busy",
@@ -141,20 +158,43 @@ def short_lived_threads(evidence: Evidence) -> Iterator[Finding]:
     )
 
 
+def _less_work(evidence: Evidence) -> Remedy:
+    cures = fewer_submissions(evidence) if evidence.case.frames else []
+    return remedy(evidence, cures, ["driver_threads"], "Give it fewer kernels: fuse operators.")
+
+
 def _spins_idly(evidence: Evidence, thread: Thread) -> bool:
     """An overloaded thread never sleeps either, so this needs a sign that it has no work."""
     ioctls = (each for each in evidence.case.ioctls if each.purpose == "submit")
-    if not evidence.never_rests(thread) or any(str(thread.tid) in e.places for e in ioctls):
+    submits = any(str(thread.tid) in each.places for each in ioctls)
+    if not evidence.never_rests(thread) or submits or _was_relieved(evidence):
         return False
-    result, making = evidence.result, calls.OBJECTS["queue"][0]
+    # Some drivers begin to poll when they have more than one queue to serve.
+    has_queues = evidence.calls_in_whole_run(*calls.OBJECTS["queue"][0]) > 1
+    return has_queues or _was_busy_without_work(evidence, thread)
+
+
+def _was_relieved(evidence: Evidence) -> bool:
+    """By load, since a spin's CPU a frame also falls when the frames get shorter."""
+    baseline, *others = (
+        case.cpu_ms.driver_threads / case.period_ms
+        for case in evidence.result.cases
+        if case.period_ms and not case.failure
+    )
+    return any(load < _RELIEVED * baseline for load in others)
+
+
+def _was_busy_without_work(evidence: Evidence, thread: Thread) -> bool:
+    """Before the first launch. The timelines of `run` and `watch` do not show that time."""
+    result = evidence.result
+    if result.command in ("run", "watch"):
+        return False
     launched = (each.first_end_ms for each in result.events if each.kind == "kernel")
     first_launch = min(launched, default=math.inf)
     loads = (each.single_core_pct for each in result.timeline.threads if each.tid == thread.tid)
     timed = zip(result.timeline.time_ms, next(loads, []), strict=False)
     usual = 100 * thread.cpu_ms / evidence.case.period_ms
-    was_busy_before = any(time < first_launch and load > usual / 2 for time, load in timed)
-    # Some drivers begin to poll when they have more than one queue to serve.
-    return was_busy_before or evidence.calls_in_whole_run(*making) > 1
+    return any(time < first_launch and load > usual / 2 for time, load in timed)
 
 
 def _for_own_code(evidence: Evidence) -> str:
