@@ -107,7 +107,8 @@ class Cure:
 
     @property
     def acted(self) -> bool:
-        return self.applied > self.declined
+        """Whether it took at least half of its chances, and had any."""
+        return self.applied >= max(self.declined, 1)
 
 
 @dataclass(frozen=True)
@@ -248,6 +249,10 @@ class Coverage:
 
     cpu: float
     kernels: float
+
+    @property
+    def least(self) -> float:
+        return min(self.cpu, self.kernels)
 
 
 @dataclass(frozen=True)

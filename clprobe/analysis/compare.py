@@ -6,13 +6,13 @@ each result's round means. What differs between whole runs, such as temperature,
 
 import math
 import statistics
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
 from clprobe.analysis.trust import doubts
+from clprobe.analysis.words import told_apart
 from clprobe.result import HOST_PARTS, Case, LoadFigure, Result
 
 _ALPHA = 0.05
@@ -99,12 +99,7 @@ def in_common(old: Result, new: Result) -> dict[str, tuple[Case, Case]]:
 
 def _by_name(result: Result) -> dict[str, Case]:
     """An A/A control names a strategy twice."""
-    seen: Counter[str] = Counter()
-    cases = {}
-    for case in result.cases:
-        seen[case.name] += 1
-        cases[case.name if seen[case.name] == 1 else f"{case.name} ({seen[case.name]})"] = case
-    return cases
+    return dict(zip(told_apart(case.name for case in result.cases), result.cases, strict=True))
 
 
 def _has_figures(case: Case) -> bool:

@@ -1,5 +1,6 @@
 """Why a result's figures must not pass a gate, however good they look."""
 
+from clprobe.analysis.words import covered
 from clprobe.result import Result
 
 # Figures that leave out more than a tenth of the program could hide any regression.
@@ -14,11 +15,8 @@ def doubts(result: Result) -> list[str]:
         found.append("is incomplete, because the measurement ended early")
     if fell_back(result):
         found.append("is of a program that fell back to the CPU, or never used the device")
-    if (covered := result.coverage) and min(covered.cpu, covered.kernels) < LEAST_COVERAGE:
-        found.append(
-            f"has low coverage: its figures rest on {covered.cpu:.0%} of the CPU and "
-            f"{covered.kernels:.0%} of the launches after start-up"
-        )
+    if result.coverage and result.coverage.least < LEAST_COVERAGE:
+        found.append(f"has low coverage: its figures rest on {covered(result.coverage)}")
     found += [f"has a command that failed: {c.name} {c.failure}" for c in result.cases if c.failure]
     return found
 

@@ -63,7 +63,7 @@ def is_worth_a_change(versus: Comparison, baseline: Case) -> bool:
 
 def idle_cures(case: Case) -> list[str]:
     """The cures that mostly did not act, so that the case's figures say nothing about them."""
-    return [name for name, cure in case.cures.items() if cure.applied < max(cure.declined, 1)]
+    return [name for name, cure in case.cures.items() if not cure.acted]
 
 
 def is_paced(case: Case) -> bool:

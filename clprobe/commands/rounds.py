@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clprobe.analysis.of_run import analyse_run
+from clprobe.analysis.words import capitalised
 from clprobe.commands.job import Job, Model
 from clprobe.commands.libraries import library_fetcher
 from clprobe.engine.engines import Outcome, describe_block, run_plan, variant_under_way
@@ -45,7 +46,7 @@ def run_rounds(
 def _run(job: Job, plan: Plan, stacks: bool) -> Outcome:
     def on_block(index: int, pid: int) -> None:
         if plan.blocks[index].lead_in:  # the redraw then falls in a frame that is not measured
-            job.progress(describe_block(plan, index).capitalize(), index / len(plan.blocks))
+            job.progress(capitalised(describe_block(plan, index)), index / len(plan.blocks))
 
     settings = {"CLPROBE_STACKS": "1"} if stacks else {}
     return run_plan(job.choice.target, job.choice.engine, plan, on_block, settings)

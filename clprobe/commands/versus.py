@@ -1,9 +1,9 @@
 """Comparing whole commands: two builds, flags, models or precisions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from clprobe.analysis.words import told_apart
 from clprobe.commands.common import Progress, silent
 from clprobe.commands.restarts import compare_by_restarts
 from clprobe.commands.starts import Start, on_one_line, open_tracer
@@ -35,9 +35,4 @@ def measure(options: VersusOptions, progress: Progress = silent) -> Result:
 
 def _names(commands: Sequence[str], given: Sequence[str]) -> list[str]:
     """A command without a name goes by its own text, with a number if that repeats."""
-    seen: Counter[str] = Counter()
-    names = []
-    for name in [*given, *map(on_one_line, commands[len(given) :])]:
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
+    return told_apart([*given, *map(on_one_line, commands[len(given) :])])

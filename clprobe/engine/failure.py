@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+from clprobe.analysis.words import capitalised
 from clprobe.capture.read import Capture
 from clprobe.engine.protocol import Transcript
 from clprobe.target.target import Target
@@ -86,7 +87,7 @@ def explain(
             "If so, use a smaller --size."
         )
     if fault:
-        return f"{fault[0].upper()}{fault[1:]} while {stage}. {_WORK_ROUND}{output}"
+        return f"{capitalised(fault)} while {stage}. {_WORK_ROUND}{output}"
     if target.serial is not None and not ending:
         return (
             f"The connection to {target.serial} was lost while {stage}. "

@@ -3,22 +3,13 @@
 import heapq
 from collections.abc import Iterator
 
+from clprobe.analysis.words import counted
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.explanation import ExplainedTable, Explanation
 from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, LogTable, Op, Times
 from clprobe.logs.words import ms, percent, short
 from clprobe.report import blocks
-from clprobe.report.blocks import (
-    Block,
-    Cell,
-    Column,
-    Paragraph,
-    Row,
-    Table,
-    Tone,
-    count,
-    make_table,
-)
+from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
 
 _TABLES_SHOWN = 3
 _TYPES_SHOWN = 10
@@ -74,12 +65,12 @@ def _headline(breakdown: Breakdown) -> str:
 def _rows_read(breakdown: Breakdown) -> str:
     table = breakdown.table
     if not table.format.per_frame:
-        rows = count(len(breakdown.groups), "event")
+        rows = counted(len(breakdown.groups), "event")
     elif not table.counted:
-        rows = f"{count(len(breakdown.groups), 'type')} of operator"
+        rows = f"{counted(len(breakdown.groups), 'type')} of operator"
     else:
         calls = sum(group.calls for group in breakdown.groups)
-        rows = count(calls, "kernel" if table.times is Times.DEVICE else "operator")
+        rows = counted(calls, "kernel" if table.times is Times.DEVICE else "operator")
     if table.complete or not (breakdown.known_whole_ms and breakdown.ranks_work):
         return rows
     return f"{rows} with {percent(breakdown.read_ms, breakdown.whole_ms)} of {breakdown.whole}"
@@ -154,7 +145,7 @@ def _ranking(breakdown: Breakdown, heading: str, rows: list[Group] | list[Op]) -
 def _remarks(breakdown: Breakdown, tables: list[LogTable]) -> Iterator[str]:
     table = breakdown.table
     if table.nested:
-        yield f"Counted within their parents, not again: {count(len(table.nested), 'nested row')}."
+        yield f"Counted within their parents, not again: {counted(len(table.nested), 'nested row')}."
     if not breakdown.on_device and (gpu_ms := sum(group.gpu_ms for group in breakdown.groups)):
         yield f"The GPU accounts for {ms(gpu_ms)} ms ({percent(gpu_ms, breakdown.whole_ms)})."
     repeats = [(place, each) for place, each in enumerate(tables, 1) if each.same_time_as is table]
@@ -171,4 +162,4 @@ def _not_shown(preparation: list[ExplainedTable], hidden: int) -> Iterator[str]:
             f"{ms(each.breakdown.whole_ms)} ms of preparation, apart from the operators' work."
         )
     if hidden := hidden + len(preparation[_TABLES_SHOWN:]):
-        yield f"Not shown: {count(hidden, 'more table')}. --json has all."
+        yield f"Not shown: {counted(hidden, 'more table')}. --json has all."

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from clprobe.analysis.words import counted, listed
 from clprobe.errors import UsageError
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.reader import read_file
 from clprobe.logs.table import CPU, OPENCL, UNKNOWN_TYPE, Activity, Log, LogTable, Op, Times
-from clprobe.logs.words import listed
-from clprobe.report.blocks import count
 from clprobe.workload.shape import MAX_OPERATORS, Shape, ShapeOp
 
 # Ample for that many rows, and little enough to be read at once.
@@ -33,7 +32,7 @@ def read_shape(path: Path) -> Shape:
     operators = sum(op.calls for op in rows)
     if not 0 < operators <= MAX_OPERATORS:
         raise UsageError(
-            f"{path} has {count(operators, 'operator')}. {_LIMIT}Use the log of one model."
+            f"{path} has {counted(operators, 'operator')}. {_LIMIT}Use the log of one model."
         )
 
     work, basis = _work(breakdown, rows)

@@ -16,10 +16,6 @@ def percent(part: float, whole: float) -> str:
     return "under 0.1%" if 0 < share < 0.05 else f"{share:.1f}%"
 
 
-def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
 def short(name: str, width: int = 60) -> str:
     """Cut from the middle, since names tend to differ at their ends."""
     if cell_len(name) <= width:

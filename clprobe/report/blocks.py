@@ -137,7 +137,3 @@ def percent(part: float, whole: float) -> float | None:
 def as_change(ratio: float | None) -> float | None:
     """A ratio of 0.39 is a change of −61%."""
     return None if ratio is None else 100 * (ratio - 1)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

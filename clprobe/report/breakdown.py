@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from clprobe.analysis.verdict import is_paced, name_of
-from clprobe.analysis.words import duration, milliseconds, rounded
-from clprobe.report.blocks import Bar, Bars, count, percent
+from clprobe.analysis.words import counted, duration, milliseconds, rounded
+from clprobe.report.blocks import Bar, Bars, percent
 from clprobe.report.parts import NAMES, sizes
 from clprobe.result import Case, Ioctl, Library, Result, Thread
 
@@ -143,7 +143,7 @@ def _mostly(size: float, pieces: Sequence[_Piece]) -> str:
 
 
 def _times(calls: float, case: Case) -> str:
-    number = count(round(calls), "call") if calls > 0.95 else f"{calls:.2f} calls"
+    number = counted(calls, "call")
     return f"{number} a frame" if case.frames else number
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from clprobe.analysis.words import milliseconds, rounded
-from clprobe.report.blocks import Block, Column, Paragraph, Row, Table, Tone, count
+from clprobe.analysis.words import counted, milliseconds, rounded
+from clprobe.report.blocks import Block, Column, Paragraph, Row, Table, Tone
 from clprobe.result import Finding
 from clprobe.storage.checkup import Character, Checkup
 
@@ -47,7 +47,7 @@ def _verdict(checkup: Checkup) -> str:
     numbers = Counter(check.status for check in checkup.checks)
     tally = f"{numbers['passed']} passed and {numbers['skipped']} skipped."
     if checkup.failed:
-        return f"{count(numbers['failed'], 'check')} failed, {tally}"
+        return f"{counted(numbers['failed'], 'check')} failed, {tally}"
     if checkup.interrupted:
         return f"Interrupted, with no failure so far: {tally}"
     return f"clprobe can be trusted on this device: {tally}"

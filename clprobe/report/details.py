@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 from clprobe.analysis.verdict import conclude
-from clprobe.analysis.words import duration, listed
+from clprobe.analysis.words import counted, covered, duration, listed
 from clprobe.report import operators, strategies, threads
-from clprobe.report.blocks import Cell, Column, Row, Table, count, make_table
+from clprobe.report.blocks import Cell, Column, Row, Table, make_table
 from clprobe.report.strategies import subject
 from clprobe.result import HOST_PARTS, Result
 
@@ -122,7 +122,7 @@ def conditions(result: Result) -> Table:
         "readback, bytes": workload.readback_bytes,
         "rounds": max((len(case.rounds) for case in result.cases), default=0),
         "start-up, left out": _start_up(result),
-        "coverage": _coverage(result),
+        "coverage": covered(result.coverage) if result.coverage else None,
         "system": host.system,
         "cores": host.cores,
         "pinned to": ", ".join(map(str, host.pinned_cpus)),
@@ -145,14 +145,8 @@ def conditions(result: Result) -> Table:
 def _start_up(result: Result) -> str | None:
     if not (start := result.start_up):
         return None
-    warm_up = count(start.frames, "warm-up frame")
+    warm_up = counted(start.frames, "warm-up frame")
     return f"{duration(start.wall_ms)}, with {duration(start.cpu_ms)} of CPU and {warm_up}"
-
-
-def _coverage(result: Result) -> str | None:
-    if not (covered := result.coverage):
-        return None
-    return f"{covered.cpu:.0%} of the CPU and {covered.kernels:.0%} of the launches after start-up"
 
 
 def _former_summary(result: Result) -> str | None:

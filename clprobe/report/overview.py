@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clprobe.analysis import verdict
-from clprobe.analysis.words import rounded
+from clprobe.analysis.words import counted, covered, rounded
 from clprobe.report import before_after, breakdown, details, operators, strategies, threads
-from clprobe.report.blocks import Bars, Block, Command, Paragraph, Table, count
+from clprobe.report.blocks import Bars, Block, Command, Paragraph, Table
 from clprobe.report.events import longest_calls
 from clprobe.result import Finding, Result
 
@@ -65,7 +65,7 @@ def heading(result: Result) -> str:
         f"{name} {workload.size}×{workload.size}" if workload.size else name,
     ]
     if (case := verdict.baseline_of(result)) and case.frames:
-        words.append(f"{count(case.kernels_per_frame, 'kernel')} a frame")
+        words.append(f"{counted(case.kernels_per_frame, 'kernel')} a frame")
         if case.period_ms > 0:
             words.append(f"{rounded(1000 / case.period_ms)} frames a second")
     return " · ".join(filter(None, words))
@@ -85,13 +85,9 @@ def caveats(result: Result) -> list[Paragraph]:
     texts = [f"Skipped {skipped.name}: {skipped.reason}" for skipped in result.skipped]
     if result.exit_code:
         texts.append(f"The program exited with code {result.exit_code}.")
-    covered = result.coverage
     is_told = any(finding.id == "low-coverage" for finding in result.findings)
-    if covered and min(covered.cpu, covered.kernels) < _FULL_COVERAGE and not is_told:
-        texts.append(
-            f"The figures rest on {covered.cpu:.0%} of the CPU and {covered.kernels:.0%} of the "
-            "launches after start-up."
-        )
+    if result.coverage and result.coverage.least < _FULL_COVERAGE and not is_told:
+        texts.append(f"The figures rest on {covered(result.coverage)}.")
     return [Paragraph(text, "note") for text in [*texts, *result.notes]]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from clprobe.analysis.findings import calls
 from clprobe.analysis.findings.frameworks import Topic, recognise
-from clprobe.analysis.words import duration, rounded
+from clprobe.analysis.words import duration
 from clprobe.result import HOST_PARTS, Call, Case, Result, Role, Thread
 
 # Whatever takes this share of the host's CPU gets a finding, and a habit gets one from the second.
@@ -54,12 +54,6 @@ def tally_of(case: Case, names: Collection[str]) -> Tally:
 def launches(case: Case) -> float:
     """Of single kernels. Results of `run` and of the first release have no table of calls."""
     return tally_of(case, calls.LAUNCHES).calls if case.calls else case.kernels_per_frame
-
-
-def counted(number: float, noun: str) -> str:
-    text = f"{number:,.0f}" if abs(number - round(number)) < 0.05 * number else rounded(number)
-    plural = "es" if noun.endswith(("ch", "sh")) else "s"
-    return f"{text} {noun}{plural * (text != '1')}"
 
 
 class Evidence:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from clprobe.analysis.findings import calls, commands
-from clprobe.analysis.findings.evidence import Evidence, counted, sentences
+from clprobe.analysis.findings.evidence import Evidence, sentences
 from clprobe.analysis.stats import ratio_interval
 from clprobe.analysis.trust import LEAST_COVERAGE
 from clprobe.analysis.verdict import idle_cures
-from clprobe.analysis.words import duration, listed, percentage
+from clprobe.analysis.words import counted, covered, duration, listed, percentage
 from clprobe.capture.runtimes import how_kernels_are_counted
 from clprobe.result import Finding, Result
 
@@ -81,14 +81,13 @@ def wrong_output(evidence: Evidence) -> Iterator[Finding]:
 
 
 def low_coverage(evidence: Evidence) -> Iterator[Finding]:
-    covered = evidence.result.coverage
-    if covered and min(covered.cpu, covered.kernels) < LEAST_COVERAGE:
+    coverage = evidence.result.coverage
+    if coverage and coverage.least < LEAST_COVERAGE:
         yield Finding(
             "low-coverage",
             title="The figures leave out part of the run",
-            text=f"The figures cover only {covered.cpu:.0%} of the CPU and {covered.kernels:.0%} "
-            "of the launches after start-up. Let the program run its loop for longer, or end the "
-            "trace with --seconds before it turns to other work.",
+            text=f"The figures cover only {covered(coverage)}. Let the program run its loop for "
+            "longer, or end the trace with --seconds before it turns to other work.",
         )
 
 

@@ -3,15 +3,8 @@
 from collections.abc import Iterator
 
 from clprobe.analysis.findings import calls, commands
-from clprobe.analysis.findings.evidence import (
-    EVERY_FRAME,
-    NOTABLE,
-    Evidence,
-    counted,
-    sentences,
-    tally,
-)
-from clprobe.analysis.words import listed
+from clprobe.analysis.findings.evidence import EVERY_FRAME, NOTABLE, Evidence, sentences, tally
+from clprobe.analysis.words import counted, listed
 from clprobe.result import Finding
 
 # Without frames, this many releases are a habit and no longer start-up.

@@ -9,13 +9,12 @@ from clprobe.analysis.findings.evidence import (
     EVERY_FRAME,
     NOTABLE,
     Evidence,
-    counted,
     launches,
     sentences,
     tally_of,
 )
 from clprobe.analysis.findings.remedies import Remedy, remedy
-from clprobe.analysis.words import duration, rounded
+from clprobe.analysis.words import counted, duration, rounded
 from clprobe.result import Case, Finding, Operator
 
 # Frameworks flush every 10 to 24 kernels on phones, which keeps the device fed.

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clprobe.analysis.findings import commands
-from clprobe.analysis.findings.evidence import HOST_ROLES, Evidence, counted, sentences
+from clprobe.analysis.findings.evidence import HOST_ROLES, Evidence, sentences
 from clprobe.analysis.findings.remedies import Remedy, remedy
 from clprobe.analysis.findings.submitting import fewer_submissions
-from clprobe.analysis.words import duration
+from clprobe.analysis.words import counted, duration
 from clprobe.result import Finding, Ioctl, Thread
 
 # The kernel divides CPU into user and system time by samples, 4 or 10 ms apart. This much in the

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from clprobe.analysis.findings import calls, commands
-from clprobe.analysis.findings.evidence import Evidence, counted, launches, sentences
+from clprobe.analysis.findings.evidence import Evidence, launches, sentences
 from clprobe.analysis.findings.remedies import Remedy, remedy
 from clprobe.analysis.findings.submitting import fewer_submissions
-from clprobe.analysis.words import duration, percentage
+from clprobe.analysis.words import counted, duration, percentage
 from clprobe.result import Finding, Thread
 
 # Hardly any network runs in this few kernels.

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from clprobe.analysis.findings import calls, commands
-from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, counted, sentences
+from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, sentences
 from clprobe.analysis.findings.remedies import SLEEPING_WAITS, Remedy, in_opencl, remedy
+from clprobe.analysis.words import counted
 from clprobe.result import Finding
 
 # Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
-from clprobe.analysis.words import listed, milliseconds
+from clprobe.analysis.words import capitalised, listed, milliseconds
 from clprobe.commands.doctor.patient import REPORT_IT, Failure, Patient, Skip, Test, what_stopped
 from clprobe.commands.job import Model
 from clprobe.engine.engines import Outcome, variant_under_way
@@ -199,7 +199,7 @@ def _option_trials(patient: Patient) -> dict[str, Trial]:
 
 def _option(option: str, patient: Patient) -> str:
     if reason := _why_unavailable(patient, option):
-        raise Skip(f"{reason[0].upper()}{reason[1:]}.")
+        raise Skip(f"{capitalised(reason)}.")
     needs_frames(patient)
     return judged(
         patient,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from clprobe.analysis.words import capitalised
 from clprobe.commands import common
 from clprobe.commands.choose import Choice
 from clprobe.commands.job import Job, Model
@@ -116,4 +117,4 @@ def what_stopped(outcome: Outcome) -> str:
         return f"The driver could not build the kernels: {log[0].strip()}"
     if not outcome.fault:
         return outcome.problem or ""
-    return " ".join([f"{outcome.fault[0].upper()}{outcome.fault[1:]}.", *outcome.said])
+    return " ".join([f"{capitalised(outcome.fault)}.", *outcome.said])

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from clprobe.analysis.words import counted, listed
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.table import Log, LogTable
-from clprobe.logs.words import listed, ms
-from clprobe.report.blocks import count
+from clprobe.logs.words import ms
 from clprobe.result import Finding
 
 _TABLES_NAMED = 3
@@ -19,7 +19,7 @@ def coarse_clock(breakdown: Breakdown) -> Finding | None:
     return Finding(
         "coarse-clock",
         f"The clock ticks at {table.tick_ms} ms, so the ranking is noise: a row shows how many "
-        f"ticks happened to fall in it during {count(table.runs or 1, 'run')}, and {zeros:,} of "
+        f"ticks happened to fall in it during {counted(table.runs or 1, 'run')}, and {zeros:,} of "
         f"{len(table.ops):,} rows caught none. Only their sum means something; a ranking needs "
         "thousands of runs.",
         title="The clock is too coarse for single operators",
@@ -42,7 +42,7 @@ def warm_up_counted(breakdown: Breakdown) -> Finding | None:
 def of_log(log: Log) -> Iterator[Finding]:
     losses = _by_table(log, "is incomplete", lambda table: table.losses)
     if log.unreadable_loads:
-        losses.append(f"{count(log.unreadable_loads, 'line')} of CPU load could not be read.")
+        losses.append(f"{counted(log.unreadable_loads, 'line')} of CPU load could not be read.")
     if losses:
         text = " ".join([*losses, "It is read as far as it goes."])
         yield Finding("incomplete-log", text, title="Part of the log is missing")
@@ -65,5 +65,5 @@ def _by_table(log: Log, verdict: str, reasons: Callable[[LogTable], list[str]]) 
         if (clauses := reasons(table))
     ]
     if more := len(sentences[_TABLES_NAMED:]):
-        sentences[_TABLES_NAMED:] = [f"The like holds for {count(more, 'more table')}."]
+        sentences[_TABLES_NAMED:] = [f"The like holds for {counted(more, 'more table')}."]
     return sentences

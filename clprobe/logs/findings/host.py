@@ -3,10 +3,10 @@
 import heapq
 import statistics
 
+from clprobe.analysis.words import counted, listed
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.table import Activity, Times
-from clprobe.logs.words import listed, ms, percent, short
-from clprobe.report.blocks import count
+from clprobe.logs.words import ms, percent, short
 from clprobe.result import Finding
 
 _FILLS_THE_FRAME = 0.8
@@ -79,7 +79,7 @@ def enqueue_cost(breakdown: Breakdown) -> Finding | None:
     if launches := sum(op.calls for op in kernels):
         enqueue_ms = sum(op.total_ms for op in kernels)
         text += (
-            f" Enqueueing {count(launches, 'kernel')} accounts for {ms(enqueue_ms)} ms of the "
+            f" Enqueueing {counted(launches, 'kernel')} accounts for {ms(enqueue_ms)} ms of the "
             f"host's time, {ms(enqueue_ms / launches)} ms each. Fewer launches would cut that, "
             "and faster kernels would not."
         )
@@ -106,7 +106,7 @@ def cpu_fallback(breakdown: Breakdown) -> Finding | None:
     table = breakdown.table
     if not table.cpu_operators:
         return None
-    text = f"The GPU backend left {count(table.cpu_operators, 'operator')} to the CPU"
+    text = f"The GPU backend left {counted(table.cpu_operators, 'operator')} to the CPU"
     if table.times is Times.ENQUEUE_AND_DEVICE:
         cpu_ms = sum(op.total_ms for op in table.ops if op.gpu_ms is None)
         host_ms = table.all_rows_ms or table.read_ms
