@@ -5,6 +5,7 @@ from collections import Counter
 from clprobe.analysis.cases import MS
 from clprobe.capture.read import Records
 from clprobe.capture.records import Phase
+from clprobe.plan.extensions import QUALCOMM_RECORDINGS
 from clprobe.plan.plan import FLUSHING, Op, Variant
 from clprobe.result import Call, Case, Device
 
@@ -34,7 +35,7 @@ def calls(case: Case, variant: Variant, unfolded: Records, device: Device) -> li
 
     submit, submissions = "clEnqueueNDRangeKernel", case.kernels_per_frame
     if count[Op.REPLAY]:
-        by_qualcomm = "cl_qcom_recordable_queues" in device.extensions
+        by_qualcomm = QUALCOMM_RECORDINGS in device.extensions
         submit = "clEnqueueRecordingQCOM" if by_qualcomm else "clEnqueueCommandBufferKHR"
         submissions = count[Op.REPLAY]
     fetch = "clEnqueueMapBuffer" if count[Op.MAP] else "clEnqueueReadBuffer"

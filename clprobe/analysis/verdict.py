@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from clprobe.analysis.words import duration, listed, milliseconds, percentage, rounded
 from clprobe.capture.runtimes import kernels_run_in
+from clprobe.plan.strategy import ORIGINAL
 from clprobe.result import Case, Comparison, Finding, Result
 
 # Rises in latency that keep a strategy from being recommended:
@@ -142,7 +143,7 @@ def _subject(result: Result, case: Case) -> str:
         case "run":
             return f"With {case.name}, this network"
         case "trace":
-            return "This program" if case.name == "original" else f"With {case.name}, this program"
+            return "This program" if case.name == ORIGINAL else f"With {case.name}, this program"
         case "watch":
             return result.workload.name
         case "versus":
@@ -171,7 +172,7 @@ def _changes(case: Case, result: Result) -> int:
     """How many things a user has to change to get from the baseline to this strategy."""
     if case.command:
         return 1
-    return len(set(case.name.split("+")) - {"original", *result.cases[0].name.split("+")})
+    return len(set(case.name.split("+")) - {ORIGINAL, *result.cases[0].name.split("+")})
 
 
 def is_slow(versus: Comparison) -> bool:

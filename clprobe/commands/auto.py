@@ -13,8 +13,9 @@ from clprobe.engine.timer import Enough
 from clprobe.engine.tracer import End
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted
 from clprobe.plan import candidates
-from clprobe.plan.candidates import BASELINE, SINGLES, THROTTLE
+from clprobe.plan.candidates import SINGLES, THROTTLE
 from clprobe.plan.cures import WAITS, parse
+from clprobe.plan.strategy import ORIGINAL
 from clprobe.result import Case, CpuMs, Result, Skipped
 
 
@@ -65,7 +66,7 @@ class _Search:
     def __init__(self, tracer: Tracer, command: Sequence[str], seconds: float) -> None:
         self._tracer, self._command, self._seconds = tracer, command, seconds
         self._starts: list[Result] = []
-        self._names = [BASELINE]
+        self._names = [ORIGINAL]
         self._skipped: dict[str, str] = {}
         self._notes: list[str] = []
         self._rounds = 0
@@ -111,7 +112,7 @@ class _Search:
         return sorted(ranks, key=ranks.__getitem__)
 
     def baseline(self) -> Case | None:
-        return next(iter(pool.pool(self._starts, [BASELINE]).cases), None) if self._starts else None
+        return next(iter(pool.pool(self._starts, [ORIGINAL]).cases), None) if self._starts else None
 
     def result(self, complete: bool) -> Result:
         measured = {case.name for start in self._starts for case in start.cases}
@@ -131,11 +132,11 @@ class _Search:
     def _within_a_start(self, names: Sequence[str], rounds: int) -> int:
         """Returns how many rounds they all had. With none, the start is not used."""
         began = time.monotonic()
-        start = self._start([BASELINE, *names], Enough(self._seconds, rounds))
+        start = self._start([ORIGINAL, *names], Enough(self._seconds, rounds))
         if not self._starts and trust.fell_back(start.result):
             raise _NoFrames(start)
         if not self._is_sound(start):  # is that the program's own way, or a cure's fault?
-            alone = self._start([BASELINE], Enough(min(time.monotonic() - began, self._seconds)))
+            alone = self._start([ORIGINAL], Enough(min(time.monotonic() - began, self._seconds)))
             if not _has_frames(alone) and self._starts:
                 raise _cannot_restart(alone)
             if not _has_frames(alone):
@@ -149,7 +150,7 @@ class _Search:
                 )
             return 0
         self._rule_out(start.result)
-        if count := _whole_rounds(start.result, [BASELINE, *self._allowed(names)]):
+        if count := _whole_rounds(start.result, [ORIGINAL, *self._allowed(names)]):
             self._add(start.result)
         return count
 
@@ -163,11 +164,11 @@ class _Search:
             one = self._start([name], Enough(min(seconds, self._seconds)))
             if self._is_sound(one):  # however the program usually ends
                 return Start(replace(one.result, complete=True), replace(one.ending, code=0))
-            if name == BASELINE:
+            if name == ORIGINAL:
                 raise _cannot_restart(one)
             return one
 
-        turns = Turns([BASELINE, *names])
+        turns = Turns([ORIGINAL, *names])
         turns.take(rounds, start)
         result = turns.result()
         self._skipped |= {
@@ -205,7 +206,7 @@ class _Search:
         self._rule_out(pooled)
 
     def _rule_out(self, result: Result) -> None:
-        baseline = next((case for case in result.cases if case.name == BASELINE), None)
+        baseline = next((case for case in result.cases if case.name == ORIGINAL), None)
         for name in self._names:
             if reason := candidates.why_not(name, result.device, baseline):
                 self._skipped[name] = reason
@@ -226,7 +227,7 @@ def _has_frames(start: Start) -> bool:
 def _whole_rounds(result: Result, names: Sequence[str]) -> int:
     """The fewest rounds that any of these strategies shared with the baseline."""
     rounds = {case.name: {each.index for each in case.rounds} for case in result.cases}
-    return min(len(rounds.get(name, set()) & rounds.get(BASELINE, set())) for name in names)
+    return min(len(rounds.get(name, set()) & rounds.get(ORIGINAL, set())) for name in names)
 
 
 def _saved_ms(baseline: Case, case: Case, part: Callable[[CpuMs], float]) -> float:

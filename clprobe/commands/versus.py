@@ -9,6 +9,7 @@ from clprobe.commands.restarts import compare_by_restarts
 from clprobe.commands.starts import Start, on_one_line, open_tracer
 from clprobe.engine.timer import Enough
 from clprobe.options.versus import VersusOptions
+from clprobe.plan.strategy import ORIGINAL
 from clprobe.result import Result
 
 
@@ -28,7 +29,7 @@ def measure(options: VersusOptions, progress: Progress = silent) -> Result:
     with open_tracer(options, progress) as tracer:
 
         def start(name: str) -> Start:
-            return tracer.start(["sh", "-c", commands[name]], ["original"], enough, quiet=True)
+            return tracer.start(["sh", "-c", commands[name]], [ORIGINAL], enough, quiet=True)
 
         return compare_by_restarts(list(commands), options.rounds, start, finish, progress)
 

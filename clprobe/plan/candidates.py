@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from clprobe.plan.cures import WAITS, parse
-from clprobe.plan.strategy import Strategy, why_unavailable
+from clprobe.plan.strategy import ORIGINAL, SLEEPING_WAITS, kind, why_unavailable
 from clprobe.result import Case, Device
 
-BASELINE = "original"
 # flush=10 is MNN's own habit on Adreno. flush=100 leaves most frames with no flush at all.
-SINGLES = (*WAITS[1:], "replay", "flush=10", "flush=100", "args")
+SINGLES = (*SLEEPING_WAITS, "replay", "flush=10", "flush=100", "args")
 THROTTLE = "throttle"
 LEARNING_FRAMES = 20  # in which `replay` has surely learned a program that repeats
 _FINAL_WAITS = 2  # the cheapest may turn out too slow
@@ -16,13 +15,12 @@ _FINAL_WAITS = 2  # the cheapest may turn out too slow
 
 def why_not(name: str, device: Device, baseline: Case | None) -> str | None:
     """Why this device or this program does not allow a cure, if that is known."""
-    cures = parse(name)
-    needs = Strategy(name, cures.wait, replay=cures.replay, throttle=cures.throttle)
-    if reason := why_unavailable(needs, device, "native"):
+    strategy = parse(name)
+    if reason := why_unavailable(strategy, device, "native"):
         return reason
-    if baseline and cures.flush and not any(call.name == "clFlush" for call in baseline.calls):
+    if baseline and strategy.flush and not any(call.name == "clFlush" for call in baseline.calls):
         return "the program makes no clFlush call to drop"
-    if baseline and cures.args and not baseline.habits.get("unchanged-arguments"):
+    if baseline and strategy.args and not baseline.habits.get("unchanged-arguments"):
         return "the program sets no argument to the value that it has already"
     return None
 
@@ -48,7 +46,7 @@ def finalists(promising: Sequence[str]) -> list[str]:
 
 def throttled(winner: str | None) -> str:
     """`throttle` changes how the driver waits, so it takes the place of the winner's wait."""
-    options = [part for part in (winner or BASELINE).split("+") if part not in WAITS]
+    options = [part for part in (winner or ORIGINAL).split("+") if part not in WAITS]
     return "+".join([*options, THROTTLE])
 
 
@@ -56,5 +54,5 @@ def _best_options(promising: Sequence[str]) -> list[str]:
     by_kind: dict[str, str] = {}
     for name in promising:
         if name not in WAITS:
-            by_kind.setdefault(name.partition("=")[0], name)
+            by_kind.setdefault(kind(name), name)
     return sorted(by_kind.values(), key=SINGLES.index)

@@ -2,12 +2,13 @@ from collections import Counter
 
 import pytest
 
-from clprobe.plan.cures import Cures, order_of_turns, parse
+from clprobe.plan.cures import order_of_turns, parse
+from clprobe.plan.strategy import Strategy
 
 
 def test_the_wait_may_be_left_out_and_the_name_stays():
-    assert parse("replay") == Cures("replay", "original", replay=True)
-    assert parse("Poll + flush=8+args") == Cures("poll+flush=8+args", "poll", flush=8, args=True)
+    assert parse("replay") == Strategy("replay", "original", replay=True)
+    assert parse("Poll + flush=8+args") == Strategy("poll+flush=8+args", "poll", flush=8, args=True)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 16])

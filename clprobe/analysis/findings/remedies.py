@@ -12,12 +12,11 @@ from clprobe.analysis.findings import commands
 from clprobe.analysis.findings.evidence import Evidence, launches, sentences
 from clprobe.analysis.verdict import idle_cures, is_slow
 from clprobe.analysis.words import listed
+from clprobe.plan.extensions import QUALCOMM_RECORDINGS, can_replay
+from clprobe.plan.strategy import DRIVER_WAITS, ORIGINAL, SLEEPING_WAITS, kind
 from clprobe.result import Case, Result
 
-SLEEPING_WAITS = ("callback", "poll", "predict")
-_DRIVER_WAITS = ("original", "blocking", "finish", "event")
-_QUALCOMM_RECORDINGS = "cl_qcom_recordable_queues"
-_RECORDERS = (_QUALCOMM_RECORDINGS, "cl_khr_command_buffer")
+_NO_CURES = (ORIGINAL, *DRIVER_WAITS)  # the parts of a strategy that change nothing
 # A strategy can win for another reason. It cures a part only if less than this share is left.
 _MOST_LEFT = 0.85
 _MOVED = "only moved the CPU to a thread of the driver"
@@ -42,11 +41,6 @@ class Remedy:
     command: str | None = None
 
 
-def kind(cure: str) -> str:
-    """Without the number that flush=N has."""
-    return cure.partition("=")[0]
-
-
 def cures_of(case: Case) -> list[str]:
     return _cures_in(_strategy(case))
 
@@ -65,7 +59,7 @@ def in_framework(evidence: Evidence, cure: str) -> str:
     if cure in SLEEPING_WAITS:
         return evidence.switch("wait")
     # A framework's recordings silently do nothing without Qualcomm's extension.
-    if cure == "replay" and _QUALCOMM_RECORDINGS in evidence.result.device.extensions:
+    if cure == "replay" and QUALCOMM_RECORDINGS in evidence.result.device.extensions:
         return evidence.switch("replay")
     return evidence.switch("flush") if kind(cure) == "flush" else ""
 
@@ -103,11 +97,11 @@ def remedy(
 
 def _strategy(case: Case) -> str:
     """A case is not named for one strategy in `versus`, or where several could not take turns."""
-    return "original" if case.command or "," in case.name else case.name
+    return ORIGINAL if case.command or "," in case.name else case.name
 
 
 def _cures_in(strategy: str) -> list[str]:
-    return [word for word in strategy.split("+") if word not in _DRIVER_WAITS]
+    return [word for word in strategy.split("+") if word not in _NO_CURES]
 
 
 def _cpu(case: Case, parts: Sequence[str]) -> float:
@@ -167,10 +161,10 @@ def _outcome(evidence: Evidence, cure: str) -> str | None:
 
 def _obstacle(evidence: Evidence, cure: str) -> str | None:
     """Why a cure that was not tried cannot act."""
-    result, extensions = evidence.result, evidence.result.device.extensions
+    result = evidence.result
     if cure == "replay":
         most = launches(evidence.case) / 2
-        if not set(_RECORDERS) & set(extensions):
+        if not can_replay(result.device):
             return "is not open to this driver, which cannot record launches"
         if evidence.habit("profiled-launches") > most:
             return "cannot act on a queue with the profiling flag"
@@ -192,7 +186,7 @@ def _ruled_out(obstacles: Mapping[str, str | None]) -> str:
 
 
 def _combined(baseline: str, cure: str) -> str:
-    words = [word for word in baseline.split("+") if word != "original"]
+    words = [word for word in baseline.split("+") if word != ORIGINAL]
     if cure in SLEEPING_WAITS:
-        return "+".join([cure, *(w for w in words if w not in (*_DRIVER_WAITS, *SLEEPING_WAITS))])
+        return "+".join([cure, *(w for w in words if w not in (*_NO_CURES, *SLEEPING_WAITS))])
     return "+".join([*words, cure])

@@ -9,12 +9,13 @@ from clprobe.analysis.findings.evidence import (
     sentences,
 )
 from clprobe.analysis.findings.remedies import (
-    SLEEPING_WAITS,
     Remedy,
     cures_of,
     remedy,
 )
 from clprobe.analysis.words import duration
+from clprobe.plan.extensions import can_throttle
+from clprobe.plan.strategy import SLEEPING_WAITS
 from clprobe.result import Call, Finding
 
 
@@ -46,7 +47,7 @@ def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
         fix = _measured_only(evidence) or Remedy(advice)
     else:
         facts = f"Waiting{where} {facts}"
-        throttle = ["throttle"] * ("cl_khr_throttle_hints" in evidence.result.device.extensions)
+        throttle = ["throttle"] if can_throttle(evidence.result.device) else []
         otherwise = "Sleep for most of the frame's usual length before waiting."
         fix = remedy(evidence, [*SLEEPING_WAITS, *throttle], ["wait", "readback"], otherwise)
     yield Finding(

@@ -6,10 +6,10 @@ from clprobe.analysis.findings.evidence import (
     Evidence,
 )
 from clprobe.analysis.findings.remedies import (
-    SLEEPING_WAITS,
     added_cures,
 )
 from clprobe.capture.runtimes import kernels_run_in
+from clprobe.plan.strategy import SLEEPING_WAITS
 from clprobe.result import Call, Case
 
 # Going to sleep and waking costs some tens of microseconds. A wait that costs this much spins:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from clprobe.analysis.findings import calls, commands
 from clprobe.analysis.findings.evidence import EVERY_FRAME, Evidence, sentences
-from clprobe.analysis.findings.remedies import SLEEPING_WAITS, Remedy, in_opencl, remedy
+from clprobe.analysis.findings.remedies import Remedy, in_opencl, remedy
 from clprobe.analysis.words import counted
+from clprobe.plan.strategy import SLEEPING_WAITS
 from clprobe.result import Finding
 
 # Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from clprobe.analysis.findings import calls, the_wait
 from clprobe.analysis.findings.evidence import NOTABLE, Evidence, launches, sentences
 from clprobe.analysis.findings.remedies import (
-    SLEEPING_WAITS,
     Remedy,
     cures_of,
     remedy,
 )
 from clprobe.analysis.words import counted, duration
+from clprobe.plan.strategy import SLEEPING_WAITS
 from clprobe.result import Call, Finding
 
 # Dividing a call into a wait and its own work is no finer than this.

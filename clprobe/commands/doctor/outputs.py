@@ -26,8 +26,8 @@ _SIZE = 64  # the device is busy for long enough that a wait which ends early sh
 _BLOCK_FRAMES = (1, 2, 3, 3)
 # A wait for a callback looks at its event every 100 ms regardless, so a lost one is only slow.
 _LATE_MS = 40
-_LIKE_EVENT = ("callback", "poll", "predict")  # they too read the output without blocking
-_OPTIONS = {option.partition("=")[0]: option for option in (*strategy.SWITCHES, "flush=4")}
+_LIKE_EVENT = strategy.SLEEPING_WAITS  # they too read the output without blocking
+_OPTIONS = {strategy.kind(option): option for option in (*strategy.SWITCHES, "flush=4")}
 
 
 def assortment(size: int) -> Network:

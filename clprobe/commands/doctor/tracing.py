@@ -24,9 +24,9 @@ from clprobe.commands.doctor.outputs import (
 from clprobe.commands.doctor.patient import REPORT_IT, Failure, Patient, Skip, Test, what_stopped
 from clprobe.engine.engines import Outcome
 from clprobe.engine.tracer import library_settings
-from clprobe.plan import cures
 from clprobe.plan.plan import Op, Plan, Step
 from clprobe.plan.schedule import Schedule
+from clprobe.plan.strategy import ORIGINAL, SLEEPING_WAITS
 from clprobe.result import Case, Result
 from clprobe.target.binaries import TRACER
 from clprobe.target.board import Board
@@ -34,7 +34,7 @@ from clprobe.target.local import Local
 
 # Each cure as --strategy spells it, and a strategy of the agent's that gives it something to do.
 _CURES = {
-    **{wait: (wait, "blocking") for wait in cures.WAITS[1:]},
+    **{wait: (wait, "blocking") for wait in SLEEPING_WAITS},
     "replay": ("replay", "blocking"),
     "flush": ("flush=8", "blocking+flush=2"),
     "args": ("args", "blocking"),
@@ -88,7 +88,7 @@ def _preloading(target: Local | Board) -> Mapping[str, str]:
 def _watched_frames(patient: Patient) -> _Traced:
     schedule = Schedule(rounds=1, frames=_COMPARED_FRAMES, passes=False)
     plan = patient.plan(patient.once(large_model), ["finish"], schedule)
-    return _trace(patient, plan, "original", compiles=True)
+    return _trace(patient, plan, ORIGINAL, compiles=True)
 
 
 def _preload(patient: Patient) -> str:
@@ -154,7 +154,7 @@ def _cure(cure: str, patient: Patient) -> str:
     traced = _trace(patient, _setting_arguments(plan) if cure == "args" else plan, spelt)
 
     avoid = f"Do not use {cure} in `trace --strategy` or CLPROBE_STRATEGY here. {REPORT_IT}"
-    rests_on = ["buffers", "blocking", *(["event"] if cure in cures.WAITS else [])]
+    rests_on = ["buffers", "blocking", *(["event"] if cure in SLEEPING_WAITS else [])]
     judged(patient, trial_of(traced.outcome, model), avoid, rests_on)
     cases = traced.result.cases if traced.result else []
     counts = cases[0].cures.get(cure) if cases else None
