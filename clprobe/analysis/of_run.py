@@ -32,25 +32,25 @@ def analyse_run(
     draft: Result, plan: Plan, capture: Capture, sensors: Mapping[str, str], fetch: Fetch = Path
 ) -> Result:
     """Fills in the draft from the rounds that finished. If none did, it has no cases."""
-    count = sum(variant.purpose == "strategy" for variant in plan.variants)
-    blocks = _finished_rounds(plan, capture, count)
-    if not len(blocks):
+    count = sum(routine.purpose == "strategy" for routine in plan.routines)
+    turns = _finished_rounds(plan, capture, count)
+    if not len(turns):
         return draft
-    origin = int(blocks["start"][0])
+    origin = int(turns["start"][0])
     roles = _roles(plan, capture)
-    usage = _usage(plan, capture, blocks, roles)
+    usage = _usage(plan, capture, turns, roles)
     with_device = set_kernels_apart([usage], draft.device)
 
     recorded = capture.spans[window_of(usage.windows, capture.spans["end"]) >= 0]
     cases = []
-    for number, variant in enumerate(plan.variants[:count]):
-        case = make_case(variant.name, number, [usage], draft.conditions, origin)
-        case = _checked(case, blocks[blocks["variant"] == number], draft.workload.tolerance or 0)
-        steps = (step for step in variant.submit[0] if step.op in (Op.LAUNCH, Op.REPLAY))
+    for number, routine in enumerate(plan.routines[:count]):
+        case = make_case(routine.name, number, [usage], draft.conditions, origin)
+        case = _checked(case, turns[turns["variant"] == number], draft.workload.tolerance or 0)
+        steps = (step for step in routine.submit[0] if step.op in (Op.LAUNCH, Op.REPLAY))
         kernels = sum(len(step.launches) for step in steps)
-        case = replace(case, kernels_per_frame=kernels, waits_per_frame=run_calls.waits(variant))
+        case = replace(case, kernels_per_frame=kernels, waits_per_frame=run_calls.waits(routine))
         frames = recorded[recorded["variant"] == number]
-        cases.append(replace(case, calls=run_calls.calls(case, variant, frames, draft.device)))
+        cases.append(replace(case, calls=run_calls.calls(case, routine, frames, draft.device)))
     cases = compare_cases(cases, with_device)
     result = replace(
         draft,
@@ -63,13 +63,13 @@ def analyse_run(
     return advise(look_inside(result, windows, sensors, fetch))
 
 
-def _checked(case: Case, blocks: Records, tolerance: float) -> Case:
-    error = float(blocks["error"].max())
+def _checked(case: Case, turns: Records, tolerance: float) -> Case:
+    error = float(turns["error"].max())
     return replace(
         case,
         output_verified=error <= tolerance,
         output_error=error if math.isfinite(error) else None,
-        output_crc32=int(blocks["crc"][-1]),
+        output_crc32=int(turns["crc"][-1]),
     )
 
 
@@ -80,18 +80,18 @@ def frame_ms(capture: Capture) -> float:
 
 
 def _finished_rounds(plan: Plan, capture: Capture, count: int) -> Records:
-    """The strategies' blocks, from the rounds in which nothing is missing."""
-    unfinished = [block.round for block in plan.blocks[len(capture.blocks) :]]
-    measured = np.array([block.frames > 0 for block in plan.blocks], bool)
-    blocks = capture.blocks[measured[: len(capture.blocks)]]
-    first_unfinished = min(unfinished, default=len(plan.blocks))
-    return np.asarray(blocks[(blocks["variant"] < count) & (blocks["round"] < first_unfinished)])
+    """The strategies' turns, from the rounds in which nothing is missing."""
+    unfinished = [turn.round for turn in plan.turns[len(capture.blocks) :]]
+    measured = np.array([turn.frames > 0 for turn in plan.turns], bool)
+    turns = capture.blocks[measured[: len(capture.blocks)]]
+    first_unfinished = min(unfinished, default=len(plan.turns))
+    return np.asarray(turns[(turns["variant"] < count) & (turns["round"] < first_unfinished)])
 
 
-def _windows(blocks: Records, capture: Capture) -> Records:
+def _windows(turns: Records, capture: Capture) -> Records:
     rows = [
         (*piece, variant, round)
-        for variant, round, start, end in blocks[["variant", "round", "start", "end"]].tolist()
+        for variant, round, start, end in turns[["variant", "round", "start", "end"]].tolist()
         for piece in cut(start, end, capture.samples["time"])
     ]
     return np.array(rows, WINDOW)
@@ -103,7 +103,7 @@ def _roles(plan: Plan, capture: Capture) -> Mapping[int, Role]:
     for tid, role in thread_facts(capture, "role").items():
         roles[tid] = "caller" if role == "caller" else "probe"
 
-    purposes = [plan.variants[variant].purpose for variant in capture.blocks["variant"]]
+    purposes = [plan.routines[place].purpose for place in capture.blocks["variant"]]
     if "busy" in purposes and "idle" in purposes:
         passes = capture.blocks[[purposes.index("busy"), purposes.index("idle")]]
         busy_wall, idle_wall = passes["end"] - passes["start"]
@@ -116,13 +116,13 @@ def _roles(plan: Plan, capture: Capture) -> Mapping[int, Role]:
     return roles
 
 
-def _usage(plan: Plan, capture: Capture, blocks: Records, roles: Mapping[int, Role]) -> Usage:
-    windows = _windows(blocks, capture)
+def _usage(plan: Plan, capture: Capture, turns: Records, roles: Mapping[int, Role]) -> Usage:
+    windows = _windows(turns, capture)
     frames = capture.spans[window_of(windows, capture.spans["end"]) >= 0]
     run_calls.fold_flushes(frames)
-    for number, variant in enumerate(plan.variants):
-        if variant.copy_variant is not None:
-            copies = capture.spans[capture.spans["variant"] == variant.copy_variant]
+    for number, routine in enumerate(plan.routines):
+        if routine.copy_routine is not None:
+            copies = capture.spans[capture.spans["variant"] == routine.copy_routine]
             _split_blocking_read(frames, np.flatnonzero(frames["variant"] == number), copies)
     return measure_usage(capture, windows, roles, frames, rest="probe")
 

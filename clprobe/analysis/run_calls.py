@@ -6,7 +6,7 @@ from clprobe.analysis.cases import MS
 from clprobe.capture.read import Records
 from clprobe.capture.records import Phase
 from clprobe.plan.extensions import QUALCOMM_RECORDINGS
-from clprobe.plan.plan import FLUSHING, Op, Variant
+from clprobe.plan.plan import FLUSHING, Op, Routine
 from clprobe.result import Call, Case, Device
 
 
@@ -17,17 +17,17 @@ def fold_flushes(frames: Records) -> None:
         frames[clock][:, FLUSHING] = 0
 
 
-def waits(variant: Variant) -> int:
+def waits(routine: Routine) -> int:
     """In a frame. A read straight after a clFinish has nothing left to wait for."""
     return sum(
         step.op in (Op.FINISH, Op.WAIT) or (step.blocking and step.phase == Phase.WAIT)
-        for step in (*variant.submit[0], *variant.collect[0])
+        for step in (*routine.submit[0], *routine.collect[0])
     )
 
 
-def calls(case: Case, variant: Variant, unfolded: Records, device: Device) -> list[Call]:
+def calls(case: Case, routine: Routine, unfolded: Records, device: Device) -> list[Call]:
     """The costliest first. `unfolded` has the case's frames as the engine recorded them."""
-    steps = (*variant.submit[0], *variant.collect[0])
+    steps = (*routine.submit[0], *routine.collect[0])
     count = Counter(step.op for step in steps)
     cpu, wall = case.cpu_ms, case.wall_ms
     flush_cpu = min(float(unfolded["cpu"][:, FLUSHING].mean() / MS), cpu.enqueue)
@@ -50,7 +50,7 @@ def calls(case: Case, variant: Variant, unfolded: Records, device: Device) -> li
         "clFlush": (count[Op.FLUSH], flush_cpu, flush_wall),
         fetch: (count[Op.MAP] + count[Op.READ], cpu.readback, wall["readback"]),
     }
-    figures.setdefault(waits_in, (waits(variant), 0.0, 0.0))
+    figures.setdefault(waits_in, (waits(routine), 0.0, 0.0))
     rows = []
     for name, (times, own_cpu, own_wall) in figures.items():
         waiting = (cpu.wait, wall["wait"]) if name == waits_in else (0.0, 0.0)

@@ -7,18 +7,18 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-from clprobe.options.declare import Flag, Options, declared, spellings
+from clprobe.options.declare import Option, Options, declared, spellings
 
-Command = Callable[..., None]
+Handler = Callable[..., None]
 
 
-def from_options(options: type[Options]) -> Callable[[Command], Command]:
+def from_options(options: type[Options]) -> Callable[[Handler], Handler]:
     """The decorated function gets the filled options as its first argument.
 
     Any further parameters of its own are flags that only the command line has, such as --json.
     """
 
-    def decorate(function: Command) -> Command:
+    def decorate(function: Handler) -> Handler:
         shared = [_for_typer(parameter, flag) for parameter, flag in declared(options)]
         _, *own = inspect.signature(function).parameters.values()
 
@@ -33,7 +33,7 @@ def from_options(options: type[Options]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _for_typer(parameter: inspect.Parameter, flag: Flag) -> inspect.Parameter:
+def _for_typer(parameter: inspect.Parameter, flag: Option) -> inspect.Parameter:
     metavar = flag.metavar or "|".join(flag.choices) or None
     if parameter.kind is parameter.KEYWORD_ONLY:
         declaration = typer.Option(*spellings(parameter, flag), metavar=metavar, help=flag.help)

@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.output import Format as DocumentFormat
-from clprobe.cli.output import publish, write
+from clprobe.cli.output import Format, publish, write
 
 
-class Format(str, Enum):
+class ReportFormat(str, Enum):
     TEXT = "text"
     HTML = "html"
     MARKDOWN = "markdown"
@@ -28,15 +27,15 @@ class Sort(str, Enum):
     CPU = "cpu"
 
 
-_BY_SUFFIX = {".html": Format.HTML, ".md": Format.MARKDOWN, ".csv": Format.CSV}
+_BY_SUFFIX = {".html": ReportFormat.HTML, ".md": ReportFormat.MARKDOWN, ".csv": ReportFormat.CSV}
 # Nobody wants these poured into a terminal.
-_FILE_SUFFIXES = {Format.HTML: ".html", Format.PERFETTO: ".perfetto.json"}
+_FILE_SUFFIXES = {ReportFormat.HTML: ".html", ReportFormat.PERFETTO: ".perfetto.json"}
 
 
 def command(
     path: Annotated[Path, typer.Argument(metavar="RESULT", help="A saved result, or a capture.")],
     format: Annotated[
-        Format | None,
+        ReportFormat | None,
         typer.Option(help="Default: text, unless -o ends in .html, .md or .csv."),
     ] = None,
     output: Annotated[
@@ -59,15 +58,15 @@ def command(
     from clprobe.report.events import event_tables
 
     result = open_result(path)
-    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TEXT)
+    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", ReportFormat.TEXT)
     events = event_tables(result, sort.value, by_thread)
     if output is None and format in _FILE_SUFFIXES and sys.stdout.isatty():
         output = path.with_suffix(_FILE_SUFFIXES[format])
 
-    if format is Format.CSV:
+    if format is ReportFormat.CSV:
         write(spreadsheet.render(result, events).encode(), output, [path])
-    elif format is Format.PERFETTO:
+    elif format is ReportFormat.PERFETTO:
         write(perfetto.render(result), output, [path])
     else:
-        document = overview.full_report(result, events, drawings=format is Format.HTML)
-        publish(document, DocumentFormat(format.value), output, [path])
+        document = overview.full_report(result, events, drawings=format is ReportFormat.HTML)
+        publish(document, Format(format.value), output, [path])

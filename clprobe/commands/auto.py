@@ -7,7 +7,7 @@ from statistics import median
 
 from clprobe.analysis import pool, trust, verdict
 from clprobe.analysis.cases import judge
-from clprobe.commands.restarts import Turns, why_failed
+from clprobe.commands.restarts import Restarts, why_failed
 from clprobe.commands.starts import NEVER_STEADY, Start, Tracer
 from clprobe.engine.timer import Enough
 from clprobe.engine.tracer import End
@@ -168,9 +168,9 @@ class _Search:
                 raise _cannot_restart(one)
             return one
 
-        turns = Turns([ORIGINAL, *names])
-        turns.take(rounds, start)
-        result = turns.result()
+        restarts = Restarts([ORIGINAL, *names])
+        restarts.take(rounds, start)
+        result = restarts.result()
         self._skipped |= {
             c.name: f"with it, the program {c.failure}" for c in result.cases if c.failure
         }

@@ -17,7 +17,7 @@ from clprobe.result import Result
 
 
 @dataclass
-class Turns:
+class Restarts:
     """The starts so far. One that fails takes its name out of the later rounds."""
 
     names: Sequence[str]
@@ -83,10 +83,10 @@ def compare_by_restarts(
     progress: Progress = silent,
 ) -> Result:
     """`finish` adds what is particular to the command. A mishap keeps the finished turns."""
-    turns = Turns(names)
+    restarts = Restarts(names)
 
     def so_far(complete: bool) -> Result:
-        result = turns.result()
+        result = restarts.result()
         first = next((case for case in result.cases if not case.failure), result.cases[0])
         note = (
             "Each turn was a start of its own. The timeline and the tables by kernel are of the "
@@ -95,13 +95,13 @@ def compare_by_restarts(
         return judge(finish(replace(result, complete=complete, notes=[*result.notes, note])))
 
     try:
-        turns.take(rounds, start, progress)
+        restarts.take(rounds, start, progress)
     except KeyboardInterrupt as stop:
-        if not turns.starts:
+        if not restarts.starts:
             raise
         raise Interrupted(so_far(complete=False)) from stop
     except ClprobeError as error:
-        if not turns.starts:
+        if not restarts.starts:
             raise
         raise IncompleteError(str(error), so_far(complete=False)) from error
     return so_far(complete=True)

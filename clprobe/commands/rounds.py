@@ -7,7 +7,7 @@ from clprobe.analysis.of_run import analyse_run
 from clprobe.analysis.words import capitalised
 from clprobe.commands.job import Job, Model
 from clprobe.commands.libraries import library_fetcher
-from clprobe.engine.engines import Outcome, describe_block, run_plan, variant_under_way
+from clprobe.engine.engines import Outcome, describe_turn, routine_under_way, run_plan
 from clprobe.errors import IncompleteError, Interrupted
 from clprobe.plan.plan import Plan
 from clprobe.plan.strategy import Strategy
@@ -44,12 +44,12 @@ def run_rounds(
 
 
 def _run(job: Job, plan: Plan, stacks: bool) -> Outcome:
-    def on_block(index: int, pid: int) -> None:
-        if plan.blocks[index].lead_in:  # the redraw then falls in a frame that is not measured
-            job.progress(capitalised(describe_block(plan, index)), index / len(plan.blocks))
+    def on_turn(index: int, pid: int) -> None:
+        if plan.turns[index].lead_in:  # the redraw then falls in a frame that is not measured
+            job.progress(capitalised(describe_turn(plan, index)), index / len(plan.turns))
 
     settings = {"CLPROBE_STACKS": "1"} if stacks else {}
-    return run_plan(job.choice.target, job.choice.engine, plan, on_block, settings)
+    return run_plan(job.choice.target, job.choice.engine, plan, on_turn, settings)
 
 
 def _culprit(job: Job, model: Model, plan: Plan, outcome: Outcome) -> Skipped | None:
@@ -58,15 +58,15 @@ def _culprit(job: Job, model: Model, plan: Plan, outcome: Outcome) -> Skipped | 
     A driver that runs out of memory or wears out in some other way fails in whichever turn is
     under way. So a control runs as many plain frames, and has to survive them.
     """
-    suspect = variant_under_way(plan, outcome)
+    suspect = routine_under_way(plan, outcome)
     if outcome.fault is None or suspect is None:
         return None
-    others = {each.name for each in plan.variants if each.purpose == "strategy"} - {suspect.name}
+    others = {each.name for each in plan.routines if each.purpose == "strategy"} - {suspect.name}
     if suspect.purpose not in ("strategy", "copy") or not others:
         return None
 
-    begun = plan.blocks[: len(outcome.capture.blocks) + 1]
-    frames = sum(block.lead_in + block.frames for block in begun) + _SPARE_FRAMES
+    begun = plan.turns[: len(outcome.capture.blocks) + 1]
+    frames = sum(turn.lead_in + turn.frames for turn in begun) + _SPARE_FRAMES
     job.progress(f"The driver failed. Is {suspect.name} to blame?", None)
     control = job.trial(model, frames)
     return None if control.problem or control.interrupted else Skipped(suspect.name, outcome.fault)

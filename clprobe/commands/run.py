@@ -147,7 +147,7 @@ def _add_python_stacks(job: Job, model: Model, result: Result) -> Result:
     plan = job.plan(model, [strategy.parse(baseline.name)], schedule)
     sampler = StackSampler(target.folder)
     outcome = run_plan(
-        target, "pyopencl", plan, lambda block, pid: sampler.start(pid) if block else None
+        target, "pyopencl", plan, lambda turn, pid: sampler.start(pid) if turn else None
     )
     stacks, notes = sampler.stop()
     if outcome.interrupted:

@@ -14,7 +14,7 @@ from clprobe.commands import common
 from clprobe.commands.captures import analyse_files
 from clprobe.commands.choose import open_target
 from clprobe.commands.libraries import library_fetcher
-from clprobe.engine.program import Here, Invocation, OnBoard, Program
+from clprobe.engine.program import Here, Invocation, OnBoard, TracedProgram
 from clprobe.engine.stacks import StackSampler, add_python_frames, admit_sampler
 from clprobe.engine.timer import PATIENCE_SECONDS, Enough
 from clprobe.engine.tracer import GRACE_SECONDS, End, Ending, library_settings, supervise
@@ -118,7 +118,9 @@ class Tracer:
             if not kept:
                 shutil.rmtree(scratch, ignore_errors=True)
 
-    def _launch(self, invocation: Invocation, scratch: Path) -> tuple[Program, StackSampler | None]:
+    def _launch(
+        self, invocation: Invocation, scratch: Path
+    ) -> tuple[TracedProgram, StackSampler | None]:
         folder = scratch / "capture"
         if isinstance(self.target, Board):
             return OnBoard(self.target, invocation, folder), None

@@ -15,7 +15,7 @@ from clprobe.engine import failure
 from clprobe.engine.protocol import Listener, Transcript, listen
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.plan.encode import encode
-from clprobe.plan.plan import Plan, Variant
+from clprobe.plan.plan import Plan, Routine
 from clprobe.result import Device
 from clprobe.target.binaries import AGENT, opencl_environment, opencl_libraries, pyopencl_folder
 from clprobe.target.target import Target
@@ -41,7 +41,7 @@ class Outcome:
     interrupted: bool = False
     fault: str | None = None  # the driver's part in the problem, if it has one, as a clause
     status: int = 0  # the OpenCL error that stopped it
-    block: int | None = None  # the last one begun
+    turn: int | None = None  # the last one begun
     said: tuple[str, ...] = ()  # the last lines that the driver or the linker printed
 
     def whole(self) -> Capture:
@@ -76,10 +76,10 @@ def run_plan(
     target: Target,
     engine: str,
     plan: Plan,
-    on_block: Callable[[int, int], None] = lambda block, pid: None,
+    on_turn: Callable[[int, int], None] = lambda turn, pid: None,
     settings: Mapping[str, str] | None = None,
 ) -> Outcome:
-    """`on_block` gets each block's index as it begins, and the id of the process on this side.
+    """`on_turn` gets each turn's index as it begins, and the id of the process on this side.
 
     `settings` are more variables for the native engine.
     """
@@ -87,35 +87,35 @@ def run_plan(
     libraries = opencl_libraries(target) if engine == "native" else []
 
     def listener(verb: str, transcript: Transcript) -> None:
-        if verb == "block" and transcript.block is not None:
-            on_block(transcript.block, transcript.pid)
+        if verb == "block" and transcript.turn is not None:
+            on_turn(transcript.turn, transcript.pid)
 
     arguments = ["run", path, *libraries, "--", *target.facts.sensors]
-    outcome = _start(target, engine, arguments, partial(describe_block, plan), listener, settings)
-    if outcome.problem and not outcome.block:
+    outcome = _start(target, engine, arguments, partial(describe_turn, plan), listener, settings)
+    if outcome.problem and not outcome.turn:
         return replace(outcome, problem=failure.missing_linker(target) + outcome.problem)
     return outcome
 
 
-def variant_under_way(plan: Plan, outcome: Outcome) -> Variant | None:
+def routine_under_way(plan: Plan, outcome: Outcome) -> Routine | None:
     """The one that the engine was running, or making queues and recordings for, as it stopped."""
-    if outcome.block is not None:
-        return plan.variants[plan.blocks[outcome.block].variant]
+    if outcome.turn is not None:
+        return plan.routines[plan.turns[outcome.turn].routine]
     prepared = outcome.capture.values("preparing")
-    return plan.variants[int(prepared[-1])] if prepared else None
+    return plan.routines[int(prepared[-1])] if prepared else None
 
 
-def describe_block(plan: Plan, index: int | None) -> str:
+def describe_turn(plan: Plan, index: int | None) -> str:
     if index is None:
         return "preparing the kernels"
-    block = plan.blocks[index]
-    variant = plan.variants[block.variant]
-    if not block.frames:
+    turn = plan.turns[index]
+    routine = plan.routines[turn.routine]
+    if not turn.frames:
         return "warming up"
-    if variant.purpose in ("strategy", "copy"):
-        return f"measuring {variant.name} in round {block.round + 1}"
+    if routine.purpose in ("strategy", "copy"):
+        return f"measuring {routine.name} in round {turn.round + 1}"
     return (
-        "timing each operator" if variant.purpose == "profile" else "finding the device's threads"
+        "timing each operator" if routine.purpose == "profile" else "finding the device's threads"
     )
 
 
@@ -155,13 +155,13 @@ def _start(
     said = tuple(transcript.other_output)
     if transcript.ending in ("end", "interrupted"):
         return Outcome(capture, interrupted=transcript.ending == "interrupted", said=said)
-    code, doing = process.returncode, stage(transcript.block)
+    code, doing = process.returncode, stage(transcript.turn)
     return Outcome(
         capture,
         problem=failure.explain(transcript, capture, code, target, doing),
         fault=failure.driver_fault(transcript, code, target),
         status=transcript.code if transcript.ending == "opencl" else 0,
-        block=transcript.block,
+        turn=transcript.turn,
         said=said,
     )
 

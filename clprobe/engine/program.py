@@ -208,7 +208,7 @@ class OnBoard:
         )
 
 
-Program = Here | OnBoard
+TracedProgram = Here | OnBoard
 
 
 def _finder(captures: str) -> str:

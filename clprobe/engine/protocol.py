@@ -1,8 +1,8 @@
 """The host's end of the line to an engine.
 
-An engine prints lines of `@clprobe VERB VALUE DETAIL`, and only between blocks. `data` lines carry
+An engine prints lines of `@clprobe VERB VALUE DETAIL`, and only between turns. `data` lines carry
 the capture in hex, and each `crc` line vouches for all of it so far. So whatever ends a run, the
-finished blocks are already here. Only `end` means success: adb exits with 0 when a board is lost.
+finished turns are already here. Only `end` means success: adb exits with 0 when a board is lost.
 """
 
 import subprocess
@@ -20,7 +20,7 @@ _VERDICTS = ("end", "opencl", "crash", "timeout", "plan", "cpus", "exit")
 class Transcript:
     pid: int = 0
     capture: bytearray = field(default_factory=bytearray)  # verified
-    block: int | None = None  # the last one begun
+    turn: int | None = None  # the last one begun
     ending: str = ""  # one of _VERDICTS, "garbled" or "interrupted"; empty if the line went dead
     code: int = 0
     detail: str = ""
@@ -53,7 +53,7 @@ class Transcript:
             self.capture += self._pending
             self._pending.clear()
         elif verb == "block":
-            self.block = int(value)
+            self.turn = int(value)
         elif verb in _VERDICTS:
             self.ending, self.code, self.detail = verb, int(value), detail
 

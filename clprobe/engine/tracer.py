@@ -10,7 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from clprobe.capture.read import read
-from clprobe.engine.program import Program
+from clprobe.engine.program import TracedProgram
 from clprobe.engine.signals import STOPPING, catching
 from clprobe.engine.timer import Enough, Reading, Timer
 from clprobe.errors import UsageError
@@ -56,7 +56,7 @@ def library_settings(
     }
 
 
-def supervise(program: Program, enough: Enough | None, say: Say) -> Ending:
+def supervise(program: TracedProgram, enough: Enough | None, say: Say) -> Ending:
     """Returns when the program has ended, and its captures are in its folder."""
     supervisor = _Supervisor(program, enough, say)
     with catching() as caught:
@@ -71,7 +71,7 @@ def supervise(program: Program, enough: Enough | None, say: Say) -> Ending:
 
 
 class _Supervisor:
-    def __init__(self, program: Program, enough: Enough | None, say: Say) -> None:
+    def __init__(self, program: TracedProgram, enough: Enough | None, say: Say) -> None:
         self.last_look: dict[Path, bytes] = {}
         self._program, self._say = program, say
         self._timer = Timer(enough, time.monotonic()) if enough else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from clprobe.logs.table import Activity, Group, LogTable, Op, Times, by_type
+from clprobe.logs.table import Activity, Group, LogOp, LogTable, Times, by_type
 from clprobe.logs.words import percent
 
 # A type with less of the time than this cannot change a finding.
@@ -17,7 +17,7 @@ _ONE_CALL_SHARE = 0.8
 class Breakdown:
     table: LogTable
 
-    def cost(self, row: Op | Group) -> float:
+    def cost(self, row: LogOp | Group) -> float:
         """The time that a row is ranked by: the device's, where it stands beside the host's."""
         return row.gpu_ms or 0.0 if self.table.times is Times.ENQUEUE_AND_DEVICE else row.total_ms
 
@@ -57,7 +57,7 @@ class Breakdown:
             return "the rows read"
         return "the device's time" if self.on_device else "the time"
 
-    def share(self, *rows: Op | Group) -> str:
+    def share(self, *rows: LogOp | Group) -> str:
         return percent(sum(map(self.cost, rows)), self.whole_ms)
 
     def doing(self, *activities: Activity, above: float = _NEGLIGIBLE) -> list[Group]:
@@ -66,7 +66,7 @@ class Breakdown:
         heavy = (group for group in self.groups if self.cost(group) >= least > 0)
         return [group for group in heavy if self.activity(group) in activities]
 
-    def activity(self, row: Op | Group) -> Activity:
+    def activity(self, row: LogOp | Group) -> Activity:
         types = self.table.format.activities.items()
         declared = next((its for its, names in types if names.fullmatch(row.type)), None)
         if declared is not Activity.WAITING and is_one_slow_call(row):
@@ -74,6 +74,6 @@ class Breakdown:
         return declared or Activity.COMPUTING
 
 
-def is_one_slow_call(row: Op | Group) -> bool:
+def is_one_slow_call(row: LogOp | Group) -> bool:
     longest, total = row.max_ms or 0.0, row.total_ms
     return row.calls >= _FEWEST_CALLS and 0 < _ONE_CALL_SHARE * total <= longest <= total

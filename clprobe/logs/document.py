@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clprobe.analysis.words import counted
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.explanation import ExplainedTable, Explanation
-from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, LogTable, Op, Times
+from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, LogOp, LogTable, Times
 from clprobe.logs.words import ms, percent, short
 from clprobe.report import blocks
 from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
@@ -118,14 +118,14 @@ def _counts(breakdown: Breakdown, most: int) -> Table:
     return make_table("", columns, rows, [note])
 
 
-def _ranking(breakdown: Breakdown, heading: str, rows: list[Group] | list[Op]) -> Table:
+def _ranking(breakdown: Breakdown, heading: str, rows: list[Group] | list[LogOp]) -> Table:
     table = breakdown.table
     both = table.times is Times.ENQUEUE_AND_DEVICE
     has_flops = any(row.flops_pct for row in rows)
     has_calls = table.counted and any(isinstance(row, Group) or row.calls > 1 for row in rows)
     per_frame = table.format.per_frame and table.times is not Times.PREPARATION
 
-    def cells(row: Group | Op) -> list[Cell]:
+    def cells(row: Group | LogOp) -> list[Cell]:
         return [
             short(row.type if isinstance(row, Group) else row.name, _NAME_WIDTH),
             row.calls if has_calls else None,
@@ -145,7 +145,8 @@ def _ranking(breakdown: Breakdown, heading: str, rows: list[Group] | list[Op]) -
 def _remarks(breakdown: Breakdown, tables: list[LogTable]) -> Iterator[str]:
     table = breakdown.table
     if table.nested:
-        yield f"Counted within their parents, not again: {counted(len(table.nested), 'nested row')}."
+        nested = counted(len(table.nested), "nested row")
+        yield f"Counted within their parents, not again: {nested}."
     if not breakdown.on_device and (gpu_ms := sum(group.gpu_ms for group in breakdown.groups)):
         yield f"The GPU accounts for {ms(gpu_ms)} ms ({percent(gpu_ms, breakdown.whole_ms)})."
     repeats = [(place, each) for place, each in enumerate(tables, 1) if each.same_time_as is table]

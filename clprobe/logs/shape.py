@@ -7,7 +7,7 @@ from clprobe.analysis.words import counted, listed
 from clprobe.errors import UsageError
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.reader import read_file
-from clprobe.logs.table import CPU, OPENCL, UNKNOWN_TYPE, Activity, Log, LogTable, Op, Times
+from clprobe.logs.table import CPU, OPENCL, UNKNOWN_TYPE, Activity, Log, LogOp, LogTable, Times
 from clprobe.workload.shape import MAX_OPERATORS, Shape, ShapeOp
 
 # Ample for that many rows, and little enough to be read at once.
@@ -80,7 +80,7 @@ def _lists_operators(table: LogTable) -> bool:
     return bool(_kernels(Breakdown(table)))
 
 
-def _kernels(breakdown: Breakdown) -> list[Op]:
+def _kernels(breakdown: Breakdown) -> list[LogOp]:
     """A stand-in makes its own transfers, and a container's operators are listed apart."""
     rows = [*breakdown.table.ops, *breakdown.table.nested]
     samples = {op.type: op for op in rows}
@@ -97,7 +97,7 @@ def _has_all_operators(table: LogTable) -> bool:
     return sum(op.calls for op in table.ops) >= sum(op.calls for op in summary.ops)
 
 
-def _work(breakdown: Breakdown, rows: list[Op]) -> tuple[list[float], str]:
+def _work(breakdown: Breakdown, rows: list[LogOp]) -> tuple[list[float], str]:
     """Each row's work, and a sentence on where that comes from."""
     table = breakdown.table
     if breakdown.on_device and breakdown.read_ms:

@@ -47,7 +47,7 @@ class LogFormat:
     enqueue_advice: str = ""  # how its framework can enqueue for less
 
 
-class Op(msgspec.Struct, omit_defaults=True, gc=False):
+class LogOp(msgspec.Struct, omit_defaults=True, gc=False):
     """One row. A Struct, since a large log has a million of these."""
 
     name: str
@@ -91,8 +91,8 @@ class LogTable:
     offset: int  # in the cleaned text, to keep the tables of all readers in order
     settings: Settings = Settings()
     times: Times = Times.WORK
-    ops: list[Op] = field(default_factory=list)
-    nested: list[Op] = field(default_factory=list)  # their time is in ops already
+    ops: list[LogOp] = field(default_factory=list)
+    nested: list[LogOp] = field(default_factory=list)  # their time is in ops already
     grouped: bool = False  # a row stands for all the operators of a kind
     counted: bool = True  # the rows say how many operators they stand for
     in_run_order: bool = False
@@ -165,7 +165,7 @@ class Group(msgspec.Struct, gc=False):
     flops_pct: float = 0.0
 
 
-def by_type(ops: list[Op]) -> list[Group]:
+def by_type(ops: list[LogOp]) -> list[Group]:
     groups: dict[str, Group] = {}
     for op in ops:
         group = groups.get(op.type)

@@ -12,7 +12,7 @@ StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Flag:
+class Option:
     """Annotates a field of an options class. A field that is not keyword-only is an argument."""
 
     metavar: str | None = None  # what stands for the value in --help; a bool has none
@@ -39,14 +39,14 @@ class Options:
             flag.check(spellings(parameter, flag)[0], getattr(self, parameter.name))
 
 
-def declared(options: Any) -> Iterator[tuple[inspect.Parameter, Flag]]:
+def declared(options: Any) -> Iterator[tuple[inspect.Parameter, Option]]:
     """Each field of an options class: as a parameter with its plain type, and its flag."""
     for parameter in inspect.signature(options).parameters.values():
         plain_type, flag = get_args(parameter.annotation)
         yield parameter.replace(annotation=plain_type), flag
 
 
-def spellings(parameter: inspect.Parameter, flag: Flag) -> tuple[str, ...]:
+def spellings(parameter: inspect.Parameter, flag: Option) -> tuple[str, ...]:
     return flag.spelled or ("--" + parameter.name.replace("_", "-"),)
 
 
@@ -66,14 +66,14 @@ def _word(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-Serial = Annotated[str | None, Flag("S", "The board to use, as `adb devices` names it.")]
-Soc = Annotated[str | None, Flag("NAME", "The SoC, for KDMIPS: sa8155p, for example.")]
+Serial = Annotated[str | None, Option("S", "The board to use, as `adb devices` names it.")]
+Soc = Annotated[str | None, Option("NAME", "The SoC, for KDMIPS: sa8155p, for example.")]
 Kdmips = Annotated[
     float | None,
-    Flag("TOTAL", "The KDMIPS of all cores, instead of --soc.", within=(0.1, 100_000)),
+    Option("TOTAL", "The KDMIPS of all cores, instead of --soc.", within=(0.1, 100_000)),
 ]
-Stacks = Annotated[bool, Flag(help="Sample stacks, for a flame graph and the CPU by library.")]
+Stacks = Annotated[bool, Option(help="Sample stacks, for a flame graph and the CPU by library.")]
 Output = Annotated[
     StrPath | None,
-    Flag("RESULT.json", "Default: a new file in results/.", spelled=("--output", "-o")),
+    Option("RESULT.json", "Default: a new file in results/.", spelled=("--output", "-o")),
 ]

@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from clprobe.options.declare import Flag, Options, Serial, StrPath
+from clprobe.options.declare import Option, Options, Serial, StrPath
 
 
 @dataclass(frozen=True, kw_only=True)
 class DoctorOptions(Options):
     device: Annotated[
         str | None,
-        Flag("SPEC", "The device to check, as in run. Default: the first GPU, or else the first."),
+        Option(
+            "SPEC", "The device to check, as in run. Default: the first GPU, or else the first."
+        ),
     ] = None
     serial: Serial = None
     output: Annotated[
         StrPath | None,
-        Flag("FILE", "Default: a new file in results/.", spelled=("--output", "-o")),
+        Option("FILE", "Default: a new file in results/.", spelled=("--output", "-o")),
     ] = None

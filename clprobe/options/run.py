@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from clprobe.errors import UsageError
-from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc, Stacks, StrPath
+from clprobe.options.declare import Kdmips, Option, Options, Output, Serial, Soc, Stacks, StrPath
 
 SIZES = (8, 4096)
 MOST_FRAMES = 200_000  # in one turn: what the agent's capture holds
@@ -15,7 +15,7 @@ MOST_FRAMES = 200_000  # in one turn: what the agent's capture holds
 class RunOptions(Options):
     device: Annotated[
         str | None,
-        Flag(
+        Option(
             "SPEC",
             "Part of a name (adreno, mali, pocl), gpu, cpu or platform:device. Boards are searched "
             "when nothing here matches. Default: the first GPU, or else the first device.",
@@ -24,26 +24,29 @@ class RunOptions(Options):
     serial: Serial = None
     engine: Annotated[
         str | None,
-        Flag(help="Default: pyopencl where it is installed.", choices=("pyopencl", "native")),
+        Option(help="Default: pyopencl where it is installed.", choices=("pyopencl", "native")),
     ] = None
     workload: Annotated[
         StrPath,
-        Flag("NAME|FILE", "detector, mobilenet, segmenter, a profiler's log or a trace's result."),
+        Option(
+            "NAME|FILE", "detector, mobilenet, segmenter, a profiler's log or a trace's result."
+        ),
     ] = "detector"
-    size: Annotated[int | None, Flag("N", "The input's side, in pixels.", within=SIZES)] = None
+    size: Annotated[int | None, Option("N", "The input's side, in pixels.", within=SIZES)] = None
     frame_ms: Annotated[
-        float | None, Flag("T", "Choose the size that gives this frame time.", within=(0.1, 10_000))
+        float | None,
+        Option("T", "Choose the size that gives this frame time.", within=(0.1, 10_000)),
     ] = None
     memory: Annotated[
         str | None,
-        Flag(
+        Option(
             help="Where tensors live. Default: buffer, or for a log as its framework would choose.",
             choices=("buffer", "image"),
         ),
     ] = None
     precision: Annotated[
         str | None,
-        Flag(
+        Option(
             help="The kernels' arithmetic. Default: fp32, or for a log as its framework would "
             "choose.",
             choices=("fp32", "fp16"),
@@ -51,7 +54,7 @@ class RunOptions(Options):
     ] = None
     strategy: Annotated[
         str | Sequence[str] | None,
-        Flag(
+        Option(
             "A,B,...",
             "Each is a wait (blocking, finish, event, callback, poll, predict) and any of +map, "
             "+pipeline, +flush=N, +replay, +throttle. The first is the baseline. "
@@ -60,20 +63,21 @@ class RunOptions(Options):
         ),
     ] = None
     rounds: Annotated[
-        int, Flag("N", "Each round runs every strategy once.", within=(1, 10_000))
+        int, Option("N", "Each round runs every strategy once.", within=(1, 10_000))
     ] = 12
     frames: Annotated[
-        int, Flag("N", "Measured frames of a strategy in a round.", within=(1, MOST_FRAMES))
+        int, Option("N", "Measured frames of a strategy in a round.", within=(1, MOST_FRAMES))
     ] = 5
     fps: Annotated[
-        float | None, Flag("N", "Pace the frames as a camera would.", within=(0.1, 100_000))
+        float | None, Option("N", "Pace the frames as a camera would.", within=(0.1, 100_000))
     ] = None
-    cpus: Annotated[str | None, Flag("LIST", "Pin the calling thread: 4-7 or 0,2.")] = None
+    cpus: Annotated[str | None, Option("LIST", "Pin the calling thread: 4-7 or 0,2.")] = None
     soc: Soc = None
     kdmips: Kdmips = None
     stacks: Stacks = False
     timeout: Annotated[
-        int, Flag("SECONDS", "Give up on a build or a frame that takes longer.", within=(1, 86_400))
+        int,
+        Option("SECONDS", "Give up on a build or a frame that takes longer.", within=(1, 86_400)),
     ] = 45
     output: Output = None
 

@@ -5,26 +5,26 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 from clprobe.errors import UsageError
-from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc, Stacks, StrPath
+from clprobe.options.declare import Kdmips, Option, Options, Output, Serial, Soc, Stacks, StrPath
 
-Place = Annotated[str | None, Flag("SPEC", "Run where this device is: adreno, for example.")]
+Where = Annotated[str | None, Option("SPEC", "Run where this device is: adreno, for example.")]
 Seconds = Annotated[
     float | None,
-    Flag("S", "Measure this long after start-up, then end the program.", within=(0.1, 86_400)),
+    Option("S", "Measure this long after start-up, then end the program.", within=(0.1, 86_400)),
 ]
 
 
 @dataclass(frozen=True)
 class TraceOptions(Options):
     command: Annotated[
-        Sequence[StrPath], Flag("-- PROGRAM ARGS...", "The program to run, and its arguments.")
+        Sequence[StrPath], Option("-- PROGRAM ARGS...", "The program to run, and its arguments.")
     ]
     _: KW_ONLY
-    device: Place = None
+    device: Where = None
     serial: Serial = None
     strategy: Annotated[
         str | Sequence[str],
-        Flag(
+        Option(
             "A,B,...|auto",
             "A wait (original, callback, poll, predict), options (replay, flush=N, args, "
             "throttle) or both, as in callback+replay. Several take turns. auto tries them all, "
@@ -35,7 +35,7 @@ class TraceOptions(Options):
     soc: Soc = None
     kdmips: Kdmips = None
     stacks: Stacks = False
-    device_times: Annotated[bool, Flag(help="Also time each launch on the device.")] = False
+    device_times: Annotated[bool, Option(help="Also time each launch on the device.")] = False
     output: Output = None
 
     def __post_init__(self) -> None:

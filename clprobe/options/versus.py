@@ -5,25 +5,25 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
 from clprobe.errors import UsageError
-from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc
-from clprobe.options.trace import Place, Seconds
+from clprobe.options.declare import Kdmips, Option, Options, Output, Serial, Soc
+from clprobe.options.trace import Seconds, Where
 
 
 @dataclass(frozen=True)
 class VersusOptions(Options):
     commands: Annotated[
         Sequence[str],
-        Flag(
+        Option(
             "'COMMAND' 'COMMAND'...", "Shell commands, each in quotes. The first is the baseline."
         ),
     ]
     _: KW_ONLY
-    device: Place = None
+    device: Where = None
     serial: Serial = None
-    rounds: Annotated[int, Flag("N", "How often each command is run.", within=(1, 1000))] = 6
+    rounds: Annotated[int, Option("N", "How often each command is run.", within=(1, 1000))] = 6
     seconds: Seconds = None
     name: Annotated[
-        Sequence[str], Flag("NAME", "A name for a command. Repeat it, in the commands' order.")
+        Sequence[str], Option("NAME", "A name for a command. Repeat it, in the commands' order.")
     ] = ()
     soc: Soc = None
     kdmips: Kdmips = None

@@ -3,16 +3,17 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated
 
-from clprobe.options.declare import Flag, Kdmips, Options, Output, Serial, Soc
+from clprobe.options.declare import Kdmips, Option, Options, Output, Serial, Soc
 
 
 @dataclass(frozen=True)
 class WatchOptions(Options):
-    process: Annotated[str, Flag("PID|NAME", "The process, or an app's package.")]
+    process: Annotated[str, Option("PID|NAME", "The process, or an app's package.")]
     _: KW_ONLY
     serial: Serial = None
     seconds: Annotated[
-        float | None, Flag("N", "Default: until Ctrl-C or the process ends.", within=(0.1, 86_400))
+        float | None,
+        Option("N", "Default: until Ctrl-C or the process ends.", within=(0.1, 86_400)),
     ] = None
     soc: Soc = None
     kdmips: Kdmips = None

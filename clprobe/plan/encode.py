@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from clprobe.plan.plan import SLOTS, Plan, Step, Variant
+from clprobe.plan.plan import SLOTS, Plan, Routine, Step
 from clprobe.workload.program import Allocation, Launch
 
 T = TypeVar("T")
@@ -23,8 +23,8 @@ def encode(plan: Plan) -> bytes:
             _list(plan.allocations, _allocation),
             _list(plan.launches, _launch),
             _list(plan.examples, lambda each: _blob(each.input) + _blob(each.expected)),
-            _list(plan.variants, _variant),
-            _list(plan.blocks, lambda b: _words(b.variant, b.round, b.lead_in, b.frames)),
+            _list(plan.routines, _routine),
+            _list(plan.turns, lambda b: _words(b.routine, b.round, b.lead_in, b.frames)),
         ]
     )
     return body + _words(zlib.crc32(body))
@@ -62,6 +62,6 @@ def _step(each: Step) -> bytes:
     return fields + _numbers(each.launches)
 
 
-def _variant(each: Variant) -> bytes:
+def _routine(each: Routine) -> bytes:
     lists = (half[slot] for slot in range(SLOTS) for half in (each.submit, each.collect))
     return _words(each.lag, each.period_us) + b"".join(_list(steps, _step) for steps in lists)

@@ -13,6 +13,8 @@ FLUSHING = Phase.OTHER_CALLS
 
 
 class Op(IntEnum):
+    """What a step does."""
+
     WRITE = 0  # the frame's input to `allocation`
     LAUNCH = 1
     REPLAY = 2  # `launches`, recorded before the first frame
@@ -53,11 +55,12 @@ Purpose = Literal["strategy", "warm-up", "copy", "profile", "busy", "idle"]
 
 
 @dataclass(frozen=True)
-class Variant:
+class Routine:
     """One way to run frames: submit frame n, then collect frame n - lag.
 
-    Engines ignore `name` and `purpose`. Besides strategies there are passes that measure a copy on
-    a drained queue, each kernel's cost, and which threads are busy or idle with the device.
+    Each strategy has a routine. So has each extra pass, which measures a copy on a drained queue,
+    each kernel's cost, or which threads are busy or idle with the device. Engines ignore `name`
+    and `purpose`.
     """
 
     name: str
@@ -66,12 +69,14 @@ class Variant:
     collect: tuple[Steps, ...] = ((),) * SLOTS
     lag: int = 0
     period_us: int = 0  # 0 runs back to back
-    copy_variant: int | None = None  # the pass that says how much of this one's wait is a copy
+    copy_routine: int | None = None  # the pass that says how much of this one's wait is a copy
 
 
 @dataclass(frozen=True)
-class Block:
-    variant: int
+class Turn:
+    """Some frames of one routine. An engine that has run them writes a BLOCK record."""
+
+    routine: int  # its place in the plan's list, which a capture's records call `variant`
     round: int
     lead_in: int  # frames that are not measured
     frames: int
@@ -94,6 +99,6 @@ class Plan:
     allocations: tuple[Allocation, ...]
     launches: tuple[Launch, ...]
     examples: tuple[Example, ...]  # frames take them in turn
-    variants: tuple[Variant, ...]
-    blocks: tuple[Block, ...]
+    routines: tuple[Routine, ...]
+    turns: tuple[Turn, ...]
     context_hints: tuple[int, ...] = ()  # pairs of a property and its value; native engine only

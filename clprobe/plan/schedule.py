@@ -1,4 +1,4 @@
-"""Making a plan: a program and strategies in, variants and the order of their blocks out."""
+"""Making a plan: a program and strategies in, routines and the order of their turns out."""
 
 import math
 import random
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from clprobe.capture.records import Phase
 from clprobe.capture.runtimes import kernels_run_in
-from clprobe.plan.plan import SLOTS, Block, Example, Op, Plan, Purpose, Queue, Step, Variant
+from clprobe.plan.plan import SLOTS, Example, Op, Plan, Purpose, Queue, Routine, Step, Turn
 from clprobe.plan.steps import Route, frame_steps
 from clprobe.plan.strategy import PLAIN, Strategy
 from clprobe.result import Device
@@ -47,7 +47,7 @@ def make_plan(
     strategies: Sequence[Strategy],
     schedule: Schedule,
 ) -> Plan:
-    """The plan's first variants are the strategies, in their order."""
+    """The plan's first routines are the strategies, in their order."""
     platform, _, index = device.index.partition(":")
     period_us = round(1e6 / schedule.fps) if schedule.fps else 0
     plan = Plan(
@@ -60,32 +60,32 @@ def make_plan(
         allocations=program.allocations,
         launches=program.launches,
         examples=tuple(examples),
-        variants=(),
-        blocks=(),
+        routines=(),
+        turns=(),
         context_hints=program.context_hints,
     )
     plan, routes = _add_routes(plan, program, strategies)
 
-    def variant(strategy: Strategy) -> Variant:
+    def routine(strategy: Strategy) -> Routine:
         slots = [routes[strategy.map, slot * strategy.pipeline] for slot in range(SLOTS)]
         submit, collect = zip(*(frame_steps(strategy, way, device) for way in slots), strict=True)
-        return Variant(strategy.name, "strategy", submit, collect, strategy.pipeline, period_us)
+        return Routine(strategy.name, "strategy", submit, collect, strategy.pipeline, period_us)
 
-    variants = [variant(strategy) for strategy in strategies]
+    routines = [routine(strategy) for strategy in strategies]
     for number, strategy in enumerate(strategies):
         if strategy.wait == "blocking" and schedule.passes:
-            variants[number] = replace(variants[number], copy_variant=len(variants))
-            drained = variant(Strategy(strategy.name, "finish", map=strategy.map))
-            variants.append(replace(drained, purpose="copy", period_us=0))
-    warm_up = replace(variant(PLAIN), purpose="warm-up", period_us=0)
-    first = Block(len(variants), 0, _WARM_UP_FRAMES, 0)
-    plan = replace(plan, variants=(*variants, warm_up), blocks=(first,))
+            routines[number] = replace(routines[number], copy_routine=len(routines))
+            drained = routine(Strategy(strategy.name, "finish", map=strategy.map))
+            routines.append(replace(drained, purpose="copy", period_us=0))
+    warm_up = replace(routine(PLAIN), purpose="warm-up", period_us=0)
+    first = Turn(len(routines), 0, _WARM_UP_FRAMES, 0)
+    plan = replace(plan, routines=(*routines, warm_up), turns=(first,))
 
     if schedule.passes:
         plan = _add_profile_pass(plan, routes[False, 0])
     if schedule.passes and kernels_run_in(device) != "hardware":
         plan = _add_calibration(plan, device)
-    return replace(plan, blocks=(*plan.blocks, *_rounds(variants, len(strategies), schedule)))
+    return replace(plan, turns=(*plan.turns, *_rounds(routines, len(strategies), schedule)))
 
 
 def _add_routes(
@@ -111,9 +111,9 @@ def _add_routes(
     return plan, routes
 
 
-def _add_pass(plan: Plan, variant: Variant) -> Plan:
-    block = Block(len(plan.variants), 0, 1, _PASS_FRAMES)
-    return replace(plan, variants=(*plan.variants, variant), blocks=(*plan.blocks, block))
+def _add_pass(plan: Plan, routine: Routine) -> Plan:
+    turn = Turn(len(plan.routines), 0, 1, _PASS_FRAMES)
+    return replace(plan, routines=(*plan.routines, routine), turns=(*plan.turns, turn))
 
 
 def _add_profile_pass(plan: Plan, route: Route) -> Plan:
@@ -121,7 +121,7 @@ def _add_profile_pass(plan: Plan, route: Route) -> Plan:
         Step(Op.WRITE, Phase.PROBE, Queue.PROFILING, route.input),
         Step(Op.PROFILE, Phase.PROBE, Queue.PROFILING, launches=route.launches),
     )
-    return _add_pass(plan, Variant("operators", "profile", (steps,) * SLOTS))
+    return _add_pass(plan, Routine("operators", "profile", (steps,) * SLOTS))
 
 
 def _add_calibration(plan: Plan, device: Device) -> Plan:
@@ -135,23 +135,23 @@ def _add_calibration(plan: Plan, device: Device) -> Plan:
     )
     # Intel's compiler makes this ten times as fast as PoCL's, and its workers spin even when idle.
     speed = 10 if kernels_run_in(device) == "wait" else 1
-    for purpose, (turns, period_us) in _CALIBRATION.items():
-        launch = Launch(purpose, "", "calibrate", (sink,), (speed * turns,), *sizes)
+    for purpose, (iterations, period_us) in _CALIBRATION.items():
+        launch = Launch(purpose, "", "calibrate", (sink,), (speed * iterations,), *sizes)
         steps = (
             Step(Op.LAUNCH, Phase.PROBE, launches=(len(plan.launches),)),
             Step(Op.FINISH, Phase.PROBE),
         )
         plan = replace(plan, launches=(*plan.launches, launch))
-        plan = _add_pass(plan, Variant(purpose, purpose, (steps,) * SLOTS, period_us=period_us))
+        plan = _add_pass(plan, Routine(purpose, purpose, (steps,) * SLOTS, period_us=period_us))
     return plan
 
 
-def _rounds(variants: Sequence[Variant], count: int, schedule: Schedule) -> list[Block]:
+def _rounds(routines: Sequence[Routine], count: int, schedule: Schedule) -> list[Turn]:
     copies = math.ceil(_COPY_SAMPLES / max(schedule.rounds, 1))
-    blocks = []
+    turns = []
     for round, order in enumerate(balanced_orders(count, schedule.rounds)):
         for number in order:
-            blocks.append(Block(number, round, 1 + variants[number].lag, schedule.frames))
-            if (copy := variants[number].copy_variant) is not None:
-                blocks += [Block(copy, round, 0, 1)] * copies
-    return blocks
+            turns.append(Turn(number, round, 1 + routines[number].lag, schedule.frames))
+            if (copy := routines[number].copy_routine) is not None:
+                turns += [Turn(copy, round, 0, 1)] * copies
+    return turns

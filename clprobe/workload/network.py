@@ -56,20 +56,20 @@ class Operation(ABC):
         """Roughly what a work item costs, in units of one 4×4 matrix product."""
 
     @abstractmethod
-    def reference(self, operator: "Operator", *sources: Array) -> Array:
+    def reference(self, operator: "NetworkOp", *sources: Array) -> Array:
         """The target's values, by NumPy."""
 
-    def parameters(self, operator: "Operator") -> tuple[int, ...]:
+    def parameters(self, operator: "NetworkOp") -> tuple[int, ...]:
         """The kernel's arguments after the tensors' extents."""
         return ()
 
-    def weights(self, operator: "Operator") -> Array | None:
+    def weights(self, operator: "NetworkOp") -> Array | None:
         """The contents of the kernel's weight buffer, if it has one."""
         return None
 
 
 @dataclass(frozen=True)
-class Operator:
+class NetworkOp:
     name: str
     operation: Operation
     sources: tuple[Tensor, ...]
@@ -91,7 +91,7 @@ class Network:
 
     name: str
     input: Tensor
-    operators: tuple[Operator, ...]
+    operators: tuple[NetworkOp, ...]
     # The host's buffers. Only a stand-in's differ in size from the first and last tensors.
     input_floats: int
     output_floats: int
@@ -106,14 +106,14 @@ class Builder:
 
     def __init__(self, input: Dims) -> None:
         self.input = Tensor(0, input)
-        self._operators: list[Operator] = []
+        self._operators: list[NetworkOp] = []
 
     def add(self, operation: Operation, *sources: Tensor, dims: Dims | None = None) -> Tensor:
         """Append an operator. With `dims`, its result is cropped or repeated to that size."""
         index = len(self._operators) + 1
         target = Tensor(index, dims or operation.dims(*(source.dims for source in sources)))
         name = f"{operation.kernel}_{index}"
-        self._operators.append(Operator(name, operation, sources, target))
+        self._operators.append(NetworkOp(name, operation, sources, target))
         return target
 
     def finish(self, name: str, input_floats: int = 0, output_floats: int = 0) -> Network:

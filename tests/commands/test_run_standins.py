@@ -98,7 +98,7 @@ def test_mnn_s_transfers_block_and_go_through_host_memory(engine, monkeypatch):
     )
     result = clprobe.run(workload=MNN_LOG, engine=engine, strategy="poll,poll+pipeline", **QUICK)
     assert all(case.output_verified for case in result.cases)
-    plain, pipelined = (variant.submit[0] for variant in plans[0].variants[:2])
+    plain, pipelined = (routine.submit[0] for routine in plans[0].routines[:2])
     assert (plain[0].blocking, pipelined[0].blocking) == (True, False)
     transfers = [step for step in (*plain, *pipelined) if step.op in (Op.WRITE, Op.READ)]
     assert [plans[0].allocations[step.allocation].mappable for step in transfers] == [True] * 4

@@ -11,7 +11,7 @@ import pytest
 from clprobe import ClprobeError, load, versus
 from clprobe.analysis import pool
 from clprobe.analysis.cases import compare_cases
-from clprobe.commands.restarts import Turns
+from clprobe.commands.restarts import Restarts
 from clprobe.commands.starts import Start
 from clprobe.engine.tracer import End, Ending
 from clprobe.result import Conditions, CpuMs, Device, Result, Thread, Workload
@@ -110,7 +110,7 @@ def test_drift_seldom_makes_identical_commands_differ():
             yield Start(invented(level * chance.lognormvariate(0, 0.04)), Ending(End.BY_ITSELF, 0))
 
     def differs():
-        turns, starts = Turns(["a", "b"]), drifting()
+        turns, starts = Restarts(["a", "b"]), drifting()
         turns.take(6, lambda name: next(starts))
         _, second = compare_cases(turns.result().cases, with_device=False)
         return second.vs_baseline.verdict in ("lower", "higher")

@@ -76,7 +76,7 @@ def test_the_agent_lists_the_device_and_carries_out_a_plan(android, echo_plan, t
     (tmp_path / "plan").write_bytes(encode(echo_plan))
     ran = capture_of("run", tmp_path / "plan", "libOpenCL.so")
     strategies = ran.blocks[ran.blocks["variant"] < 4]
-    assert len(ran.blocks) == len(echo_plan.blocks)
+    assert len(ran.blocks) == len(echo_plan.turns)
     assert not strategies["error"].any()
     assert len(set(strategies["crc"])) > 1
     assert ran.spans["cpu"].sum() > 0

@@ -10,7 +10,7 @@ from clprobe.capture.read import Capture, Records
 
 
 @dataclass(frozen=True)
-class Process:
+class ProcessRecords:
     capture: Capture
     ticks: Growth
     scheduling: Growth
@@ -23,14 +23,14 @@ class Process:
         return self.names.get(tid) or "unnamed thread"
 
 
-Part = tuple[Process, Records]  # a process, and one case's windows in it
+Part = tuple[ProcessRecords, Records]  # a process, and one case's windows in it
 
 
-def read_process(capture: Capture) -> Process:
+def read_process(capture: Capture) -> ProcessRecords:
     def growth(kind: InsideKind, keys: str, counted: str) -> Growth:
         return growth_of(read_totals(capture, kind), keys.split(), counted.split())
 
-    return Process(
+    return ProcessRecords(
         capture,
         ticks=growth(InsideKind.TICKS, "tid", "user system"),
         scheduling=growth(InsideKind.SCHEDULING, "tid", "cpu faults sleeps ready"),

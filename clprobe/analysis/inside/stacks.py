@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from clprobe.analysis.cases import MS
-from clprobe.analysis.inside.process import Part, Process, file_name
+from clprobe.analysis.inside.process import Part, ProcessRecords, file_name
 from clprobe.analysis.inside.symbols import Symbols
 from clprobe.analysis.usage import window_of
 from clprobe.capture.inside import CodeMapping, read_mappings, read_stack_samples, read_stacks
@@ -18,7 +18,7 @@ from clprobe.result import Case, Library, Thread
 KERNEL = "[kernel]"  # stands for system time, where only user time can be sampled
 NO_LIBRARY = "[no library]"  # code made at run time, as a rule
 
-Frame = tuple[CodeMapping | None, int]  # an address, and what was mapped there
+StackFrame = tuple[CodeMapping | None, int]  # an address, and what was mapped there
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Sampled:
     tid: int
     thread: str
     call: str | None  # the OpenCL call under way
-    frames: tuple[Frame, ...]  # innermost first; none for the kernel
+    frames: tuple[StackFrame, ...]  # innermost first; none for the kernel
     cpu_ms: float  # in all, not a frame
     ticks: float  # the same, in the kernel's ticks: about one for each sample
 
@@ -71,7 +71,7 @@ def folded(sampled: Sequence[Sampled], symbols: Symbols) -> dict[str, int]:
 
 
 def _sample_process(
-    process: Process, windows: Records, threads: dict[int, Thread], frames: int
+    process: ProcessRecords, windows: Records, threads: dict[int, Thread], frames: int
 ) -> Iterator[Sampled]:
     capture = process.capture
     samples, stacks = read_stack_samples(capture), read_stacks(capture)
@@ -94,7 +94,7 @@ def _sample_process(
     mapped = np.searchsorted([each.since for each in mappings], samples["time"], "right")
 
     @cache
-    def frame(address: int, known: int) -> Frame:
+    def frame(address: int, known: int) -> StackFrame:
         """A library that is loaded later may take the addresses of one that has gone."""
         latest_first = reversed(mappings[:known])
         return next((m for m in latest_first if m.start <= address < m.end), None), address
@@ -115,7 +115,7 @@ def _sample_process(
 
 
 def _by_the_clock(
-    timed_ms: float, thread: Thread, frames: int, process: Process, windows: Records
+    timed_ms: float, thread: Thread, frames: int, process: ProcessRecords, windows: Records
 ) -> float:
     """How much of the CPU on a thread's clock its samples account for."""
     if thread.role == "probe":
@@ -129,5 +129,5 @@ def _by_the_clock(
     return user_ms * timed_ms / max(float(all_ms), timed_ms)
 
 
-def _misses_kernel(process: Process) -> bool:
+def _misses_kernel(process: ProcessRecords) -> bool:
     return process.capture.values("stacks/time") == ["user"]

@@ -9,9 +9,9 @@ from statistics import median
 from clprobe.analysis.words import capitalised, listed, milliseconds
 from clprobe.commands.doctor.patient import REPORT_IT, Failure, Patient, Skip, Test, what_stopped
 from clprobe.commands.job import Model
-from clprobe.engine.engines import Outcome, variant_under_way
+from clprobe.engine.engines import Outcome, routine_under_way
 from clprobe.plan import strategy
-from clprobe.plan.plan import Block, Plan
+from clprobe.plan.plan import Plan, Turn
 from clprobe.plan.schedule import Schedule
 from clprobe.workload.habits import Habits
 from clprobe.workload.network import Builder, Dims, Network
@@ -21,9 +21,9 @@ from clprobe.workload.operations.pointwise import Add, Sigmoid, Softmax
 from clprobe.workload.operations.pooling import GlobalAverage, MaxPool
 
 _SIZE = 64  # the device is busy for long enough that a wait which ends early shows
-# The agent checks the last frame of each block. These lengths bring each input, each slot and
+# The agent checks the last frame of each turn. These lengths bring each input, each slot and
 # both odd and even reads to that place.
-_BLOCK_FRAMES = (1, 2, 3, 3)
+_TURN_FRAMES = (1, 2, 3, 3)
 # A wait for a callback looks at its event every 100 ms regardless, so a lost one is only slow.
 _LATE_MS = 40
 _LIKE_EVENT = strategy.SLEEPING_WAITS  # they too read the output without blocking
@@ -75,19 +75,19 @@ def small_model(patient: Patient) -> Model:
 def checked_plan(patient: Patient, model: Model, names: Sequence[str], repeats: int = 1) -> Plan:
     """One strategy after another, so that a failure leaves whole trials before it."""
     plan = patient.plan(model, names, Schedule(rounds=0, frames=1, passes=False))
-    blocks = [
-        Block(number, round, 1 + plan.variants[number].lag, frames)
+    turns = [
+        Turn(number, round, 1 + plan.routines[number].lag, frames)
         for number in range(len(names))
-        for round, frames in enumerate(_BLOCK_FRAMES * repeats)
+        for round, frames in enumerate(_TURN_FRAMES * repeats)
     ]
-    return replace(plan, blocks=(*plan.blocks, *blocks))
+    return replace(plan, turns=(*plan.turns, *turns))
 
 
-def trial_of(outcome: Outcome, model: Model, variants: Sequence[int] = (0,)) -> Trial:
-    errors = [row["error"] for row in outcome.capture.blocks if row["variant"] in variants]
+def trial_of(outcome: Outcome, model: Model, places: Sequence[int] = (0,)) -> Trial:
+    errors = [row["error"] for row in outcome.capture.blocks if row["variant"] in places]
     stopped = what_stopped(outcome) if outcome.problem else ""
-    built = not stopped or outcome.block is not None
-    frames = [row for row in outcome.capture.spans if row["variant"] in variants]
+    built = not stopped or outcome.turn is not None
+    frames = [row for row in outcome.capture.spans if row["variant"] in places]
     frame_ms = median([int(row["end"] - row["submitted"]) / 1e6 for row in frames] or [0])
     return Trial(float(max(errors, default=0)), model.tolerance, frame_ms, stopped, built)
 
@@ -153,7 +153,7 @@ def _try_groups(patient: Patient, groups: Mapping[str, Sequence[str]]) -> dict[s
         names = [name for group in left.values() for name in group]
         plan = checked_plan(patient, model, names)
         outcome = patient.run(plan)
-        suspect = variant_under_way(plan, outcome) if outcome.problem else None
+        suspect = routine_under_way(plan, outcome) if outcome.problem else None
         ended = list(left)  # it finished, or it stopped outside every strategy
         if suspect and suspect.purpose == "strategy":
             ended = [key for key in left if suspect.name in left[key]]

@@ -58,8 +58,8 @@ class _Traced:
 
 def _trace(patient: Patient, plan: Plan, strategy: str, compiles: bool = False) -> _Traced:
     target = patient.choice.target
-    paced = (replace(each, period_us=_LEAST_PERIOD_US) for each in plan.variants)
-    plan = replace(plan, variants=tuple(paced))
+    paced = (replace(each, period_us=_LEAST_PERIOD_US) for each in plan.routines)
+    plan = replace(plan, routines=tuple(paced))
     with tempfile.TemporaryDirectory(prefix="clprobe-") as scratch:
         folder = f"{target.folder}/traced" if isinstance(target, Board) else scratch
         settings = library_settings([strategy], device_times=False, stacks=False, seed=0)
@@ -168,11 +168,11 @@ def _cure(cure: str, patient: Patient) -> str:
 def _setting_arguments(plan: Plan) -> Plan:
     """The agent sets them once. Here it sets them again for every frame, as frameworks do."""
     again = Step(Op.ARGUMENTS, Phase.ENQUEUE, launches=tuple(range(len(plan.launches))))
-    variants = (
-        replace(variant, submit=tuple((again, *steps) for steps in variant.submit))
-        for variant in plan.variants
+    routines = (
+        replace(routine, submit=tuple((again, *steps) for steps in routine.submit))
+        for routine in plan.routines
     )
-    return replace(plan, variants=tuple(variants))
+    return replace(plan, routines=tuple(routines))
 
 
 TESTS: dict[str, Test] = {

@@ -63,10 +63,10 @@ def prepare(plan: Plan, host: Host) -> Prepared:
         host.heartbeat += 1
 
     queues = {}
-    for number, variant in enumerate(plan.variants):
+    for number, routine in enumerate(plan.routines):
         host.note("preparing", number)
         host.send_capture()
-        for step in itertools.chain(*variant.submit, *variant.collect):
+        for step in itertools.chain(*routine.submit, *routine.collect):
             if step.queue not in queues:
                 queues[step.queue] = _queue(context, step.queue)
     return Prepared(plan, context, queues, memory, kernels)

@@ -24,7 +24,7 @@ def main(command: str, *arguments: str) -> None:
         else:
             plan = pickle.loads(Path(arguments[0]).read_bytes())
             host.timeout_seconds = plan.timeout_seconds
-            Run(prepare(plan, host), host, sampler).run_blocks(sensors=arguments[2:])
+            Run(prepare(plan, host), host, sampler).run_turns(sensors=arguments[2:])
     except cl.Error as error:
         host.end("opencl", error.code, error.routine)
     except MemoryError:

@@ -1,4 +1,4 @@
-"""Running a plan's blocks and measuring them. native/agent/schedule.c is the C side."""
+"""Running a plan's turns and measuring them. native/agent/schedule.c is the C side."""
 
 import ctypes
 import gc
@@ -20,7 +20,7 @@ from clprobe.engine.python.device import Prepared
 from clprobe.engine.python.host import Host
 from clprobe.engine.python.sample import Sampler
 from clprobe.engine.python.steps import Slot, bind
-from clprobe.plan.plan import SLOTS, Block, Steps, Variant
+from clprobe.plan.plan import SLOTS, Routine, Steps, Turn
 
 _SAMPLE_PERIOD = 250_000_000
 _EVENTS_HELD = 64
@@ -39,14 +39,14 @@ class Run:
         first = self.plan.examples[0]
         self.slots = [Slot(first, np.frombuffer(first.expected, "f4").copy()) for _ in range(SLOTS)]
         self.examples = itertools.cycle(self.plan.examples)
-        self.actions = [self._bind(variant) for variant in self.plan.variants]
+        self.actions = [self._bind(routine) for routine in self.plan.routines]
         self.due = 0
 
-    def run_blocks(self, sensors: Sequence[str]) -> None:
+    def run_turns(self, sensors: Sequence[str]) -> None:
         gc.disable()  # nothing here makes cycles, and a collection would land in some phase
-        for index, block in enumerate(self.plan.blocks):
+        for index, turn in enumerate(self.plan.turns):
             self.host.say("block", index)
-            self._run_block(block)
+            self._run_turn(turn)
             self.sampler.note_names()
             for path in sensors:
                 with suppress(OSError):
@@ -63,7 +63,7 @@ class Run:
         except OSError as error:
             self.host.end("cpus", error.errno or 0, str(error.strerror))
 
-    def _bind(self, variant: Variant) -> tuple[list[Actions], list[Actions]]:
+    def _bind(self, routine: Routine) -> tuple[list[Actions], list[Actions]]:
         history = waits.History()
 
         def for_each_slot(lists: tuple[Steps, ...]) -> list[Actions]:
@@ -72,18 +72,18 @@ class Run:
                 for steps, slot in zip(lists, self.slots, strict=True)
             ]
 
-        return for_each_slot(variant.submit), for_each_slot(variant.collect)
+        return for_each_slot(routine.submit), for_each_slot(routine.collect)
 
     def _run_frame(self, index: int, n: int) -> Frame:
-        """Submits frame `n` of a block and collects the one `lag` before it."""
-        variant, (submit, collect) = self.plan.variants[index], self.actions[index]
+        """Submits frame `n` of a turn and collects the one `lag` before it."""
+        routine, (submit, collect) = self.plan.routines[index], self.actions[index]
         wall_clock, cpu_clock = time.perf_counter_ns, time.thread_time_ns
-        if variant.period_us:
+        if routine.period_us:
             time.sleep(max(self.due - wall_clock(), 0) / 1e9)
         self.host.heartbeat += 1
-        slot, collected = self.slots[n % SLOTS], (n - variant.lag) % SLOTS
+        slot, collected = self.slots[n % SLOTS], (n - routine.lag) % SLOTS
         slot.example = next(self.examples)
-        actions = submit[n % SLOTS] + (collect[collected] if n >= variant.lag else [])
+        actions = submit[n % SLOTS] + (collect[collected] if n >= routine.lag else [])
         cpu, wall = [0] * len(Phase), [0] * len(Phase)
 
         start = slot.submitted = then = wall_clock()
@@ -95,41 +95,41 @@ class Run:
             wall[phase] += now - then
             then, used = now, using
 
-        self.due = max(self.due + variant.period_us * 1000, start)
+        self.due = max(self.due + routine.period_us * 1000, start)
         return start, self.slots[collected].submitted, then, _current_core(), cpu, wall
 
-    def _run_block(self, block: Block) -> None:
+    def _run_turn(self, turn: Turn) -> None:
         for slot in self.slots:
-            slot.copy.fill(np.nan)  # an earlier block's output must never pass for this one's
+            slot.copy.fill(np.nan)  # an earlier turn's output must never pass for this one's
         self.sampler.note_scheduling()
         self.due = time.perf_counter_ns()
-        for n in range(block.lead_in):
-            self._run_frame(block.variant, n)
+        for n in range(turn.lead_in):
+            self._run_frame(turn.routine, n)
 
         frames = []
-        count = block.lead_in + block.frames
+        count = turn.lead_in + turn.frames
         start = end = self.sampler.take()
-        for n in range(block.lead_in, count):
-            frames.append(self._run_frame(block.variant, n))
+        for n in range(turn.lead_in, count):
+            frames.append(self._run_frame(turn.routine, n))
             if n + 1 == count or time.perf_counter_ns() - end >= _SAMPLE_PERIOD:
                 self._let_go_of_events(keep=_EVENTS_HELD)
                 end = self.sampler.take()
 
         # Before draining, which would hide a wait that ended early.
-        error, crc = _check(self.slots[(count - 1 - self.plan.variants[block.variant].lag) % SLOTS])
+        error, crc = _check(self.slots[(count - 1 - self.plan.routines[turn.routine].lag) % SLOTS])
         self.sampler.note_scheduling()
         self._drain()
-        self._record_frames(block, frames)
+        self._record_frames(turn, frames)
         self.host.records += write.fixed(
-            Kind.BLOCK, records.BLOCK, variant=block.variant, round=block.round,
+            Kind.BLOCK, records.BLOCK, variant=turn.routine, round=turn.round,
             start=start, end=end, error=error, crc=crc,
         )  # fmt: skip
 
-    def _record_frames(self, block: Block, frames: list[Frame]) -> None:
+    def _record_frames(self, turn: Turn, frames: list[Frame]) -> None:
         for start, submitted, end, core, cpu, wall in frames:
             self.host.records += write.fixed(
-                Kind.SPAN, records.SPAN, tid=self.sampler.caller, variant=block.variant,
-                round=block.round, start=start, submitted=submitted, end=end, core=core,
+                Kind.SPAN, records.SPAN, tid=self.sampler.caller, variant=turn.routine,
+                round=turn.round, start=start, submitted=submitted, end=end, core=core,
                 cpu=cpu, wall=wall,
             )  # fmt: skip
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 
 from clprobe.logs.formats import mnn
 from clprobe.logs.formats.rows import check_row_count, check_sum, number
-from clprobe.logs.table import OPENCL, LogFormat, LogTable, Op, Settings, Times
+from clprobe.logs.table import OPENCL, LogFormat, LogOp, LogTable, Settings, Times
 from clprobe.storage.text import printable
 
 FORMAT = LogFormat(
@@ -106,7 +106,7 @@ def _table(frames: list[_Frame], settings: Settings) -> LogTable:
     table.in_run_order, table.runs = True, len(frames)
     for name, *times_us in zip(names, *(frame.times_us for frame in frames), strict=True):
         kind = _TYPE.match(name)
-        table.ops.append(Op(name, kind[0] if kind else name, None, 1, sum(times_us) / scale))
+        table.ops.append(LogOp(name, kind[0] if kind else name, None, 1, sum(times_us) / scale))
 
     totals = [frame.total_us for frame in frames if frame.total_us is not None]
     if len(totals) < len(frames):

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from clprobe.logs.formats import mnn, v2basic
 from clprobe.logs.formats.rows import NAN, NUMBER, RowForm, check_sum, number, scan
-from clprobe.logs.table import LogFormat, LogTable, Op, Times, pair
+from clprobe.logs.table import LogFormat, LogOp, LogTable, Times, pair
 
 FORMAT = LogFormat(
     "mnn-modulebasic",
@@ -91,7 +91,7 @@ def _read_rows(text: str, start: int, end: int, grouped: bool) -> LogTable:
     for name, _, row in scan(text, start, end, form, table, headed=False):
         kind, cost, flops, calls = row.groups()
         table.counted = bool(calls)
-        op = Op(name, kind or name, None, int(calls or 1), number(cost))
+        op = LogOp(name, kind or name, None, int(calls or 1), number(cost))
         op.flops_pct = number(flops) if flops else None
         table.ops.append(op)
     return table

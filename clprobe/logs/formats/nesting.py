@@ -10,14 +10,14 @@ from collections.abc import Iterator
 
 import msgspec
 
-from clprobe.logs.table import Op
+from clprobe.logs.table import LogOp
 
 _INDENT = 2
 _TRIALS_A_ROW = 20  # keeps the search for nested rows linear
 
 
 class EventRow(msgspec.Struct, gc=False):
-    op: Op
+    op: LogOp
     ratio: float | None
     indent: int  # or, with no line break before the row, the blanks before it
     starts_line: bool

@@ -28,7 +28,7 @@ from clprobe.logs.formats.rows import (
     optional_number,
     scan,
 )
-from clprobe.logs.table import Activity, LogFormat, LogTable, Op, by_type, pair
+from clprobe.logs.table import Activity, LogFormat, LogOp, LogTable, by_type, pair
 
 FORMAT = LogFormat(
     "paddle",
@@ -179,7 +179,7 @@ def _read_rows(text: str, section: _Section, table: LogTable) -> tuple[list[Even
 
         tag = _THREAD.search(label)
         name = label[tag.end() :] if tag else label
-        op = Op(name, name, int(tag[1]) if tag else None, calls, total_time * scale)
+        op = LogOp(name, name, int(tag[1]) if tag else None, calls, total_time * scale)
         op.max_ms = number(longest) * scale
         if gpu:
             op.gpu_ms = number(gpu) * scale

@@ -24,7 +24,7 @@ from clprobe.logs.formats.rows import (
     number,
     scan,
 )
-from clprobe.logs.table import CPU, OPENCL, Activity, LogFormat, LogTable, Op, Settings, Times
+from clprobe.logs.table import CPU, OPENCL, Activity, LogFormat, LogOp, LogTable, Settings, Times
 from clprobe.storage.text import printable
 
 FORMAT = LogFormat(
@@ -85,7 +85,7 @@ def _read_table(text: str, start: int, end: int, heading: re.Match[str] | None) 
             table.unreadable_rows += 1
             continue
         calls = int(row["calls"]) if table.grouped else 1
-        table.ops.append(Op(printable(row["function"]), kind, None, calls, number(row["host"])))
+        table.ops.append(LogOp(printable(row["function"]), kind, None, calls, number(row["host"])))
         rows.append(row)
     if not rows:
         table.gaps.append("it has no rows")

@@ -28,7 +28,17 @@ from clprobe.logs.formats.rows import (
     number,
     scan,
 )
-from clprobe.logs.table import CPU, OPENCL, Activity, LogFormat, LogTable, Op, Settings, Times, pair
+from clprobe.logs.table import (
+    CPU,
+    OPENCL,
+    Activity,
+    LogFormat,
+    LogOp,
+    LogTable,
+    Settings,
+    Times,
+    pair,
+)
 from clprobe.storage.text import printable
 
 _DELEGATE = r"TfLite\w*Delegate\w*|DELEGATE"
@@ -209,12 +219,12 @@ def _read_table(text: str, start: int, end: int, headed: bool) -> LogTable:
             table.unreadable_rows += 1
             continue
         if grouped:
-            op = Op(label, kind, None, int(row["calls"] or row["count"]), number(row["ms"]))
+            op = LogOp(label, kind, None, int(row["calls"] or row["count"]), number(row["ms"]))
         else:
             # Here the average is that of one call, not of one frame.
             calls = int(row["calls"] or 1)
             name = printable(" ".join(row["name"].split()))
-            op = Op(name, kind, None, calls, calls * number(row["ms"]))
+            op = LogOp(name, kind, None, calls, calls * number(row["ms"]))
         table.ops.append(op)
         shares += number(row["share"])
     check_shares(table, shares, _SHARE_STEP)
@@ -234,7 +244,7 @@ def _nest(inner: _Profile, model: list[LogTable]) -> None:
         holders = {op.type for op in table.ops if _HOLDERS[inner.part].fullmatch(op.type)}
         inside = holders.pop() if len(holders) == 1 else None
         table.nested += [
-            Op(op.name, op.type, None, op.calls, op.total_ms, inside=inside) for op in rows
+            LogOp(op.name, op.type, None, op.calls, op.total_ms, inside=inside) for op in rows
         ]
 
 

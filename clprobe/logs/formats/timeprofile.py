@@ -24,7 +24,7 @@ from clprobe.logs.formats.rows import (
     optional_number,
     scan,
 )
-from clprobe.logs.table import LogFormat, LogTable, Op, pair
+from clprobe.logs.table import LogFormat, LogOp, LogTable, pair
 
 FORMAT = LogFormat(
     "mnn-timeprofile",
@@ -121,7 +121,7 @@ def _read_rows(text: str, start: int, end: int, table: LogTable, headed: bool) -
         if not name:
             table.unreadable_rows += 1
             continue
-        table.ops.append(Op(name, kind, None, calls, number(cost), optional_number(flops)))
+        table.ops.append(LogOp(name, kind, None, calls, number(cost), optional_number(flops)))
         shares += optional_number(share) or 0.0
 
     if not table.ops:

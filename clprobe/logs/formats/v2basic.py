@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from clprobe.logs.formats import kerneltime, mnn
 from clprobe.logs.formats.rows import NAN, NUMBER, RowForm, check_sum, number, optional_number, scan
-from clprobe.logs.table import CPU, UNKNOWN_TYPE, LogFormat, LogTable, Op, Times
+from clprobe.logs.table import CPU, UNKNOWN_TYPE, LogFormat, LogOp, LogTable, Times
 
 FORMAT = LogFormat(
     "mnn-v2basic",
@@ -81,7 +81,7 @@ def _read_rows(text: str, start: int, end: int, table: LogTable, headed: bool) -
         if kind and not name:
             name, kind = f"[{kind}]", None
         table.ops.append(
-            Op(name, kind or UNKNOWN_TYPE, None, 1, number(cost), optional_number(flops))
+            LogOp(name, kind or UNKNOWN_TYPE, None, 1, number(cost), optional_number(flops))
         )
     if not last:
         table.gaps.append("it has no rows")

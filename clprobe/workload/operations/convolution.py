@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clprobe.workload.network import LANES, Array, Dims, Operation, Operator
+from clprobe.workload.network import LANES, Array, Dims, NetworkOp, Operation
 from clprobe.workload.operations.tensor import ITEM_STEPS, fit, strided, windows
 
 _BIAS = 0.05  # small, so that the input and not the biases decides the output
@@ -23,10 +23,10 @@ class _Filter(Operation):
     gain: float = 1.0
     blend: float = 1.0  # the weights run from the identity at 0 to wholly random at 1
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return self.window, self.stride, int(self.clip)
 
-    def _draw(self, operator: Operator, identity: Array) -> tuple[Array, Array]:
+    def _draw(self, operator: NetworkOp, identity: Array) -> tuple[Array, Array]:
         """Filters (target channel, source channel, row, column) and biases.
 
         They keep the size of the activations, so that any depth stays within fp16's range.
@@ -40,7 +40,7 @@ class _Filter(Operation):
         filters[..., self.window // 2, self.window // 2] += (1 - self.blend) * identity
         return _as_halves(filters), _as_halves(biases * self.blend)
 
-    def _coverage(self, operator: Operator) -> Array:
+    def _coverage(self, operator: NetworkOp) -> Array:
         """How often each tap misses the padding. A small map needs larger weights, or it fades."""
         source = operator.sources[0].dims
         offsets = np.arange(self.window)[:, None] - self.window // 2
@@ -50,7 +50,7 @@ class _Filter(Operation):
             shares.append(((taps >= 0) & (taps < extent)).mean(axis=1))
         return np.asarray(np.outer(*shares), np.float32)
 
-    def _finish(self, operator: Operator, sums: Array, biases: Array) -> Array:
+    def _finish(self, operator: NetworkOp, sums: Array, biases: Array) -> Array:
         sums += biases[:, None, None]
         return fit(sums.clip(-1, 1) if self.clip else sums, operator.target.dims)
 
@@ -68,19 +68,19 @@ class Convolution(_Filter):
     def steps(self, *sources: Dims) -> float:
         return ITEM_STEPS + self.window**2 * sources[0].blocks
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         filters, biases = self._filters(operator)
         taps = windows(sources[0], operator.target.dims, self.window, self.stride, padding=0)
         return self._finish(operator, np.tensordot(filters, taps, axes=3), biases)
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return *super().parameters(operator), operator.sources[0].dims.blocks
 
-    def weights(self, operator: Operator) -> Array:
+    def weights(self, operator: NetworkOp) -> Array:
         filters, biases = self._filters(operator)
         return _pack(_whole_blocks(filters, axis=1), biases)
 
-    def _filters(self, operator: Operator) -> tuple[Array, Array]:
+    def _filters(self, operator: NetworkOp) -> tuple[Array, Array]:
         source = operator.sources[0].dims
         return self._draw(operator, np.eye(self.channels, source.channels, dtype=np.float32))
 
@@ -96,15 +96,15 @@ class Depthwise(_Filter):
     def steps(self, *sources: Dims) -> float:
         return ITEM_STEPS + self.window**2
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         filters, biases = self._filters(operator)
         taps = windows(sources[0], operator.target.dims, self.window, self.stride, padding=0)
         return self._finish(operator, np.einsum("cij,cijyx->cyx", filters[:, 0], taps), biases)
 
-    def weights(self, operator: Operator) -> Array:
+    def weights(self, operator: NetworkOp) -> Array:
         return _pack(*self._filters(operator))
 
-    def _filters(self, operator: Operator) -> tuple[Array, Array]:
+    def _filters(self, operator: NetworkOp) -> tuple[Array, Array]:
         return self._draw(operator, np.ones((operator.target.dims.channels, 1), np.float32))
 
 

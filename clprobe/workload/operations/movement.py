@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clprobe.workload.network import LANES, Array, Dims, Operation, Operator
+from clprobe.workload.network import LANES, Array, Dims, NetworkOp, Operation
 from clprobe.workload.operations.tensor import ITEM_STEPS, fit
 
 
@@ -27,10 +27,10 @@ class Slice(_Movement):
     def dims(self, *sources: Dims) -> Dims:
         return sources[0]._replace(channels=sources[0].channels - self.first_block * LANES)
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         return fit(sources[0][self.first_block * LANES :], operator.target.dims)
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return (self.first_block,)
 
 
@@ -47,10 +47,10 @@ class Concat(_Movement):
             raise ValueError(f"{front} must fill whole blocks and have the extent of {back}")
         return front._replace(channels=front.channels + back.channels)
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         return np.concatenate(sources)
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return (operator.sources[0].dims.blocks,)
 
 
@@ -61,7 +61,7 @@ class Resize(_Movement):
     type = "Interp"
     kernel = "resize"
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         values, target = sources[0], operator.target.dims
         for axis in (1, 2):
             values = values.take(np.arange(target[axis]) * values.shape[axis] // target[axis], axis)

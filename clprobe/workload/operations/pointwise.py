@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clprobe.workload.network import LANES, Array, Dims, Operation, Operator
+from clprobe.workload.network import LANES, Array, Dims, NetworkOp, Operation
 from clprobe.workload.operations.tensor import ITEM_STEPS, fit
 
 _EXP_STEPS = 3
@@ -20,11 +20,11 @@ class _Pointwise(Operation):
     @abstractmethod
     def _apply(self, *sources: Array) -> Array: ...
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         first, *others = (fit(source, operator.target.dims) for source in sources)
         return first + (self._apply(first, *others) - first) * np.float32(self.blend)
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return (int(np.float32(self.blend).view(np.int32)),)  # a launch carries only integers
 
 
@@ -64,7 +64,7 @@ class Softmax(_Pointwise):
     def steps(self, *sources: Dims) -> float:
         return ITEM_STEPS + (sources[0].blocks + 1) * _EXP_STEPS
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return *super().parameters(operator), operator.target.dims.blocks
 
     def _apply(self, *sources: Array) -> Array:

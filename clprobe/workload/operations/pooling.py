@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clprobe.workload.network import Array, Dims, Operation, Operator
+from clprobe.workload.network import Array, Dims, NetworkOp, Operation
 from clprobe.workload.operations.tensor import ITEM_STEPS, fit, strided, windows
 
 
@@ -23,12 +23,12 @@ class MaxPool(Operation):
     def steps(self, *sources: Dims) -> float:
         return ITEM_STEPS + self.window**2
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         target = operator.target.dims
         taps = windows(sources[0], target, self.window, self.stride, padding=-np.inf)
         return fit(taps.max(axis=(1, 2)), target)
 
-    def parameters(self, operator: Operator) -> tuple[int, ...]:
+    def parameters(self, operator: NetworkOp) -> tuple[int, ...]:
         return self.window, self.stride
 
 
@@ -44,5 +44,5 @@ class GlobalAverage(Operation):
     def steps(self, *sources: Dims) -> float:
         return ITEM_STEPS + sources[0].pixels
 
-    def reference(self, operator: Operator, *sources: Array) -> Array:
+    def reference(self, operator: NetworkOp, *sources: Array) -> Array:
         return fit(sources[0].mean(axis=(1, 2), keepdims=True), operator.target.dims)
