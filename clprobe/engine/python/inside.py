@@ -1,4 +1,4 @@
-"""What Linux knows of each thread. native/sample.c and native/inside/scheduling.c are the C side."""
+"""What Linux knows of each thread. In C: native/sample.c and native/inside/scheduling.c."""
 
 import re
 import sys
