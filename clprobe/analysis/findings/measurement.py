@@ -35,7 +35,8 @@ def no_opencl_calls(result: Result) -> Iterator[Finding]:
         yield Finding(
             "no-opencl-calls",
             title="The program never called OpenCL",
-            text="The program probably fell back to the CPU: check that it asks for the OpenCL "
+            text=_failed_first(result)
+            or "The program probably fell back to the CPU: check that it asks for the OpenCL "
             "backend, and that there is a device. One that is statically linked, setuid or clears "
             "its environment cannot be traced; use `clprobe watch` for those.",
             command=commands.list_devices(result),
@@ -51,12 +52,19 @@ def no_kernels(evidence: Evidence) -> Iterator[Finding]:
             "no-kernels",
             title="The program launched no kernel",
             text=sentences(
-                "The program called OpenCL but launched nothing, so it probably fell back to the "
+                _failed_first(result)
+                or "The program called OpenCL but launched nothing, so it probably fell back to the "
                 "CPU. Its log may say why; many frameworks accept only a device of type GPU.",
                 evidence.switch("backend"),
             ),
             command=commands.list_devices(result),
         )
+
+
+def _failed_first(result: Result) -> str:
+    if not result.exit_code:
+        return ""
+    return f"The program failed before that, with code {result.exit_code}. Read its own error."
 
 
 def wrong_output(evidence: Evidence) -> Iterator[Finding]:
