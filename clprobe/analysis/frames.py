@@ -61,7 +61,8 @@ def find_steady(capture: Capture) -> Steady | None:
     if len(frames) < _LEAST_EDGES:
         return None
     warm_up = count_warm_up(frames, loops.runs, capture)
-    steady = Steady(loops, frames["finish"][warm_up - 1 :], warm_up)
+    stop = len(frames) - count_draining(frames, warm_up)
+    steady = Steady(loops, frames["finish"][warm_up - 1 : stop], warm_up)
     is_probe = has_moved_on(capture, steady.start, int(loops.runs["finish"][-1]), len(frames))
     return None if is_probe or steady.start == steady.end else steady
 
@@ -95,6 +96,14 @@ def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
     under_way = int(np.flatnonzero(frames["begin"] < finishes[count - 1]).max(initial=0)) + 1
     count = max(count, under_way) if under_way <= len(frames) // 2 else count
     return min(count, len(frames) - _LEAST_EDGES + 1)
+
+
+def count_draining(frames: Records, warm_up: int) -> int:
+    """A pipeline's last frames finish with no new one begun, so their time holds no launching."""
+    later = frames[warm_up:]
+    ahead = np.count_nonzero(later["begin"] < frames["finish"][warm_up - 1])
+    idle = np.count_nonzero(later["finish"][:-1] > later["begin"].max())
+    return min(int(ahead), int(idle), len(later) - _LEAST_EDGES + 1)
 
 
 def has_moved_on(capture: Capture, start: int, end: int, runs: int) -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 
 from clprobe.analysis import tallies
 from clprobe.analysis.cases import MS, judge
-from clprobe.analysis.frames import cpu_before_exit, cpu_between, find_steady
+from clprobe.analysis.coverage import coverage_of
+from clprobe.analysis.frames import cpu_between, find_steady
 from clprobe.analysis.inside import Fetch, look_inside, sensors_of
 from clprobe.analysis.operators import device_idle, operators
 from clprobe.analysis.process import (
@@ -124,7 +125,7 @@ def _with_frames(
         ],
         notes=[*draft.notes, *_notes_on_frames(main, start_up, list(groups))],
         loops=_loops(looping, variant),
-        coverage=_coverage(processes),
+        coverage=coverage_of(processes),
         operators=operators(
             main.steady, main.runs, totals if totals.launches else tallies.in_all(main.capture)
         ),
@@ -172,24 +173,6 @@ def _loops(processes: Sequence[Looping], variant: int) -> list[Loop]:
             suffix = f" ({seen[row.name]})" if seen[row.name] > 1 else ""
             rows.append(replace(row, name=row.name + suffix))
     return rows
-
-
-def _coverage(processes: Sequence[Process]) -> Coverage:
-    """A process without frames has no start-up of its own, so the first one's stands for it."""
-    inside, outside = np.zeros(2), np.zeros(2)
-    steady = next(each.steady for each in processes if isinstance(each, Looping))
-    for each in processes:
-        capture = each.capture
-        own = each.steady if isinstance(each, Looping) else steady
-        if isinstance(each, Looping):
-            finishes, kernels = own.loops.runs["finish"], own.loops.runs["kernels"]
-        else:
-            finishes, kernels = capture.batches["end"], capture.batches["kernels"]
-        # Launches that no batch records came last: the capture was full, or the process was killed.
-        unrecorded = max(capture.spans["kernels"].sum() - kernels.sum(), 0)
-        inside += cpu_between(capture, own.start, own.end), kernels[own.holds(finishes)].sum()
-        outside += cpu_before_exit(capture, own.end), kernels[finishes > own.end].sum() + unrecorded
-    return Coverage(*(1 - outside / np.maximum(inside + outside, 1)).tolist())
 
 
 def _notes_on_frames(main: Looping, start_up: StartUp, groups: list[Strategies]) -> list[str]:

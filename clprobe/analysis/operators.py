@@ -19,7 +19,7 @@ from clprobe.analysis.loops.work import (
     ordered,
 )
 from clprobe.analysis.runs import Runs
-from clprobe.analysis.tallies import Totals, kernel_names
+from clprobe.analysis.tallies import Tallied, kernel_names
 from clprobe.capture.read import Capture, Integers, Records
 from clprobe.capture.records import DEVICE_TIME, BatchFlag, TallyKind
 from clprobe.result import Operator
@@ -29,7 +29,7 @@ _MOST_RUNS = 200  # are enough for a median
 _TIMED = np.dtype([*DEVICE_TIME.descr, ("launch", "<i8")])
 
 
-def operators(steady: Steady, measured: Runs, totals: Totals) -> list[Operator]:
+def operators(steady: Steady, measured: Runs, totals: Tallied) -> list[Operator]:
     """Those of each loop's commonest kind of run, in the order of the loops' rows."""
     times, costs = _timed_launches(totals.capture), _enqueue_costs(totals)
     names = kernel_names(totals.capture)
@@ -90,7 +90,7 @@ def _then(batch: Records, place: int, flushed: bool) -> Literal["flush", "wait",
     return "flush" if flushed else None
 
 
-def _enqueue_costs(totals: Totals) -> dict[str, float]:
+def _enqueue_costs(totals: Tallied) -> dict[str, float]:
     """Milliseconds for a launch of each kernel, without any wait that hides in the call."""
     kernels, launch = totals.by_name(TallyKind.KERNEL), "clEnqueueNDRangeKernel"
     share = 1.0

@@ -50,7 +50,7 @@ class Looping(Process):
     runs: Runs
     strategies: Strategies  # by variant. If no turn held a whole frame, one stands for all.
 
-    def tallied(self, variant: int) -> tallies.Totals:
+    def tallied(self, variant: int) -> tallies.Tallied:
         """Under one strategy in the steady state, and after any recording of its first turn."""
         start, own = self.steady.start, self.usage.windows["variant"] == variant
         learned = self.spans["end"][self.spans["flags"] & Flag.LEARNED.value > 0]

@@ -91,13 +91,15 @@ def loop_rows(
     drivers = usage.parts["driver_threads"][own].sum() / max(runs["kernels"][under].sum(), 1)
     cpu = spans["cpu"][:, phases].sum(axis=1) + drivers * runs["kernels"]
 
+    earlier = set(steady.loops.runs["loop"][steady.loops.runs["finish"] <= steady.start].tolist())
     rows = []
     for places in measured.by_loop():
         recurs, launches = runs["loop"][places[0]] != NO_LOOP, runs["kernels"][places].sum()
         if not recurs and launches < _WORTH_A_ROW * runs["kernels"].sum():
             continue
         # A model that is loaded late has the loading booked to its first run.
-        timed = places[1:] if recurs and len(places) > 1 else places
+        is_late = recurs and len(places) > 1 and runs["loop"][places[0]] not in earlier
+        timed = places[1:] if is_late else places
         timed = timed[under[timed]] if under[timed].any() else timed
         keys = steady.loops.work.keys_of(runs[places[-1]])
         rows.append(

@@ -26,7 +26,7 @@ _EVENT_KINDS: dict[int, Literal["api", "kernel"]] = {
 
 
 @dataclass(frozen=True)
-class Totals:
+class Tallied:
     """What each of a capture's tallies gained in some part of its time."""
 
     capture: Capture
@@ -42,16 +42,16 @@ class Totals:
     def launches(self) -> float:
         return float(self.figures[self.capture.tallies["kind"] == TallyKind.KERNEL, 0].sum())
 
-    def scaled(self, factor: float) -> "Totals":
-        return Totals(self.capture, self.figures * factor)
+    def scaled(self, factor: float) -> "Tallied":
+        return Tallied(self.capture, self.figures * factor)
 
 
-def in_all(capture: Capture) -> Totals:
+def in_all(capture: Capture) -> Tallied:
     columns = [capture.tallies[name] for name in ("calls", "cpu", "wall")]
-    return Totals(capture, np.column_stack(columns).astype(float))
+    return Tallied(capture, np.column_stack(columns).astype(float))
 
 
-def between(capture: Capture, start: int, end: int, variant: int | None = None) -> Totals:
+def between(capture: Capture, start: int, end: int, variant: int | None = None) -> Tallied:
     """What was recorded wholly between two times, under one strategy or under any."""
     rows = capture.growth[capture.growth["tally"] < len(capture.tallies)]
     if variant is not None:
@@ -59,7 +59,7 @@ def between(capture: Capture, start: int, end: int, variant: int | None = None) 
     return _sum(capture, rows[(start <= rows["start"]) & (rows["end"] <= end + SAMPLE_DELAY)])
 
 
-def in_frames(capture: Capture, start: int, end: int, variant: int | None, frames: int) -> Totals:
+def in_frames(capture: Capture, start: int, end: int, variant: int | None, frames: int) -> Tallied:
     """As `between`. Frames so brief that no record is theirs alone get what came once in each."""
     if (totals := between(capture, start, end, variant)).launches:
         return totals
@@ -69,13 +69,13 @@ def in_frames(capture: Capture, start: int, end: int, variant: int | None, frame
     return totals
 
 
-def _sum(capture: Capture, rows: Records) -> Totals:
+def _sum(capture: Capture, rows: Records) -> Tallied:
     count = len(capture.tallies)
     columns = [np.bincount(rows["tally"], rows[name], count) for name in ("calls", "cpu", "wall")]
-    return Totals(capture, np.column_stack(columns).astype(float))
+    return Tallied(capture, np.column_stack(columns).astype(float))
 
 
-def _added(all_totals: Iterable[Totals], kind: TallyKind) -> dict[str, Records]:
+def _added(all_totals: Iterable[Tallied], kind: TallyKind) -> dict[str, Records]:
     sums: dict[str, Records] = {}
     for totals in all_totals:
         for name, figures in totals.by_name(kind).items():
@@ -83,7 +83,7 @@ def _added(all_totals: Iterable[Totals], kind: TallyKind) -> dict[str, Records]:
     return sums
 
 
-def calls(all_totals: list[Totals]) -> list[Call]:
+def calls(all_totals: list[Tallied]) -> list[Call]:
     waits = _added(all_totals, TallyKind.WAIT)
     rows = [
         Call(name, float(figures[0]), *(np.r_[figures[1:], waited[1:]] / MS).tolist())
@@ -93,12 +93,12 @@ def calls(all_totals: list[Totals]) -> list[Call]:
     return sorted(rows, key=lambda row: -row.cpu_ms)
 
 
-def habits(all_totals: list[Totals]) -> dict[str, float]:
+def habits(all_totals: list[Tallied]) -> dict[str, float]:
     counts = _added(all_totals, TallyKind.COUNT)
     return {name: float(figures[0]) for name, figures in counts.items() if "/" not in name}
 
 
-def cures(all_totals: list[Totals], strategy: str) -> dict[str, Cure]:
+def cures(all_totals: list[Tallied], strategy: str) -> dict[str, Cure]:
     """One for each cure that the strategy names, even if it never had the chance to act."""
     counts = {name: round(each[0]) for name, each in _added(all_totals, TallyKind.COUNT).items()}
 
@@ -113,7 +113,7 @@ def cures(all_totals: list[Totals], strategy: str) -> dict[str, Cure]:
     return {word: cure(word) for word in words if word != "original"}
 
 
-def events(totals: Totals, origin: int) -> list[Event]:
+def events(totals: Tallied, origin: int) -> list[Event]:
     """A tally's shortest and longest call are known only for the whole run, so they are bounds."""
     rows = zip(
         totals.capture.tally_names,

@@ -1,14 +1,19 @@
 """From invented programs to their figures, where the truth is exact."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
 
-from clprobe.analysis.frames import steady_since
+from clprobe.analysis.coverage import coverage_of
+from clprobe.analysis.frames import count_draining, find_steady, steady_since
+from clprobe.analysis.loops.work import RUN
+from clprobe.analysis.process import measure_frames
 from clprobe.analysis.runs import name_after
 from clprobe.capture.read import read
 from clprobe.capture.records import Flag
+from clprobe.result import Device
 from clprobe.workload.traced import traced_shape
 from tests.analysis.invented import (
     COMPILING,
@@ -136,6 +141,26 @@ def test_cpu_after_the_last_frame_lowers_the_coverage():
 def test_an_interpreter_may_take_long_to_shut_down(frames):
     result = Program([[MODEL] * frames], loading_ms=600, exit_ms=300).result()
     assert (result.cases[0].frames, result.coverage.cpu) == (frames - 1, 1)
+
+
+def test_a_model_that_follows_the_last_frame_does_not_lower_the_coverage():
+    frames = [[Batch("tttt"), *[Batch("d" * 20)] * (n % 2 == 0)] for n in range(7)]
+    assert Program([[step for frame in frames for step in frame]]).result().coverage.kernels == 1
+
+
+def test_a_capture_that_filled_up_covers_only_its_share():
+    whole = read(Program([[MODEL] * 101]).capture())
+    full = replace(read(Program([[MODEL] * 41]).capture()), full=True, tallies=whole.tallies)
+    coverage = coverage_of([measure_frames(full, find_steady(full), Device("GPU"), 0)])
+    assert (coverage.cpu, coverage.kernels) == pytest.approx((0.4, 0.4))
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_the_frames_that_drain_a_pipeline_are_left_out(depth):
+    frames = np.zeros(12, RUN)
+    frames["finish"] = 10 * np.arange(1, 13)
+    frames["begin"] = frames["finish"] - 10 * depth + 1
+    assert count_draining(frames, warm_up=depth) == depth - 1
 
 
 def test_a_slow_model_before_a_fast_one_is_no_warm_up():

@@ -112,6 +112,15 @@ def test_frames_are_found_across_batches_that_were_cut_in_mid_frame():
     assert set(divided.batches["signature"]) == {signature_of(entries[:5])}
 
 
+@pytest.mark.parametrize(("wait_ms", "is_seen"), [(0, False), (50, True)])
+def test_a_final_wait_says_when_the_work_finished_only_if_it_had_to_wait(wait_ms, is_seen):
+    entries, batches = launches("aabb|." * 6), np.zeros(1, NUMBERED_BATCH)
+    batches["kernels"], batches["end"] = len(entries), entries["time"][-1] + 10 * MS
+    batches["done"] = batches["end"] + wait_ms * MS
+    pieces = divide.divide_batches(Work(batches, {}), {0: entries}).batches
+    assert (pieces["done"] > 0).tolist() == [False] * 5 + [is_seen]
+
+
 @pytest.mark.parametrize(
     ("joins", "text", "lengths"),
     [

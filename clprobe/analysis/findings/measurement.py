@@ -53,8 +53,8 @@ def no_kernels(evidence: Evidence) -> Iterator[Finding]:
             title="The program launched no kernel",
             text=sentences(
                 _failed_first(result)
-                or "The program called OpenCL but launched nothing, so it probably fell back to the "
-                "CPU. Its log may say why; many frameworks accept only a device of type GPU.",
+                or "The program called OpenCL but launched nothing, so it probably fell back to "
+                "the CPU. Its log may say why; many frameworks accept only a device of type GPU.",
                 evidence.switch("backend"),
             ),
             command=commands.list_devices(result),

@@ -12,6 +12,7 @@ import numpy as np
 from clprobe.analysis.loops.period import repetition
 from clprobe.analysis.loops.work import (
     LEAST_RUNS,
+    PAUSE,
     Work,
     has,
     in_lanes,
@@ -153,4 +154,8 @@ def _pieces(stream: Records, parts: list[Records]) -> Records:
     pieces["flags"] &= ~BatchFlag.CUT.value
     pieces["flags"][:-1] &= ~(BatchFlag.WAITED | BatchFlag.OUTPUT).value
     pieces["done"][:-1] = pieces["downloaded"][:-1] = 0
+    # A brief wait that comes after a longer rest found the work done, and does not say when.
+    rest, wait = stream["end"][-1] - pieces["end"][-1], stream["done"][-1] - stream["end"][-1]
+    if rest > max(wait, PAUSE):
+        pieces["done"][-1] = 0
     return pieces
