@@ -1,25 +1,26 @@
 """The commands, gathered. Each imports what is heavy inside its body, so that --help is quick."""
 
-import importlib
 from typing import Annotated
 
 import typer
 
 from clprobe import __version__
-
-COMMANDS = (
-    "trace",
-    "versus",
-    "run",
-    "watch",
-    "explain",
-    "report",
-    "compare",
-    "check",
-    "doctor",
-    "devices",
-    "library",
+from clprobe.cli import (
+    check,
+    compare,
+    devices,
+    doctor,
+    explain,
+    library,
+    report,
+    run,
+    trace,
+    versus,
+    watch,
 )
+
+# In the order of --help. Each module has its command's name, and a function called `command`.
+_MODULES = (trace, versus, run, watch, explain, report, compare, check, doctor, devices, library)
 
 
 def build_app() -> typer.Typer:
@@ -32,11 +33,11 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_before_any_command)
-    for name in COMMANDS:
-        module = importlib.import_module(f"clprobe.cli.{name}")
+    for module in _MODULES:
         app.command(
-            name,
-            context_settings=getattr(module, "SETTINGS", None),
+            module.__name__.rpartition(".")[2],
+            # A traced program's flags are its own, even without --.
+            context_settings={"allow_interspersed_args": module is not trace},
             short_help=module.command.__doc__.splitlines()[0],  # or the list would cut it short
         )(module.command)
     return app

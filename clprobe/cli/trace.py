@@ -8,8 +8,6 @@ import typer
 from clprobe.cli.from_options import from_options
 from clprobe.options.trace import TraceOptions
 
-SETTINGS = {"allow_interspersed_args": False}  # the program's flags are its own, even without --
-
 
 @from_options(TraceOptions)
 def command(options: TraceOptions) -> None:
