@@ -7,11 +7,12 @@ from statistics import median
 
 from clprobe.analysis import pool, trust, verdict
 from clprobe.analysis.cases import judge
+from clprobe.commands.common import keeping
 from clprobe.commands.restarts import Restarts, why_failed
 from clprobe.commands.starts import NEVER_STEADY, Start, Tracer
 from clprobe.engine.timer import Enough
 from clprobe.engine.tracer import End
-from clprobe.errors import ClprobeError, IncompleteError, Interrupted
+from clprobe.errors import ClprobeError, IncompleteError
 from clprobe.plan import candidates
 from clprobe.plan.candidates import SINGLES, THROTTLE
 from clprobe.plan.cures import WAITS, parse
@@ -39,19 +40,12 @@ def search(tracer: Tracer, command: Sequence[str], seconds: float | None) -> Res
     """`seconds` bounds the steady state of each start."""
     found = _Search(tracer, command, seconds or _LONGEST_START_SECONDS)
     try:
-        found.measure(SINGLES, _ALONE)
-        found.measure(candidates.finalists(found.promising()), _TOGETHER)
-        found.measure_throttled()
+        with keeping(lambda: found.result(complete=False) if found.baseline() else None):
+            found.measure(SINGLES, _ALONE)
+            found.measure(candidates.finalists(found.promising()), _TOGETHER)
+            found.measure_throttled()
     except _NoFrames as stop:
         return _without_frames(stop.start)
-    except KeyboardInterrupt as stop:
-        if not found.baseline():
-            raise
-        raise Interrupted(found.result(complete=False)) from stop
-    except ClprobeError as error:
-        if not found.baseline():
-            raise
-        raise IncompleteError(str(error), found.result(complete=False)) from error
     return found.result(complete=True)
 
 

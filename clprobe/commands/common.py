@@ -1,13 +1,14 @@
-"""What the measuring commands share: checking arguments, and the conditions of a result."""
+"""What the measuring commands share: progress, checks of arguments, and a result's conditions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from importlib import metadata
 
 from clprobe.analysis.load import SOCS, detect_soc, known_soc, load_notes
 from clprobe.capture.cores import UNKNOWN_CORES
-from clprobe.errors import UsageError
-from clprobe.result import Conditions
+from clprobe.errors import ClprobeError, IncompleteError, Interrupted, UsageError
+from clprobe.result import Conditions, Result
 from clprobe.target.facts import Facts
 
 # What is under way, and how much of the whole is done if that is known.
@@ -16,6 +17,21 @@ Progress = Callable[[str, float | None], None]
 
 def silent(what: str, done: float | None) -> None:
     """The progress of callers who want none."""
+
+
+@contextmanager
+def keeping(finished: Callable[[], Result | None]) -> Iterator[None]:
+    """Ctrl-C or an error inside the block carries the finished part with it, if there is one."""
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        if (result := finished()) is None:
+            raise
+        raise Interrupted(result) from stop
+    except ClprobeError as error:
+        if (result := finished()) is None:
+            raise
+        raise IncompleteError(str(error), result) from error
 
 
 def check_soc(soc: str | None, kdmips: float | None) -> None:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from clprobe.analysis import pool, trust
 from clprobe.analysis.cases import judge
-from clprobe.commands.common import Progress, silent
+from clprobe.commands.common import Progress, keeping, silent
 from clprobe.commands.starts import Start
 from clprobe.engine.tracer import End
-from clprobe.errors import ClprobeError, IncompleteError, Interrupted
 from clprobe.plan.schedule import balanced_orders
 from clprobe.result import Result
 
@@ -94,16 +93,8 @@ def compare_by_restarts(
         )
         return judge(finish(replace(result, complete=complete, notes=[*result.notes, note])))
 
-    try:
+    with keeping(lambda: so_far(complete=False) if restarts.starts else None):
         restarts.take(rounds, start, progress)
-    except KeyboardInterrupt as stop:
-        if not restarts.starts:
-            raise
-        raise Interrupted(so_far(complete=False)) from stop
-    except ClprobeError as error:
-        if not restarts.starts:
-            raise
-        raise IncompleteError(str(error), so_far(complete=False)) from error
     return so_far(complete=True)
 
 

@@ -36,6 +36,7 @@ _NOT_STARTED = {
     "copied, it may lack its execute bit: run `chmod +x` on it.",
     127: "A program, or a library that it needs, was not found (exit code 127). Check its path.",
 }
+_BY_SIGNAL = range(128 + 1, 128 + 32)  # a shell's exit codes for a program that a signal ended
 # A suggested command gets these from elsewhere, or does without them.
 _NOT_REPEATED = (
     *("command", "commands", "name", "strategy", "rounds"),
@@ -111,6 +112,7 @@ class Tracer:
             yield scratch
         except KeyboardInterrupt as stop:
             if kept := any(captures.glob("*.clcap")):
+                # Python's callers get no progress, so the exception says it too.
                 stop.args = (f"The capture is kept: clprobe report {shlex.quote(str(captures))}",)
                 self.progress(stop.args[0], None)
             raise
@@ -132,7 +134,7 @@ class Tracer:
         return program, sampler
 
     def _draft(self, command: Sequence[str], ending: Ending, paths: Sequence[Path]) -> Result:
-        crashed = 128 < ending.code < 128 + 32
+        crashed = ending.code in _BY_SIGNAL
         stopped = crashed or ending.why is End.SIGNALLED
         notes = {
             "The program was stopped by a signal. This is what it had done by then.": stopped,
