@@ -9,6 +9,7 @@ import zlib
 
 import numpy as np
 import pyopencl as cl
+from new_processor import run_again_with_help
 
 LAYERS = 82
 VALUES = 16_384  # in each layer
@@ -33,7 +34,11 @@ class Detector:
         self.tensors = [
             cl.Buffer(context, cl.mem_flags.READ_WRITE, 4 * VALUES) for _ in range(LAYERS + 1)
         ]
-        program = cl.Program(context, SOURCE).build()
+        try:
+            program = cl.Program(context, SOURCE).build()
+        except cl.RuntimeError:
+            run_again_with_help()
+            raise
         self.layers = [cl.Kernel(program, "layer") for _ in range(LAYERS)]
         for number, layer in enumerate(self.layers):
             layer.set_args(self.tensors[number], self.tensors[number + 1])
@@ -50,7 +55,7 @@ class Detector:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=60, help="how many to run (default: 60)")
+    parser.add_argument("--frames", type=int, default=100, help="how many to run (default: 100)")
     parser.add_argument("--sleep", action="store_true", help="sleep until each output is ready")
     options = parser.parse_args()
 
