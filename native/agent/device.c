@@ -93,17 +93,17 @@ static void prepare_steps(struct device *device, steps list) {
     }
 }
 
-static void prepare_variant(struct device *device, uint32_t index) {
+static void prepare_routine(struct device *device, uint32_t index) {
     // Sent at once, so that even after a crash the host knows which strategy to leave out.
     char number[16];
     snprintf(number, sizeof number, "%u", index);
     capture_note("preparing", number);
     host_send_capture();
 
-    const struct variant *variant = &device->plan->variants.at[index];
+    const struct routine *routine = &device->plan->routines.at[index];
     for (int slot = 0; slot < SLOTS; slot++) {
-        prepare_steps(device, variant->submit[slot]);
-        prepare_steps(device, variant->collect[slot]);
+        prepare_steps(device, routine->submit[slot]);
+        prepare_steps(device, routine->collect[slot]);
     }
 }
 
@@ -122,8 +122,8 @@ struct device device_prepare(const struct plan *plan) {
         device_set_arguments(&device, i);
     }
 
-    for (uint32_t i = 0; i < plan->variants.count; i++)
-        prepare_variant(&device, i);
+    for (uint32_t i = 0; i < plan->routines.count; i++)
+        prepare_routine(&device, i);
     return device;
 }
 

@@ -97,21 +97,21 @@ static void read_step(struct reader *in, struct step *step) {
     step->launches = read_indices(in, in->plan->launches.count);
 }
 
-static void read_variant(struct reader *in, struct variant *variant) {
-    variant->lag = read_below(in, SLOTS);
-    variant->period_us = read_number(in);
+static void read_routine(struct reader *in, struct routine *routine) {
+    routine->lag = read_below(in, SLOTS);
+    routine->period_us = read_number(in);
     for (int slot = 0; slot < SLOTS; slot++) {
-        READ_LIST(in, variant->submit[slot], read_step);
-        READ_LIST(in, variant->collect[slot], read_step);
+        READ_LIST(in, routine->submit[slot], read_step);
+        READ_LIST(in, routine->collect[slot], read_step);
     }
 }
 
-static void read_block(struct reader *in, struct block *block) {
-    block->variant = read_below(in, in->plan->variants.count);
-    block->round = read_number(in);
-    block->lead_in = read_number(in);
-    block->frames = read_number(in);
-    require(block->lead_in >= in->plan->variants.at[block->variant].lag, "a lead-in is too short");
+static void read_turn(struct reader *in, struct turn *turn) {
+    turn->routine = read_below(in, in->plan->routines.count);
+    turn->round = read_number(in);
+    turn->lead_in = read_number(in);
+    turn->frames = read_number(in);
+    require(turn->lead_in >= in->plan->routines.at[turn->routine].lag, "a lead-in is too short");
 }
 
 static struct reader open_checked(const char *path) {
@@ -143,8 +143,8 @@ struct plan plan_load(const char *path) {
     READ_LIST(in, plan.allocations, read_allocation);
     READ_LIST(in, plan.launches, read_launch);
     READ_LIST(in, plan.examples, read_example);
-    READ_LIST(in, plan.variants, read_variant);
-    READ_LIST(in, plan.blocks, read_block);
+    READ_LIST(in, plan.routines, read_routine);
+    READ_LIST(in, plan.turns, read_turn);
     require(plan.examples.count > 0, "it has no input");
     require(in->next == in->end, "it goes on past its end");
     return plan;

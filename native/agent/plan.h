@@ -55,13 +55,13 @@ struct step {
 
 typedef LIST(struct step) steps;
 
-struct variant {
+struct routine {
     uint32_t lag, period_us;
     steps submit[SLOTS], collect[SLOTS];
 };
 
-struct block {
-    uint32_t variant, round, lead_in, frames;
+struct turn {
+    uint32_t routine, round, lead_in, frames;
 };
 
 struct example {
@@ -76,8 +76,8 @@ struct plan {
     LIST(struct allocation) allocations;
     LIST(struct launch) launches;
     LIST(struct example) examples;
-    LIST(struct variant) variants;
-    LIST(struct block) blocks;
+    LIST(struct routine) routines;
+    LIST(struct turn) turns;
 };
 
 // Returns a plan whose every index and size has been checked, or ends the agent.

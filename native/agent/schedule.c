@@ -15,7 +15,7 @@
 struct run {
     const struct device *device;
     struct slot slots[SLOTS];
-    struct wait_history *histories; // one for each variant
+    struct wait_history *histories; // one for each routine
     uint32_t next_example;
     int64_t due; // when a paced frame may start
 };
@@ -28,11 +28,11 @@ static void pin(numbers cpus) {
         host_fail("cpus", errno, strerror(errno));
 }
 
-static void run_timed(struct run *run, uint32_t variant, steps list, struct slot *slot,
+static void run_timed(struct run *run, uint32_t routine, steps list, struct slot *slot,
                       struct span *span) {
     int64_t cpu = clock_cpu(), wall = clock_wall();
     for (const struct step *step = list.at; step < list.at + list.count; step++) {
-        steps_run(run->device, step, slot, &run->histories[variant]);
+        steps_run(run->device, step, slot, &run->histories[routine]);
         int64_t wall_after = clock_wall(), cpu_after = clock_cpu();
         span->cpu[step->phase] += cpu_after - cpu;
         span->wall[step->phase] += wall_after - wall;
@@ -41,24 +41,24 @@ static void run_timed(struct run *run, uint32_t variant, steps list, struct slot
     }
 }
 
-// Submits frame `n` of a block and collects the one `lag` before it, whose slot it returns.
+// Submits frame `n` of a turn and collects the one `lag` before it, whose slot it returns.
 static struct slot *run_frame(struct run *run, uint32_t index, uint32_t n, struct span *span) {
     const struct plan *plan = run->device->plan;
-    const struct variant *variant = &plan->variants.at[index];
-    if (variant->period_us)
+    const struct routine *routine = &plan->routines.at[index];
+    if (routine->period_us)
         clock_sleep(run->due - clock_wall());
     span->start = clock_wall();
-    run->due = MAX(run->due + variant->period_us * MICROSECOND, span->start);
+    run->due = MAX(run->due + routine->period_us * MICROSECOND, span->start);
 
     struct slot *slot = &run->slots[n % SLOTS];
     slot->example = &plan->examples.at[run->next_example++];
     if (run->next_example == plan->examples.count)
         run->next_example = 0;
     slot->submitted = span->start;
-    run_timed(run, index, variant->submit[n % SLOTS], slot, span);
-    if (n >= variant->lag) {
-        slot = &run->slots[(n - variant->lag) % SLOTS];
-        run_timed(run, index, variant->collect[(n - variant->lag) % SLOTS], slot, span);
+    run_timed(run, index, routine->submit[n % SLOTS], slot, span);
+    if (n >= routine->lag) {
+        slot = &run->slots[(n - routine->lag) % SLOTS];
+        run_timed(run, index, routine->collect[(n - routine->lag) % SLOTS], slot, span);
     }
     span->submitted = slot->submitted;
     span->end = clock_wall();
@@ -85,28 +85,27 @@ static void drain(struct run *run) {
             CALL(clFinish, run->device->queues[i]);
 }
 
-static void run_block(struct run *run, const struct block *block) {
+static void run_turn(struct run *run, const struct turn *turn) {
     const struct plan *plan = run->device->plan;
-    // NaNs, so that an earlier block's output can never pass for this one's.
+    // NaNs, so that an earlier turn's output can never pass for this one's.
     for (int i = 0; i < SLOTS; i++)
         memset(run->slots[i].copy, 0xFF, plan->examples.at[0].expected.count);
 
     stacks_poll();
     scheduling_record(0);
     run->due = clock_wall();
-    for (uint32_t n = 0; n < block->lead_in; n++)
-        run_frame(run, block->variant, n, &(struct span){0});
+    for (uint32_t n = 0; n < turn->lead_in; n++)
+        run_frame(run, turn->routine, n, &(struct span){0});
 
-    struct block_record record = {.variant = (int32_t)block->variant,
-                                  .round = (int32_t)block->round};
+    struct block_record record = {.variant = (int32_t)turn->routine, .round = (int32_t)turn->round};
     struct span blank = {.tid = system_tid(), .variant = record.variant, .round = record.round};
     struct slot *last = NULL;
     record.start = record.end = sample_take(0);
-    for (uint32_t n = 0; n < block->frames; n++) {
+    for (uint32_t n = 0; n < turn->frames; n++) {
         struct span span = blank;
-        last = run_frame(run, block->variant, block->lead_in + n, &span);
+        last = run_frame(run, turn->routine, turn->lead_in + n, &span);
         capture_add(RECORD_SPAN, &span, sizeof span, NULL, 0);
-        if (n + 1 == block->frames || span.end - record.end >= SAMPLE_PERIOD) {
+        if (n + 1 == turn->frames || span.end - record.end >= SAMPLE_PERIOD) {
             record.end = sample_take(0);
             scheduling_record(0);
         }
@@ -120,14 +119,14 @@ static void run_block(struct run *run, const struct block *block) {
 void schedule_run(const struct device *device, char *const *sensors) {
     const struct plan *plan = device->plan;
     struct run run = {.device = device};
-    run.histories = host_allocate(plan->variants.count, sizeof *run.histories);
+    run.histories = host_allocate(plan->routines.count, sizeof *run.histories);
     for (int i = 0; i < SLOTS; i++)
         run.slots[i].copy = host_allocate(plan->examples.at[0].expected.count, 1);
     sample_note_thread(system_tid(), "role", "caller");
 
-    for (uint32_t i = 0; i < plan->blocks.count; i++) {
+    for (uint32_t i = 0; i < plan->turns.count; i++) {
         host_announce_block(i);
-        run_block(&run, &plan->blocks.at[i]);
+        run_turn(&run, &plan->turns.at[i]);
         watch_sensors(sensors);
         host_send_capture();
         if (i == 0)

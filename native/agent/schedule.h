@@ -1,7 +1,8 @@
-// Running a plan's blocks and measuring them. clprobe/engine/schedule.py does the same in Python.
+// Running a plan's turns and measuring them. clprobe/engine/python/schedule.py does the same in
+// Python.
 #pragma once
 
 #include "device.h"
 
-// `sensors` are files to read after each block. The list ends with NULL.
+// `sensors` are files to read after each turn. The list ends with NULL.
 void schedule_run(const struct device *device, char *const *sensors);

@@ -17,7 +17,7 @@ static struct turns {
     struct lock lock;
     unsigned place, turns_in_round, round;
     int64_t first_start, start;
-    uint32_t step, first_step, last_distance;
+    uint32_t step, first_step;
     uint32_t frame, earlier_frame; // in steps: this turn's guess, and that of the turn before
     struct {
         uint64_t key;
@@ -55,21 +55,19 @@ void turns_restart(void) {
 }
 
 // Frames are found later, from the capture. Here the longest distance at which a step recurs is a
-// good enough guess at a frame's length. A distance counts only if it is no accident, as that of
-// an occasional model is: this step, or the one before, must have recurred at it too. False for a
-// step that is new.
+// good enough guess at a frame's length. A distance counts only if it comes twice in a row, as
+// that of an occasional model seldom does. False for a step that is new.
 static bool note_step(uint64_t key) {
     __auto_type seen = &turns.last_seen[hash_slot(key, COUNT(turns.last_seen))];
     bool recurs = seen->key == key;
     uint32_t distance = ++turns.step - seen->step;
-    bool is_regular = distance == seen->distance || distance == turns.last_distance;
     if (!recurs) // still starting up, so what recurred before says nothing about frames
         turns.frame = turns.earlier_frame = 1;
-    else if (distance <= LONGEST_FRAME && is_regular)
+    else if (distance <= LONGEST_FRAME && distance == seen->distance)
         turns.frame = MAX(turns.frame, distance);
     seen->key = key;
     seen->step = turns.step;
-    seen->distance = turns.last_distance = recurs ? distance : 0;
+    seen->distance = recurs ? distance : 0;
     return recurs;
 }
 
