@@ -100,8 +100,8 @@ def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
 
 def count_draining(frames: Records, warm_up: int) -> int:
     """A pipeline's last frames finish with no new one begun, so their time holds no launching."""
-    later = frames[warm_up:]
-    ahead = np.count_nonzero(later["begin"] < frames["finish"][warm_up - 1])
+    before, later = frames[warm_up - 1], frames[warm_up:]
+    ahead = np.count_nonzero((later["begin"] < before["finish"]) & (later["tid"] == before["tid"]))
     idle = np.count_nonzero(later["finish"][:-1] > later["begin"].max())
     return min(int(ahead), int(idle), len(later) - _LEAST_EDGES + 1)
 

@@ -50,7 +50,7 @@ def by_type(result: Result) -> Table:
 
 
 def _table(result: Result, title: str, positions: Iterable[int]) -> Table:
-    columns = [Column("operator"), Column("loop"), Column("position", "{}"), Column("type")]
+    columns = [Column("operator"), Column("loop", "{}"), Column("position", "{}"), Column("type")]
     columns += [Column("work items", "{:,}"), *_COSTS]
     whole = _device_total(result.operators)
     loops = [op.loop for op in result.operators]
@@ -58,7 +58,7 @@ def _table(result: Result, title: str, positions: Iterable[int]) -> Table:
     for position in positions:
         op = result.operators[position]
         share = None if op.device_ms is None else percent(op.per_frame * op.device_ms, whole)
-        loop = result.loops[op.loop].name if loops[-1] else None
+        loop = op.loop + 1 if loops[-1] else None
         place = position - loops.index(op.loop) + 1
         which = (op.name, loop, place, None if op.type == op.name else op.type, op.work_items)
         rows.append(Row([*which, op.enqueue_cpu_ms, op.device_ms, share]))
@@ -68,6 +68,8 @@ def _table(result: Result, title: str, positions: Iterable[int]) -> Table:
 def _notes(result: Result) -> Iterator[str]:
     if result.device_idle is not None:
         yield f"The device is idle for {result.device_idle:.0%} of a frame."
+    if any(op.loop for op in result.operators):
+        yield "Loops are numbered in the order of their table."
     if result.command == "run":
         yield "Timed in a pass of their own."
 

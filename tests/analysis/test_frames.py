@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from clprobe.analysis.cases import judge
 from clprobe.analysis.coverage import coverage_of
 from clprobe.analysis.frames import count_draining, find_steady, steady_since
 from clprobe.analysis.loops.work import RUN
@@ -13,6 +14,7 @@ from clprobe.analysis.process import measure_frames
 from clprobe.analysis.runs import name_after
 from clprobe.capture.read import read
 from clprobe.capture.records import Flag
+from clprobe.report.operators import slowest
 from clprobe.result import Device
 from clprobe.workload.traced import traced_shape
 from tests.analysis.invented import (
@@ -334,3 +336,13 @@ def test_captures_of_different_strategies_are_not_blended():
     result = analyse(captures[0], Program([[Work(100)]], ("poll",)).capture())
     assert result.cases[0].cpu_ms == spinning.cpu_ms
     assert any("Left out" in note for note in result.notes)
+
+
+def test_launches_are_weighed_by_how_often_their_loop_runs():
+    result = Program([[Batch("dd"), *[Batch("tt")] * 10] * 20]).result()
+    times = zip(result.operators, [1, 1, 1, 200], strict=True)
+    result = judge(replace(result, operators=[replace(op, device_ms=ms) for op, ms in times]))
+    (finding,) = (each for each in result.findings if each.id == "slow-kernel")
+    assert "launch 2 of 2" in finding.text
+    name, loop, position, *_, share = slowest(result).rows[0].cells
+    assert (name, loop, position, share) == ("d", 2, 2, pytest.approx(90, abs=1))
