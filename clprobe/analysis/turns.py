@@ -75,7 +75,8 @@ def turn_of_frames(edges: Integers, batches: Records, starts: Integers) -> Integ
     finished = np.searchsorted(finishes(batches), edges, "right")
     # At each edge: the earliest turn of the work still to finish, and the latest to have seen any.
     oldest = turn_at(np.minimum.accumulate(np.r_[begins, edges[-1]][::-1])[::-1][finished])
-    moves = np.sort(np.r_[0, begins, ends])
+    # A turn may begin between a non-blocking read and the wait for it, so finishing is a move too.
+    moves = np.sort(np.r_[0, begins, ends, finishes(batches)])
     newest = turn_at(moves[np.searchsorted(moves, edges, "right") - 1])
     counts = (oldest[:-1] == newest[1:]) & (newest[:-1] == newest[1:])
     turn = np.where(counts, newest[1:], -1)

@@ -12,6 +12,7 @@ from clprobe.analysis.frames import count_draining, find_steady, steady_since
 from clprobe.analysis.loops.work import RUN
 from clprobe.analysis.process import measure_frames
 from clprobe.analysis.runs import name_after
+from clprobe.analysis.turns import turn_of_frames
 from clprobe.capture.read import read
 from clprobe.capture.records import Flag
 from clprobe.report.operators import slowest
@@ -249,6 +250,14 @@ def test_no_strategy_gets_any_of_another_s_spin(actors):
     assert spinning.cpu_ms.wait == pytest.approx(spinning.wall_ms["wait"], rel=0.03)
     assert sleeping.cures["callback"].applied >= sleeping.frames
     assert spinning.cures == {}
+
+
+def test_a_frame_whose_wait_came_in_the_next_turn_counts_for_neither():
+    batches = np.zeros(6, RUN)
+    batches["begin"] = 1 + 10 * np.arange(6)
+    batches["end"], batches["done"] = batches["begin"] + 2, batches["begin"] + 9
+    starts = np.array([0, batches["end"][3] + 1])
+    assert turn_of_frames(batches["done"], batches, starts).tolist() == [0, 0, -1, 1, 1]
 
 
 def test_making_a_recording_is_no_cost_a_frame():
