@@ -19,7 +19,7 @@ Line = tuple[str, Tone]
 
 _GAPS = ((2, 3), (2, 2), (1, 2))  # within a group of columns, and between groups
 _NEVER_WRAPPED = 26
-_LONGEST_BAR = 20
+_LONGEST_BAR, _SHORTEST_BAR = 20, 10
 _INDENT = "  "
 
 
@@ -86,12 +86,14 @@ def _finding(finding: Finding, width: int) -> Iterator[Line]:
 
 
 def _bars(chart: Bars, width: int) -> Iterator[Line]:
-    """A remark that does not fit beside its bar goes underneath."""
+    """Bars shrink to keep their remarks beside them. A longer remark goes underneath."""
     labels = [_INDENT * (1 + bar.depth) + printable(bar.label) for bar in chart.bars]
     label_width = min(max(map(cell_len, labels), default=0), width // 3)
     columns = zip_longest(*(bar.figures for bar in chart.bars), fillvalue="")
     widths = [2 + max(map(cell_len, column)) for column in columns]
-    cells = max(0, min(_LONGEST_BAR, width - label_width - 2 - sum(widths)))
+    room = max(0, width - label_width - 2 - sum(widths))
+    beside_remarks = (room - cell_len(f"   {printable(bar.remark)}") for bar in chart.bars)
+    cells = min(_LONGEST_BAR, room, *(each for each in beside_remarks if each >= _SHORTEST_BAR))
     yield from _prose(chart.title, width, "heading")
     for bar, label in zip(chart.bars, labels, strict=True):
         if cell_len(label) > label_width:

@@ -30,4 +30,10 @@ def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
         lines += [f"$ {line}" for line in commands.preload(result, case.name)]
     else:
         lines = [f"Keep it by preloading clprobe's library with CLPROBE_STRATEGY={case.name}."]
-    return [*lines, sentences("Or change the program." * bool(changes), own)] if own else lines
+    if not changes:
+        return [*lines, own] if own else lines
+    lead = "Or change the program."
+    if len(changes) < len(cures):
+        lead = "Or change the program as the findings say, and in this way too:"
+    )
+    return [*lines, sentences(lead, own)]
