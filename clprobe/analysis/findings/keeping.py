@@ -35,5 +35,4 @@ def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
     lead = "Or change the program."
     if len(changes) < len(cures):
         lead = "Or change the program as the findings say, and in this way too:"
-    )
     return [*lines, sentences(lead, own)]
