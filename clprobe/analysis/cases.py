@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from clprobe.analysis import stats
-from clprobe.analysis.clocks import Floats
+from clprobe.analysis.clocks import Floats, time_covered
 from clprobe.analysis.findings import advise
 from clprobe.analysis.load import load_figure
 from clprobe.analysis.usage import PARTS, PEAK_WINDOW, Usage, per_window
@@ -130,11 +130,8 @@ def _once_only(usages: Sequence[Usage]) -> float:
 
     Each process takes its own turns, so the overlap of one strategy's windows would be luck.
     """
-    stretches = sorted(usage.stretch for usage in usages if len(usage.windows))
-    starts, ends = np.reshape(stretches, (-1, 2)).T
-    reached = np.maximum.accumulate(np.r_[starts[:1], ends])
-    covered = np.maximum(ends - np.maximum(starts, reached[:-1]), 0).sum()
-    return float(covered / max((ends - starts).sum(), 1))
+    starts, ends = np.reshape([each.stretch for each in usages if len(each.windows)], (-1, 2)).T
+    return time_covered(starts, ends) / float(max((ends - starts).sum(), 1))
 
 
 def _peak(usages: Sequence[Usage], variant: int) -> float:

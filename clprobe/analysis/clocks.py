@@ -78,6 +78,14 @@ def _sealed(curve: Curve, start: int, end: int) -> Curve:
     return times, totals
 
 
+def time_covered(starts: Records, ends: Records) -> float:
+    """The length of these stretches together, with their overlaps counted once."""
+    order = np.argsort(starts)
+    starts, ends = starts[order], ends[order]
+    reached = np.maximum.accumulate(np.r_[starts[:1], ends])[:-1]
+    return float(np.maximum(ends - np.maximum(starts, reached), 0).sum())
+
+
 def spent_in_spans(spans: Records, clock: str, windows: Records) -> Floats:
     """A row for each phase, of the spans' "cpu" or "wall" time in each window.
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from clprobe.analysis.cases import MS
-from clprobe.analysis.clocks import Floats
+from clprobe.analysis.clocks import Floats, time_covered
 from clprobe.analysis.frames import Steady
 from clprobe.analysis.loops.work import (
     NO_LOOP,
@@ -52,11 +52,10 @@ def device_idle(capture: Capture, steady: Steady, measured: Runs) -> float | Non
     """The share of the steady state in which no kernel ran, if launches were timed."""
     times, batches = _timed_launches(capture), ordered(steady.loops.work.batches, "launch")
     holder = batches[np.searchsorted(batches["launch"], times["launch"], "right") - 1]
-    times = ordered(times[steady.holds(finishes(holder))], "start")
+    times = times[steady.holds(finishes(holder))]
     if not len(times):
         return None
-    reached = np.maximum.accumulate(np.r_[times["start"][0], times["end"]])
-    busy = np.maximum(times["end"] - np.maximum(times["start"], reached[:-1]), 0).sum()
+    busy = time_covered(times["start"], times["end"])
     busy *= measured.runs["kernels"].sum() / len(times)  # in case some went untimed
     return float(np.clip(1 - busy / (steady.end - steady.start), 0, 1))
 

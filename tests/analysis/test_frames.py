@@ -166,9 +166,10 @@ def test_the_frames_that_drain_a_pipeline_are_left_out(depth):
     assert count_draining(frames, warm_up=depth) == depth - 1
 
 
-def test_a_slow_model_before_a_fast_one_is_no_warm_up():
-    result = Program([[*[Batch("s" * 40)] * 15, *[Batch("ff")] * 100]]).result()
+def test_a_slow_model_before_a_fast_one_is_neither_warm_up_nor_drift():
+    result = Program([[*[Batch("s" * 40)] * 20, *[Batch("ff")] * 100]]).result()
     assert result.start_up.frames == 1
+    assert "drift" not in finding_ids(result)
 
 
 def test_loading_a_model_late_is_in_the_load_but_not_in_the_model_s_row():

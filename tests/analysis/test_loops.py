@@ -135,6 +135,7 @@ def test_a_final_wait_says_when_the_work_finished_only_if_it_had_to_wait(wait_ms
         (join.from_one_input, ("^body! " + "t! " * 20) * 5, {4: 5, 1: 100}),
         (join.from_one_input, "^dddd! t! ^t! ^t! " * 5, {4: 5, 1: 15}),
         (join.from_one_input, "^dddd! c! ^dddd! c! c! " * 5, {4: 10, 1: 15}),
+        (join.from_one_input, "a! ^bb! ^ccc! " * 5, {1: 5, 2: 5, 3: 5}),
         (join.from_one_input, "^mm! mm! mm! " * 5, {2: 15}),
         (join.fixed_patterns, "a! bb! bb! ccc! " * 8, {8: 8}),
         (join.fixed_patterns, "a b c a b " * 8, {5: 8}),

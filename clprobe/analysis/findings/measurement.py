@@ -14,6 +14,7 @@ from clprobe.result import Finding, Result
 
 # Frames have drifted if they surely changed by this factor.
 _DRIFT = 1.05
+_ONE_MODEL = 0.9  # the share of the frames that one loop must have, for them to be alike
 # A launch dominates with this share of the device's time, and this many times the others' mean.
 _DOMINANT = 0.3
 _OUTLIER = 3
@@ -162,6 +163,9 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
     times = [each.frame_ms for each in evidence.case.rounds]
     if (third := len(times) // 3) < 2:
         return
+    loops, frames = evidence.result.loops, sum(case.frames for case in evidence.result.cases)
+    if loops and loops[0].runs < _ONE_MODEL * frames:
+        return  # one model took over from another
     first, last = times[:third], times[-third:]
     _, low, high = ratio_interval(list(zip(first, last, strict=True)))
     if low is None or high is None or (low < _DRIFT and high > 1 / _DRIFT):

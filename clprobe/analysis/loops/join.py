@@ -78,6 +78,9 @@ def from_one_input(runs: Records) -> Mask:
     # The same batch, awaited again and again, is frames that share an input.
     first = np.repeat(firsts, lengths)
     belongs &= ~(joins & (runs["signature"] == first["signature"]) & has(first, BatchFlag.WAITED))
+    # What first ran before the input ever came is the next run's start: the input is in mid-model.
+    _, earliest, kind = np.unique(runs["signature"], return_index=True, return_inverse=True)
+    belongs &= earliest[kind] >= np.repeat(earliest[kind][~joins], lengths)
     is_model = np.logical_and.reduceat(belongs & (together >= LEAST_RUNS), np.flatnonzero(~joins))
     is_model &= has(firsts, BatchFlag.UPLOAD) & (lengths <= _MOST_OUTPUTS)
     return np.asarray(joins & np.repeat(is_model, lengths))
