@@ -10,7 +10,7 @@ import pytest
 from clprobe.target.binaries import AGENT, TRACER, binary_path
 from tests.support import require
 
-DECLARED = (Path(__file__).parents[2] / "android" / "bionic.h").read_text()
+DECLARED = "".join(path.read_text() for path in Path(__file__).parents[2].glob("android/*.h"))
 MACHINES = {"android-arm64": "AArch64", "android-armv7": "ARM", "android-x86_64": "X86-64"}
 
 
