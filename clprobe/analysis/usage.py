@@ -5,7 +5,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from clprobe.analysis.clocks import Curve, Floats, in_windows, spent_in_spans, thread_curves
+from clprobe.analysis.clocks import (
+    SAMPLE_DELAY,
+    Curve,
+    Floats,
+    in_windows,
+    spent_in_spans,
+    thread_curves,
+)
 from clprobe.capture.read import Capture, Integers, Records
 from clprobe.capture.records import SPAN, Phase
 from clprobe.capture.runtimes import kernels_run_in
@@ -113,6 +120,9 @@ def measure_usage(
         parts[phase.name.lower()] += spent
         parts[rest] -= spent
     process = growth((samples["time"], samples["process_cpu"]))
+    # A killed process ran on after its last sample. There, only its threads' spans are known.
+    unseen = windows["end"] > samples["time"][-1] + SAMPLE_DELAY
+    process = np.where(unseen, np.maximum(process, sum(threads.values())), process)
     parts["unattributed"] = process - sum(threads.values())
 
     return Usage(

@@ -93,6 +93,7 @@ def test_after_a_crash_what_was_recorded_is_reported(known, client, number):
     result = load("out.json")
     assert (done.returncode, result.complete) == (128 + number, False)
     assert result.cases[0].frames + result.start_up.frames == 12
+    assert result.cases[0].cpu_ms.enqueue > 0.001
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

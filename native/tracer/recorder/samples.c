@@ -6,8 +6,11 @@
 
 #define LONGEST_PERIOD (250 * MILLISECOND)
 
+enum { EAGER_SAMPLES = 32 }; // so that even a program of a few quick frames has them all sampled
+
 static struct samples {
     struct lock lock;
+    unsigned taken;
     int64_t start, last, next;
 } samples;
 
@@ -21,6 +24,7 @@ static void take(int64_t now) {
     int64_t before = clock_cpu();
     sample_take(0);
     int64_t period = MIN((now - samples.start) >> 10, LONGEST_PERIOD);
+    samples.taken += samples.taken < EAGER_SAMPLES;
     samples.last = now;
     samples.next = now + MAX(period, 100 * (clock_cpu() - before));
 }
@@ -28,7 +32,7 @@ static void take(int64_t now) {
 void samples_take(int64_t now, bool forced) {
     if (!lock_try(&samples.lock)) // another thread is taking one at this very moment
         return;
-    if (forced || now >= samples.next)
+    if (forced || samples.taken < EAGER_SAMPLES || now >= samples.next)
         take(now);
     lock_release(&samples.lock);
 }

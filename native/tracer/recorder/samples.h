@@ -7,7 +7,7 @@
 void samples_start(void);
 
 // Samples come every frame at first, to tell start-up from the steady state. Then they thin out,
-// and unforced they never take more than 1% of the time.
+// and unforced take no more than 1% of the time.
 void samples_take(int64_t now, bool forced);
 
 // The body of a thread that keeps samples coming while the program makes no OpenCL call.
