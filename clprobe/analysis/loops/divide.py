@@ -25,6 +25,7 @@ from clprobe.capture.records import BatchFlag
 _LONG = 200  # launches. Without pauses, fewer are more likely one pass through repeated layers.
 _LEAST_PIECES = 4
 _LEAST_REPEATS = 8
+_MOST_REPEATS = 100_000  # more, with no wait at all, are a few kernels hammered, not frames
 _MOST_LAYERS = 100  # a pass through a model that ends in an output may repeat a layer this often
 _ALIKE = 0.7  # the share of the pieces that must recur; the scheduler adds pauses of its own
 _SELDOM = 0.08
@@ -135,7 +136,7 @@ def _repeats(launches: Records, after_flush: Integers, has_output: bool) -> Inte
     least = _MOST_LAYERS if has_output and not is_marked else _LEAST_REPEATS
     # One pass through a model ends in kernels of its own, or at the least in an output.
     is_one_pass = has_output and (step == 1 or stop < len(launches))
-    if is_one_pass or stop - start < least * step:
+    if is_one_pass or not least * step <= stop - start <= _MOST_REPEATS * step:
         return _NO_CUTS
     cuts = np.arange(start, stop + 1, step)
     return cuts[(cuts > 0) & (cuts < len(launches))]
