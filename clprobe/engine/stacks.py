@@ -70,6 +70,8 @@ def add_python_frames(result: Result, sampler: StackSampler) -> Result:
     stacks, notes = sampler.stop()
     if stacks:
         notes.append("Python's frames are a second count, at 50 a second over the whole run.")
+    elif not result.cases:
+        notes = ["No stacks: sampling begins at a program's first OpenCL call, and none was seen."]
     elif not any("(python" in stack or "(libpython" in stack for stack in result.stacks):
         notes = []  # it is no Python program
     rooted = {f"{_PYTHON_ROOT};{stack}": count for stack, count in stacks.items()}

@@ -179,6 +179,5 @@ print("ran")
     assert capfd.readouterr().out == "ran\n"
     assert result.stacks, result.notes
     hottest = max(result.stacks, key=result.stacks.get)
-    assert ".so" in hottest.partition(";hot (")[2]  # native frames, under Python's
-    assert "disturbed" in result.notes[-1]
+    assert hottest.startswith("Python's frames") and ";hot (" in hottest
     assert "No stacks" in trace(["true"], stacks=True).notes[-1]

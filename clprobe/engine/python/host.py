@@ -23,6 +23,10 @@ class Host:
         for guard in self._end_with_host, self._end_if_stuck:
             threading.Thread(target=guard, daemon=True).start()
 
+    def set_timeout(self, seconds: int) -> None:
+        self.timeout_seconds = seconds
+        _die_in(seconds + _GRACE_SECONDS)  # a hang may come before the guard's next look
+
     def note(self, key: str, value: object) -> None:
         self.records += write.note(key, value)
 

@@ -23,7 +23,7 @@ def main(command: str, *arguments: str) -> None:
             describe_devices(host)
         else:
             plan = pickle.loads(Path(arguments[0]).read_bytes())
-            host.timeout_seconds = plan.timeout_seconds
+            host.set_timeout(plan.timeout_seconds)
             Run(prepare(plan, host), host, sampler).run_turns(sensors=arguments[2:])
     except cl.Error as error:
         host.end("opencl", error.code, error.routine)
