@@ -4,12 +4,11 @@
 // Its result is the number of callbacks that the driver was asked for.
 #include "../../../native/opencl.h"
 
-#define USED(X)                                                                           \
-    X(clGetPlatformIDs)                                                                   \
-    X(clGetDeviceIDs)                                                                     \
-    X(clCreateContext)                                                                    \
-    X(clCreateCommandQueue) X(clCreateBuffer) X(clCreateKernel) X(clEnqueueNDRangeKernel) \
-        X(clEnqueueReadBuffer)
+// clang-format off
+#define USED(X) \
+    X(clGetPlatformIDs) X(clGetDeviceIDs) X(clCreateContext) X(clCreateCommandQueue) \
+    X(clCreateBuffer) X(clCreateKernel) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)
+// clang-format on
 
 #ifdef LINKED
 #define X(name) EXPORT __typeof__(*((union opencl *)0)->name) name;
