@@ -1,6 +1,9 @@
 """Expected failures. Each message names the cause and the next step."""
 
-from clprobe.result import Result
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # --help does not need it
+    from clprobe.result import Result
 
 
 class ClprobeError(Exception):
@@ -14,7 +17,7 @@ class UsageError(ClprobeError):
 class IncompleteError(ClprobeError):
     """A measurement broke off. `result` holds what had been finished."""
 
-    def __init__(self, message: str, result: Result) -> None:
+    def __init__(self, message: str, result: "Result") -> None:
         super().__init__(message)
         self.result = result
 
@@ -22,6 +25,6 @@ class IncompleteError(ClprobeError):
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a measurement. `result` holds what had been finished."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: "Result") -> None:
         super().__init__()
         self.result = result

@@ -4,14 +4,16 @@ import sys
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from clprobe.errors import UsageError
-from clprobe.report.blocks import Block
 from clprobe.storage.files import check_writable, write_atomically
 from clprobe.storage.text import printable
+
+if TYPE_CHECKING:  # --help does not need it
+    from clprobe.report.blocks import Block
 
 
 class Format(str, Enum):
@@ -37,7 +39,7 @@ def chosen(format: Format | None, output: Path | None) -> Format:
 
 
 def publish(
-    document: Sequence[Block],
+    document: Sequence["Block"],
     format: Format | None,
     output: Path | None,
     sources: Sequence[Path] = (),

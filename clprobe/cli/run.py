@@ -1,10 +1,14 @@
 """clprobe run: measure a network under several strategies."""
 
+from typing import TYPE_CHECKING
+
 import typer
 
 from clprobe.cli.from_options import from_options
 from clprobe.options.run import RunOptions
-from clprobe.result import Result
+
+if TYPE_CHECKING:  # --help does not need it
+    from clprobe.result import Result
 
 
 @from_options(RunOptions)
@@ -14,7 +18,7 @@ def command(options: RunOptions) -> None:
     from clprobe.cli.progress import progress_bar, warn
     from clprobe.commands.run import measure
 
-    def with_progress() -> Result:
+    def with_progress() -> "Result":
         with progress_bar() as progress:
             return measure(options, progress, warn)
 

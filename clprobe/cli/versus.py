@@ -1,10 +1,14 @@
 """clprobe versus: compare whole commands."""
 
+from typing import TYPE_CHECKING
+
 import typer
 
 from clprobe.cli.from_options import from_options
 from clprobe.options.versus import VersusOptions
-from clprobe.result import Result
+
+if TYPE_CHECKING:  # --help does not need it
+    from clprobe.result import Result
 
 
 @from_options(VersusOptions)
@@ -14,7 +18,7 @@ def command(options: VersusOptions) -> None:
     from clprobe.cli.progress import progress_bar
     from clprobe.commands.versus import measure
 
-    def with_progress() -> Result:
+    def with_progress() -> "Result":
         with progress_bar() as progress:
             return measure(options, progress)
 

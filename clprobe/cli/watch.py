@@ -1,9 +1,13 @@
 """clprobe watch: each thread's load in a running process."""
 
+from typing import TYPE_CHECKING
+
 from clprobe.cli.from_options import from_options
 from clprobe.options.watch import WatchOptions
-from clprobe.result import Result
 from clprobe.storage.text import printable
+
+if TYPE_CHECKING:  # --help does not need it
+    from clprobe.result import Result
 
 _LIVE_THREADS = 12
 
@@ -20,12 +24,12 @@ def command(options: WatchOptions) -> None:
 
     console = Console(stderr=True)
 
-    def with_live_view() -> Result:
+    def with_live_view() -> "Result":
         if not console.is_terminal:
             console.print("Watching. Ctrl-C ends it and shows the result.")
         with Live(console=console, auto_refresh=False, transient=True) as live:
 
-            def show(recent: Result) -> None:
+            def show(recent: "Result") -> None:
                 live.update(Text(_live_view(recent)), refresh=True)
 
             return measure(options, show)
@@ -33,7 +37,7 @@ def command(options: WatchOptions) -> None:
     deliver(with_live_view, options.output)
 
 
-def _live_view(recent: Result) -> str:
+def _live_view(recent: "Result") -> str:
     case = recent.cases[0]
     load = f"{case.load.avg.single_core_pct:.1f}% of one core"
     lines = [f"{recent.workload.name}: {load}. Ctrl-C ends.", "", "    tid    load  thread"]

@@ -3,8 +3,6 @@
 import math
 import unicodedata
 
-import charset_normalizer
-
 # What logs and results are saved as. Latin-1 accepts any bytes and keeps their ASCII, so a file
 # with a damaged character still gives its figures.
 _ENCODINGS = [
@@ -20,6 +18,8 @@ _SAMPLE_BYTES = 80
 
 def decode(data: bytes) -> str:
     """The text in the likeliest encoding."""
+    import charset_normalizer  # here, so that --help does not wait for it
+
     # A table is not prose, so no encoding is ruled out as untidy, or preferred for a language.
     matches = charset_normalizer.from_bytes(
         data.translate(_HIDDEN),
