@@ -15,6 +15,8 @@ NOTABLE = 0.1
 # largest part stays below both of these, and its total below twice as much.
 _LIGHT_MS = 2.0
 _LIGHT_LOAD = 0.1  # of one core
+# `watch` sees no frames. This share of a core is _LIGHT_MS at 20 frames a second.
+_LIGHT_WATCHED = 0.04
 # Something happens "in every frame" from this rate on, which leaves room for the window's edges.
 EVERY_FRAME = 0.5
 # A thread that runs, or waits for a core, for this share of the time is always awake.
@@ -75,8 +77,10 @@ class Evidence:
 
     @property
     def is_light(self) -> bool:
-        limit = min(_LIGHT_MS, _LIGHT_LOAD * self.case.period_ms)
-        return max(self.parts.values()) <= limit and self.total <= 2 * _LIGHT_MS
+        period = self.case.period_ms
+        little = _LIGHT_WATCHED * period if self.result.command == "watch" else _LIGHT_MS
+        limit = min(little, _LIGHT_LOAD * period)
+        return max(self.parts.values()) <= limit and self.total <= 2 * little
 
     def weighs(self, cpu_ms: float, share: float = WEIGHTY) -> bool:
         return not self.is_light and cpu_ms >= share * self.total

@@ -75,7 +75,7 @@ def contended(evidence: Evidence) -> Iterator[Finding]:
     worst = max(threads, key=lambda thread: thread.ready_ms or 0, default=None)
     if not worst or not worst.ready_ms or worst.ready_ms < _HELD_UP * case.period_ms:
         return
-    is_own = case.process_cpu_ms - worst.cpu_ms >= worst.ready_ms
+    is_own = case.process_cpu_ms - worst.cpu_ms >= _MOSTLY * worst.ready_ms
     yield Finding(
         "contended",
         title="Threads often wait for a core",
