@@ -28,7 +28,7 @@ _RECIPES = {
 #   M  a marker           L  clFlush              C  setting a callback    N  an unmap
 #   B  a barrier          Q, q  a replay: Qualcomm's, Khronos's         D  a wait in another call
 #   T, E, I  the threads known-cost, known-events and known-idle
-# O and A are entered only if a knob gives them a cost. These are parts of T:
+# O and A are entered only if a knob gives them a cost. These are parts of other entries:
 #   u  planted user time  s  planted system time  i  one ioctl
 # These only count:
 #   k  a replayed launch  H  a throttled queue    Y, Z  a recording made, freed

@@ -161,6 +161,20 @@ static void arguments(void) {
     download();
 }
 
+static void local_sizes(void) {
+    launch(KERNELS - 1);
+    size_t local = ++launched / KERNELS % 2 || cured ? ITEMS : ITEMS / 2;
+    CL(clEnqueueNDRangeKernel(queue, tail, 1, NULL, &(size_t){ITEMS}, &local, 0, NULL, NULL));
+    download();
+}
+
+// The cure takes KERNELS inputs at once, so it needs that many times fewer frames.
+static void one_kernel(void) {
+    for (int i = 0; i < (cured ? KERNELS : 1); i++)
+        CL(clEnqueueNDRangeKernel(queue, layer, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL));
+    CL(clFinish(queue));
+}
+
 static void events(void) {
     for (int i = 0; i < KERNELS; i++) {
         cl_event event;
@@ -300,6 +314,13 @@ static void new_threads(void) {
     plain();
 }
 
+static void other_work_later(void) {
+    if (launched < 150 * KERNELS)
+        plain();
+    else
+        burn(10000);
+}
+
 static void no_kernels(void) {
     burn(2000);
 }
@@ -309,7 +330,8 @@ static void no_kernels(void) {
     X(plain) X(finish_first) X(finish_then_map) X(polling) X(gl_release) X(async_read) \
     X(deep_queue) X(waits) X(flushes) X(arguments) X(events) X(profiling) X(spare_queue) \
     X(buffers) X(kernels) X(builds) X(queries) X(round_trips) X(uploads) X(outputs) X(own_work) \
-    X(page_faults) X(pool) X(new_threads) X(no_kernels)
+    X(page_faults) X(pool) X(new_threads) X(no_kernels) X(local_sizes) X(one_kernel) \
+    X(other_work_later)
 // clang-format on
 
 int main(int count, char **words) {

@@ -9,32 +9,13 @@ import pytest
 import clprobe
 from clprobe.analysis.verdict import main_cause
 from tests import support
+from tests.findings.tracing import finding, host_cpu, trace
 from tests.support import finding_ids
 
 pytestmark = pytest.mark.alone
 
 # These say nothing against the program, and some depend on what else the machine is doing.
 REMARKS = {"wait-billed-to-copy", "sleeping-wait", "light-load", "contended", "drift"}
-
-
-@pytest.fixture
-def habits(compiled):
-    return compiled(Path(__file__).parent / "habits.c")
-
-
-@pytest.fixture
-def gpu(known):
-    return lambda **knobs: known(**{"name": "Simulated GPU", "kernel_us": 400, **knobs})
-
-
-def trace(*command, **options):
-    result = clprobe.trace([str(word) for word in command], **options)
-    assert result.exit_code == 0
-    return result
-
-
-def host_cpu(result):
-    return result.cases[0].cpu_ms.host_total
 
 
 def test_a_program_without_a_habit_is_told_of_none(gpu, habits):
@@ -48,6 +29,7 @@ def test_a_program_without_a_habit_is_told_of_none(gpu, habits):
 CURED_IN_THE_CODE = [
     ("flushes", {"flush_us": 250}, "enqueue-bound", "clFlush", []),
     ("arguments", {"arg_us": 25}, "enqueue-bound", "clSetKernelArg", []),
+    ("local_sizes", {"resize_us": 5000}, "slow-enqueue", "tail", []),
     ("events", {"leak_ns": 800}, "leaked-events", "clReleaseEvent", []),
     ("profiling", {"profiling_us": 200}, "profiling-queue", "CL_QUEUE_PROFILING_ENABLE", []),
     ("buffers", {"allocate_us": 600}, "object-churn", "clCreateBuffer", []),
@@ -175,16 +157,38 @@ def test_a_read_after_a_finish_is_not_said_to_hide_a_wait(gpu, habits):
     assert "wait-billed-to-copy" not in finding_ids(trace(habits, "finish_first", 20, "cured"))
 
 
-def finding(result, id):
-    return next((each for each in result.findings if each.id == id), None)
-
-
 def test_page_faults_are_found_and_go_when_memory_is_reused(gpu, habits):
     gpu()
     before, after = trace(habits, "page_faults", 70), trace(habits, "page_faults", 70, "cured")
     assert finding(before, "system-time").cause == "page faults"
     assert not finding(after, "system-time")
     assert host_cpu(after) < 0.6 * host_cpu(before)
+
+
+@pytest.mark.parametrize(
+    ("habit", "knobs", "request_name", "advice"),
+    [
+        ("uploads", {"sync_ioctls": 2000}, "GPUOBJ_SYNC", "coherent memory"),
+        ("buffers", {"allocate_ioctls": 500}, "GPUOBJ_ALLOC", "reuse"),
+    ],
+)
+def test_ioctls_for_memory_go_with_the_remedy_for_their_purpose(
+    gpu, habits, habit, knobs, request_name, advice
+):
+    gpu(**knobs)
+    before, after = trace(habits, habit, 80), trace(habits, habit, 80, "cured")
+    assert request_name in finding(before, "system-time").cause
+    assert advice in finding(before, "system-time").text
+    assert not finding(after, "system-time")
+    assert host_cpu(after) < 0.6 * host_cpu(before)
+
+
+def test_waits_for_tiny_pieces_of_work_go_when_the_pieces_grow(gpu, habits):
+    gpu(spin=1, spin_us=80, kernel_us=300)
+    before, after = trace(habits, "one_kernel", 24 * 40), trace(habits, "one_kernel", 40, "cured")
+    assert (before.findings[0].id, before.findings[0].cause) == ("wait-bound", "clFinish")
+    assert not finding(after, "wait-bound")
+    assert host_cpu(after) / 24 < 0.6 * host_cpu(before)
 
 
 def test_submitting_ioctls_point_to_replay(gpu, habits):

@@ -81,10 +81,18 @@ static atomic_long *planted_in(cl_event event) {
     return record_for(event, 'e', sizeof(atomic_long));
 }
 
+static long cost_of_resizing(cl_kernel kernel, const size_t *local) {
+    if (!knobs.resize_us || !local)
+        return 0;
+    size_t *last = record_for(kernel, 'l', sizeof *last), before = *last;
+    *last = local[0];
+    return before == local[0] ? 0 : knobs.resize_us;
+}
+
 static cl_int launch_live(struct queue *queue, cl_kernel kernel, RANGE, EVENTS) {
     device_begin_batch(queue);
     burn(knobs.enqueue_us + queue->profiled * knobs.profiling_us +
-         unreleased_events * knobs.leak_ns / 1000);
+         unreleased_events * knobs.leak_ns / 1000 + cost_of_resizing(kernel, local));
     long microseconds =
         device_run_kernel(queue, device_time_of(kernel, dimensions, global), waits, wait_list);
     cl_event own;

@@ -11,6 +11,7 @@
     X(enqueue_us)       /* in each launch */ \
     X(profiling_us)     /* more, in each launch on a queue with profiling */ \
     X(leak_ns)          /* more, for each kernel's event that has not been released */ \
+    X(resize_us)        /* more, if the local size is not that of the kernel's last launch */ \
     X(flush_us)         /* in clFlush */ \
     X(arg_us)           /* in clSetKernelArg */ \
     X(marker_us)        /* in each marker */ \
@@ -18,6 +19,8 @@
     X(create_kernel_us) /* in clCreateKernel */ \
     X(write_us)         /* in each write, after any waiting */ \
     X(read_us)          /* in each read, or map for reading, after any waiting */ \
+    X(allocate_ioctls)  /* in clCreateBuffer, this many of kgsl's GPUOBJ_ALLOC, to /dev/null */ \
+    X(sync_ioctls)      /* in each write, this many of its GPUOBJ_SYNC */ \
     /* CPU burnt by the driver's thread, "known-cost" */ \
     X(thread_us)        /* for each batch */ \
     X(kernel_thread_us) /* for each kernel */ \

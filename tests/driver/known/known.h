@@ -31,6 +31,12 @@ bool fault_is_due(const char *fault, atomic_long *calls);
 // Our zeroed record for one of PoCL's handles, made on first use. Records are never freed.
 void *record_for(const void *handle, char kind, size_t size);
 
+static inline int64_t wall_now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
 // ledger.c
 void ledger_open(void);
 void ledger_add(char letter, int64_t cpu);
@@ -74,6 +80,8 @@ cl_int wait_for_queue(struct queue *queue);
 void wait_for_room(struct queue *queue);
 
 // threads.c
+enum { KGSL_GPUOBJ_ALLOC = 0x45, KGSL_GPUOBJ_SYNC = 0x49, KGSL_GPU_COMMAND = 0x4A };
+void send_ioctls(int number, long count);
 void threads_start(void);
 void threads_submit(long batches, long kernels);
 void threads_note_queue(void);

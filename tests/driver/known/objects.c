@@ -20,6 +20,7 @@ static bool follows_arguments(void) {
 static cl_mem make_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                           cl_int *status) {
     charge('O', knobs.allocate_us);
+    send_ioctls(KGSL_GPUOBJ_ALLOC, knobs.allocate_ioctls);
     cl_mem buffer = pocl.clCreateBuffer(context, flags, size, host, status);
     if (buffer && follows_arguments())
         *is_buffer(buffer) = true;

@@ -5,8 +5,6 @@
 #include <semaphore.h>
 #include <sys/ioctl.h>
 
-#define KGSL_GPU_COMMAND _IOWR(0x09, 0x4A, char[64])
-
 static void start(const char *name, void *(*routine)(void *)) {
     pthread_t thread;
     if (!pthread_create(&thread, NULL, routine, NULL)) {
@@ -23,7 +21,6 @@ static bool works_for_kernels(void) {
     return knobs.kernel_thread_us || knobs.user_us || knobs.system_us || knobs.ioctls;
 }
 
-// Reading a thread's clock is a system call, so these two do much between readings.
 __attribute__((noinline)) static void known_user_work(void) {
     for (volatile int i = 0; i < 10000; i++)
         continue;
@@ -35,22 +32,31 @@ static void known_system_work(void) {
         abort();
 }
 
+// Reading a thread's CPU clock is a system call, and no part of the planted work. So it is read
+// only this often, however fast the machine is.
+enum { BETWEEN_READINGS_NS = 100000 };
+
 static void repeat(char letter, long microseconds, void (*work)(void)) {
     if (!microseconds)
         return;
     int64_t since = cpu_now(), spent;
     do
-        work();
+        for (int64_t until = wall_now() + BETWEEN_READINGS_NS; wall_now() < until;)
+            work();
     while ((spent = cpu_now() - since) < microseconds * 1000);
     ledger_add(letter, spent);
+}
+
+void send_ioctls(int number, long count) {
+    while (count--)
+        SPEND('i', ioctl(nowhere, _IOWR(0x09, number, char[64]), (char[64]){0}));
 }
 
 static void submit_kernel(void) {
     burn(knobs.kernel_thread_us);
     repeat('u', knobs.user_us, known_user_work);
     repeat('s', knobs.system_us, known_system_work);
-    for (long i = 0; i < knobs.ioctls; i++)
-        SPEND('i', ioctl(nowhere, KGSL_GPU_COMMAND, (char[64]){0}));
+    send_ioctls(KGSL_GPU_COMMAND, knobs.ioctls);
 }
 
 static void *submit(void *unused) {
@@ -133,9 +139,10 @@ static cl_int set_callback(cl_event event, cl_int when, void (*notify)(cl_event,
 }
 
 void threads_start(void) {
+    if (knobs.ioctls || knobs.allocate_ioctls || knobs.sync_ioctls)
+        nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (knobs.thread_us || works_for_kernels()) {
         zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-        nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
         sem_init(&work_due, 0, 0);
         start("known-cost", submit);
     }

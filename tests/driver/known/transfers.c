@@ -15,7 +15,9 @@ static void before_output(cl_command_queue handle, cl_bool blocking) {
     queue->in_batch = false;
 }
 
-#define WRITE(call) (before_input(queue, blocking), SPEND('U', (burn(knobs.write_us), call)))
+#define WRITE(call)                 \
+    (before_input(queue, blocking), \
+     SPEND('U', (burn(knobs.write_us), send_ioctls(KGSL_GPUOBJ_SYNC, knobs.sync_ioctls), call)))
 #define READ(call) \
     (before_output(queue, blocking), SPEND(blocking ? 'R' : 'r', (burn(knobs.read_us), call)))
 #define MAP(call)                                                           \

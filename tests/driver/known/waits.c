@@ -3,12 +3,6 @@
 
 #include <sched.h>
 
-static int64_t wall_now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
-
 static bool is_unfinished(cl_event event) {
     cl_int status = CL_COMPLETE;
     pocl.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
