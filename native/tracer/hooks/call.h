@@ -63,9 +63,12 @@ ALWAYS_INLINE void call_enter(struct call *call, const struct library *library,
     thread->function = function;
     if (thread->recording) {
         struct cost gap = thread_lap(thread);
-        bool is_polling = thread->polling && gap.cpu < POLLING_GAP;
-        enum phase phase = is_polling ? PHASE_WAIT : PHASE_APP;
-        thread_book(thread, call->outer < 0 ? phase : call_phases[call->outer], gap);
+        if (call->outer >= 0)
+            thread_book(thread, call_phases[call->outer], gap);
+        else if (__builtin_expect(thread->polling, false) && gap.cpu < POLLING_GAP)
+            thread_book(thread, PHASE_WAIT, gap);
+        else
+            thread_book(thread, PHASE_APP, gap);
         if (turn != thread->turn)
             thread_follow_turn(thread);
         thread->growth_start = thread->growth_start ?: thread->mark;

@@ -152,6 +152,7 @@ struct thread *thread_enrol(bool recording) {
     if (thread->recording) {
         tallies->tid = system_tid();
         thread->tick_length = threads.tick_length;
+        thread->long_lap_ticks = (uint32_t)(65536.0 * LONG_LAP / MAX(threads.tick_length, 1));
         thread->booked_cpu = clock_cpu();
         move_mark(thread);
         open_span(thread);

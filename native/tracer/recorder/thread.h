@@ -20,9 +20,10 @@ struct thread {
 
     // The rest is used only while recording.
     bool recording;
-    int64_t mark;   // the wall time up to which everything is booked
-    uint64_t ticks; // the processor's counter at that time
-    uint32_t tick_length;
+    int64_t mark;            // the wall time up to which everything is booked
+    uint64_t ticks;          // the processor's counter at that time
+    uint32_t tick_length;    // as ticks_calibrate gives it
+    uint32_t long_lap_ticks; // LONG_LAP in ticks
     int64_t booked_cpu;
     long preemptions;
     unsigned turn;
@@ -62,10 +63,10 @@ RARE struct cost thread_exact_lap(struct thread *thread);
 // The time since the last lap. The CPU clock is too dear to read at every call, so a short
 // interval counts as all CPU, and the next long one makes up for any error.
 ALWAYS_INLINE struct cost thread_lap(struct thread *thread) {
-    uint64_t now = ticks_now(), ticks = MIN(now - thread->ticks, INT32_MAX);
-    int64_t wall = (int64_t)((ticks * thread->tick_length + (1 << 15)) >> 16);
-    if (wall >= LONG_LAP) // or the counter has jumped
+    uint64_t now = ticks_now(), ticks = now - thread->ticks;
+    if (ticks >= thread->long_lap_ticks) // or the counter has jumped
         return thread_exact_lap(thread);
+    int64_t wall = (int64_t)((ticks * thread->tick_length + (1 << 15)) >> 16);
     thread->ticks = now;
     thread->mark += wall;
     thread->booked_cpu += wall;
