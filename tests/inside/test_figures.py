@@ -151,7 +151,7 @@ def test_a_trace_polls_the_sensors_and_the_gpu_s_kernel_threads(planted, tmp_pat
 
 @pytest.mark.parametrize("engine", ["native", "pyopencl"])
 def test_run_looks_inside_too(known, engine):
-    known(name="Adreno(TM) 640, simulated", system_us=300, ioctls=2, kernel_us=500)
+    ledger = known(name="Adreno(TM) 640, simulated", system_us=300, ioctls=2, kernel_us=500)
     is_native = engine == "native"
     result = run(engine=engine, size=8, strategy="finish", rounds=2, frames=5, stacks=is_native)
     case = result.cases[0]
@@ -159,8 +159,9 @@ def test_run_looks_inside_too(known, engine):
     assert thread.system_ms > 0.8 * thread.cpu_ms
     assert thread.cores
     if is_native:
-        kernels = thread.cpu_ms / 0.3  # as many as the driver's thread has come to
-        assert calls_by_request(case) == pytest.approx({"0x094a": 2 * kernels}, rel=0.15)
+        truth = driver.totals(ledger)
+        ioctls = truth.ioctls * thread.cpu_ms / truth.system_ms  # as far as that thread has come
+        assert calls_by_request(case) == pytest.approx({"0x094a": ioctls}, rel=0.15)
         assert max(result.stacks, key=result.stacks.get).endswith(";read (libc.so.6)")
 
 
