@@ -24,6 +24,7 @@ from clprobe.result import Result, Skipped, Workload
 from clprobe.target.local import Local
 from clprobe.workload.builtin import default_size
 
+_ROUNDS = 12
 _STACK_SECONDS = 4
 _NEAR_ENOUGH = 0.2  # of the wanted frame time; a larger miss changes the load noticeably
 
@@ -38,7 +39,6 @@ def measure(
     listed = [] if options.strategy is None else common.names(options.strategy)
     strategies = [strategy.parse(name) for name in listed]
     cpus = () if options.cpus is None else parse_cores(options.cpus)
-    schedule = Schedule(options.rounds, options.frames, options.fps, cpus, options.timeout)
     source = find_source(options.workload)
 
     progress("Looking for the device", None)
@@ -52,8 +52,17 @@ def measure(
         for warning in warnings:
             warn(warning)
         habits = choose_habits(source, device, engine, options.memory, options.precision)
+        rounds = options.rounds or _default_rounds(options, source.name, device.type)
+        schedule = Schedule(rounds, options.frames, options.fps, cpus, options.timeout)
         job = Job(choice, source, habits, schedule, progress)
         return _measure(job, options, strategies or strategy.defaults(device), warnings)
+
+
+def _default_rounds(options: RunOptions, workload: str, device_type: str) -> int:
+    """A CPU's small detector has noisy frames, but so short that more rounds cost little."""
+    is_small = workload == "detector" and device_type != "gpu"
+    is_changed = options.size or options.frame_ms or options.fps
+    return 2 * _ROUNDS if is_small and not is_changed else _ROUNDS
 
 
 def _measure(job: Job, options: RunOptions, wanted: Sequence[Strategy], notes: list[str]) -> Result:

@@ -63,8 +63,13 @@ class RunOptions(Options):
         ),
     ] = None
     rounds: Annotated[
-        int, Option("N", "Each round runs every strategy once.", within=(1, 10_000))
-    ] = 12
+        int | None,
+        Option(
+            "N",
+            "Each round runs every strategy once. Default: 12, or 24 for a CPU's small detector.",
+            within=(1, 10_000),
+        ),
+    ] = None
     frames: Annotated[
         int, Option("N", "Measured frames of a strategy in a round.", within=(1, MOST_FRAMES))
     ] = 5

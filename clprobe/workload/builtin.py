@@ -74,14 +74,14 @@ NETWORKS: dict[str, Callable[[int], Network]] = {
 
 # Small, so that the default run answers soon: a frame's host CPU hardly depends on the size. Only
 # the segmenter's must not shrink, since its purpose is a large output.
-_CPU_SIZES = {"detector": 144, "mobilenet": 160, "segmenter": 432}
+_CPU_SIZES = {"detector": 72, "mobilenet": 160, "segmenter": 432}
 # Not measured: about a billion multiply-adds, of which a phone's GPU should do some 30 billion a
 # second with kernels as plain as these.
 _GPU_SIZES = {"detector": 576, "mobilenet": 640, "segmenter": 640}
 
 
 def default_size(name: str, device_type: str) -> int:
-    """A size that gives frames of some tens of milliseconds. A stand-in gets the detector's."""
+    """On a GPU, frames then take some tens of milliseconds. A stand-in gets the detector's."""
     sizes = _GPU_SIZES if device_type == "gpu" else _CPU_SIZES
     return sizes.get(name, sizes["detector"])
 

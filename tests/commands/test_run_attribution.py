@@ -58,7 +58,7 @@ def test_each_planted_cause_gets_its_finding_and_no_other(known, knobs, causes, 
 @pytest.mark.parametrize("devices", ["pthread", "basic"])
 def test_pocl_s_compute_is_never_called_overhead(monkeypatch, devices):
     monkeypatch.setenv("POCL_DEVICES", devices)
-    result = clprobe.run(device="0:0", strategy="blocking,callback", rounds=2, frames=3)
+    result = clprobe.run(device="0:0", size=192, strategy="blocking,callback", rounds=2, frames=3)
     assert not finding_ids(result) & CAUSES
     assert "cpu-device" in finding_ids(result)
     for case in result.cases:

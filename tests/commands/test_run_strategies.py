@@ -135,3 +135,11 @@ def test_the_native_engine_samples_its_own_stacks_as_it_measures(known):
     )
     assert "known_user_work" in max(result.stacks, key=result.stacks.get)
     assert result.cases[0].libraries[0].name == "libknown.so"
+
+
+@pytest.mark.parametrize(
+    ("options", "rounds"), [({}, 24), ({"size": 8}, 12), ({"fps": 500}, 12), ({"rounds": 3}, 3)]
+)
+def test_only_the_small_default_gets_more_rounds(options, rounds):
+    result = clprobe.run(device="0:0", strategy="blocking", frames=1, **options)
+    assert len(result.cases[0].rounds) == rounds
