@@ -38,7 +38,7 @@ class Runs:
 
         def weight(places: Integers) -> tuple[bool, int, int]:
             recurs = self.runs["loop"][places[0]] != NO_LOOP
-            return recurs, self.is_frame[places].sum(), self.runs["kernels"][places].sum()
+            return recurs, int(self.is_frame[places].sum()), self.runs["kernels"][places].sum()
 
         return sorted(groups(self.runs["loop"]), key=weight, reverse=True)
 

@@ -23,7 +23,7 @@ def is_tuning(runs: Records) -> Mask:
 
 def is_chore(loop: Records) -> bool:
     """Whether it runs one kernel at a time and reads nothing, as in tuning or loading weights."""
-    return _is_one_kernel(loop) and has(loop, BatchFlag.OUTPUT).mean() < _SELDOM
+    return _is_one_kernel(loop) and _share_with_output(loop) < _SELDOM
 
 
 def end_of_preparation(runs: Records) -> int:
@@ -42,13 +42,17 @@ def end_of_preparation(runs: Records) -> int:
     return max(ends)
 
 
+def _share_with_output(loop: Records) -> float:
+    return float(has(loop, BatchFlag.OUTPUT).mean())
+
+
 def _is_yet_to_come(loop: Records, time: int) -> bool:
     done = _runs_until(loop, time)
     return done <= max(_SELDOM * len(loop), 1) and len(loop) - done >= LEAST_RUNS
 
 
 def _has_worked(loop: Records, time: int) -> bool:
-    is_model = has(loop, BatchFlag.OUTPUT).mean() > 0.5
+    is_model = _share_with_output(loop) > 0.5
     return is_model and _runs_until(loop, time) >= _FEW_RUNS and not _is_yet_to_come(loop, time)
 
 
