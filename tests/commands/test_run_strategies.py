@@ -129,7 +129,7 @@ def test_stacks_show_a_spin(known):
 
 
 def test_the_native_engine_samples_its_own_stacks_as_it_measures(known):
-    known(user_us=100)
+    known(user_us=300, kernel_us=500)  # frames long enough for some hundreds of samples
     result = clprobe.run(
         engine="native", size=8, strategy="finish", rounds=2, frames=20, stacks=True
     )

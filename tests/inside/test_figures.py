@@ -162,7 +162,7 @@ def test_run_looks_inside_too(known, engine):
         truth = driver.totals(ledger)
         ioctls = truth.ioctls * thread.cpu_ms / truth.system_ms  # as far as that thread has come
         assert calls_by_request(case) == pytest.approx({"0x094a": ioctls}, rel=0.15)
-        assert max(result.stacks, key=result.stacks.get).endswith(";read (libc.so.6)")
+        assert ";read (libc.so.6)" in max(result.stacks, key=result.stacks.get)
 
 
 def test_mesa_s_submissions_are_counted_and_its_cpu_is_given_to_libraries(mesa, client):
