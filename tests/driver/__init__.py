@@ -18,6 +18,7 @@ KNOBS = set(re.findall(r"^    X\((\w+)\)", (HERE / "known/knobs.h").read_text(),
 _RECIPES = {
     "libknown.so": [*map(str, sorted(HERE.glob("known/*.c"))), *SHARED],
     "libnull.so": ["null.c", *SHARED],
+    "libkgsl.so": ["kgsl.c", *SHARED],
     "client": ["client.c", "-lOpenCL"],
     "launcher": ["launcher.c"],
     "confine": ["confine.c"],
@@ -29,9 +30,9 @@ _RECIPES = {
 #   B  a barrier          Q, q  a replay: Qualcomm's, Khronos's         D  a wait in another call
 #   T, E, I  the threads known-cost, known-events and known-idle
 # O and A are entered only if a knob gives them a cost. These are parts of other entries:
-#   u  planted user time  s  planted system time  i  one ioctl
+#   u  planted user time  s  planted system time
 # These only count:
-#   k  a replayed launch  H  a throttled queue    Y, Z  a recording made, freed
+#   k  a replayed launch  H  a throttled queue    Y, Z  a recording made, freed    i  an ioctl
 _PHASES = {
     "upload": "U",
     "enqueue": "KLQqA",

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import driver
+
 
 @pytest.fixture
 def habits(compiled):
@@ -11,3 +13,9 @@ def habits(compiled):
 @pytest.fixture
 def gpu(known):
     return lambda **knobs: known(**{"name": "Simulated GPU", "kernel_us": 400, **knobs})
+
+
+@pytest.fixture
+def costly_ioctls(c_folder, monkeypatch):
+    """Each of the driver's ioctls takes 0.2 ms of system time."""
+    monkeypatch.setenv("LD_PRELOAD", str(driver.build("libkgsl.so", c_folder)))

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.alone
 
 # These say nothing against the program, and some depend on what else the machine is doing.
 REMARKS = {"wait-billed-to-copy", "sleeping-wait", "light-load", "contended", "drift"}
+ON_ONE_CORE = "taskset", "-c", min(os.sched_getaffinity(0))
 
 
 def test_a_program_without_a_habit_is_told_of_none(gpu, habits):
@@ -130,8 +131,7 @@ def test_a_short_spin_in_the_read_is_a_spin_once_a_wait_has_saved_it(gpu, habits
 
 def test_a_spin_on_a_shared_core_is_not_sleep(gpu, habits):
     gpu(spin=1, kernel_us=1000)
-    core = min(os.sched_getaffinity(0))
-    result = trace("taskset", "-c", core, habits, "pool", 40)
+    result = trace(*ON_ONE_CORE, habits, "pool", 40)
     assert result.findings[0].id == "spinning-wait"
     assert "contended" in finding_ids(result)
     assert "sleeping-wait" not in finding_ids(result)
@@ -168,12 +168,12 @@ def test_page_faults_are_found_and_go_when_memory_is_reused(gpu, habits):
 @pytest.mark.parametrize(
     ("habit", "knobs", "request_name", "advice"),
     [
-        ("uploads", {"sync_ioctls": 2000}, "GPUOBJ_SYNC", "coherent memory"),
-        ("buffers", {"allocate_ioctls": 500}, "GPUOBJ_ALLOC", "reuse"),
+        ("uploads", {"sync_ioctls": 24}, "GPUOBJ_SYNC", "coherent memory"),
+        ("buffers", {"allocate_ioctls": 6}, "GPUOBJ_ALLOC", "reuse"),
     ],
 )
 def test_ioctls_for_memory_go_with_the_remedy_for_their_purpose(
-    gpu, habits, habit, knobs, request_name, advice
+    gpu, habits, costly_ioctls, habit, knobs, request_name, advice
 ):
     gpu(**knobs)
     before, after = trace(habits, habit, 80), trace(habits, habit, 80, "cured")
@@ -184,15 +184,17 @@ def test_ioctls_for_memory_go_with_the_remedy_for_their_purpose(
 
 
 def test_waits_for_tiny_pieces_of_work_go_when_the_pieces_grow(gpu, habits):
-    gpu(spin=1, spin_us=80, kernel_us=300)
-    before, after = trace(habits, "one_kernel", 24 * 40), trace(habits, "one_kernel", 40, "cured")
+    gpu(spin=1, spin_us=120, kernel_us=150)
+    # Waking another core of a virtual machine can take so long that this becomes a light load.
+    program = *ON_ONE_CORE, habits, "one_kernel"
+    before, after = trace(*program, 24 * 40), trace(*program, 40, "cured")
     assert (before.findings[0].id, before.findings[0].cause) == ("wait-bound", "clFinish")
     assert not finding(after, "wait-bound")
     assert host_cpu(after) / 24 < 0.6 * host_cpu(before)
 
 
-def test_submitting_ioctls_point_to_replay(gpu, habits):
-    gpu(ioctls=40, recording="qcom")
+def test_submitting_ioctls_point_to_replay(gpu, habits, costly_ioctls):
+    gpu(ioctls=1, recording="qcom")
     before, after = trace(habits, "plain", 80), trace(habits, "plain", 80, strategy="replay")
     assert "GPU_COMMAND" in finding(before, "system-time").cause
     assert finding(before, "system-time").strategy == "replay"

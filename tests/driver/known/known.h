@@ -31,12 +31,6 @@ bool fault_is_due(const char *fault, atomic_long *calls);
 // Our zeroed record for one of PoCL's handles, made on first use. Records are never freed.
 void *record_for(const void *handle, char kind, size_t size);
 
-static inline int64_t wall_now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
-}
-
 // ledger.c
 void ledger_open(void);
 void ledger_add(char letter, int64_t cpu);

@@ -15,7 +15,7 @@ static void start(const char *name, void *(*routine)(void *)) {
 
 static sem_t work_due;
 static atomic_long batches_due, kernels_due;
-static int zeros, nowhere;
+static int nowhere;
 
 static bool works_for_kernels(void) {
     return knobs.kernel_thread_us || knobs.user_us || knobs.system_us || knobs.ioctls;
@@ -26,36 +26,19 @@ __attribute__((noinline)) static void known_user_work(void) {
         continue;
 }
 
-static void known_system_work(void) {
-    static char room[1 << 18];
-    if (read(zeros, room, sizeof room) < 0)
-        abort();
-}
-
-// Reading a thread's CPU clock is a system call, and no part of the planted work. So it is read
-// only this often, however fast the machine is.
-enum { BETWEEN_READINGS_NS = 100000 };
-
-static void repeat(char letter, long microseconds, void (*work)(void)) {
-    if (!microseconds)
-        return;
-    int64_t since = cpu_now(), spent;
-    do
-        for (int64_t until = wall_now() + BETWEEN_READINGS_NS; wall_now() < until;)
-            work();
-    while ((spent = cpu_now() - since) < microseconds * 1000);
-    ledger_add(letter, spent);
-}
-
 void send_ioctls(int number, long count) {
-    while (count--)
-        SPEND('i', ioctl(nowhere, _IOWR(0x09, number, char[64]), (char[64]){0}));
+    while (count--) {
+        ioctl(nowhere, _IOWR(0x09, number, char[64]), (char[64]){0});
+        ledger_add('i', 0);
+    }
 }
 
 static void submit_kernel(void) {
     burn(knobs.kernel_thread_us);
-    repeat('u', knobs.user_us, known_user_work);
-    repeat('s', knobs.system_us, known_system_work);
+    if (knobs.user_us)
+        SPEND('u', (repeat(knobs.user_us, known_user_work), 0));
+    if (knobs.system_us)
+        SPEND('s', (burn_in_linux(knobs.system_us), 0));
     send_ioctls(KGSL_GPU_COMMAND, knobs.ioctls);
 }
 
@@ -142,7 +125,6 @@ void threads_start(void) {
     if (knobs.ioctls || knobs.allocate_ioctls || knobs.sync_ioctls)
         nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (knobs.thread_us || works_for_kernels()) {
-        zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
         sem_init(&work_due, 0, 0);
         start("known-cost", submit);
     }
