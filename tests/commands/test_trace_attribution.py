@@ -43,6 +43,20 @@ def test_each_phase_is_what_was_spent(known, client, spin, wait):
     assert calls(result, "api")["clSetKernelArg"] == 1202
 
 
+def test_a_launch_that_stalls_now_here_and_now_there_has_not_waited(known, client):
+    ledger = known(stall_every=41, device_us=10_000)
+    case = clprobe.trace([client, "frames=30", "kernels=40", "wait=finish"]).cases[0]
+    spent = spent_a_frame(ledger, slice(-case.frames, None))
+    assert (case.cpu_ms.enqueue, case.cpu_ms.wait) == (near(spent["enqueue"]), near(spent["wait"]))
+
+
+def test_a_launch_that_finds_the_queue_full_once_a_frame_has_waited(known, client):
+    known(spin=1, depth=7, device_us=10_000)
+    case = clprobe.trace([client, "frames=60", "kernels=8", "wait=finish"]).cases[0]
+    (launches,) = (each for each in case.calls if each.name == "clEnqueueNDRangeKernel")
+    assert launches.wait_cpu_ms > 0.8 * launches.cpu_ms > 3
+
+
 def test_a_polling_loop_is_waiting(known, client):
     known(device_us=20_000)
     result = clprobe.trace([client, "wait=poll", "app_us=1000"])

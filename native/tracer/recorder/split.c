@@ -104,15 +104,23 @@ bool split_drain(struct split *split, const struct thread *thread) {
     return due;
 }
 
-// A single slow launch may be the one in which the driver submits. On a full queue they come in
-// streaks. The caller holds the queue's lock.
-static bool is_suspect(const struct split *split, struct cost whole) {
-    struct splits *splits = split->queue->splits;
-    if (split->kind != SPLIT_LAUNCH)
-        return true;
-    bool follows_another = splits->last_slow_launch + 1 == split->queue->sent;
-    splits->last_slow_launch = split->queue->sent;
-    return follows_another || whole.wall >= SURELY_SLOW;
+// How a slow call fits in with those before it. An interrupt or a hypervisor can stall any launch.
+// But a queue that fills holds up several in a row, or one after the same number as before.
+enum pattern { PATTERN_NONE, PATTERN_REGULAR, PATTERN_STREAK };
+
+// The caller holds the queue's lock.
+static enum pattern note_slow_launch(const struct queue *queue) {
+    struct slow_launches *slow = &queue->splits->slow_launches;
+    bool in_streak = slow->latest + 1 == queue->sent, is_regular = slow->was_in_streak;
+    uint64_t room = queue->sent - MAX(slow->latest, queue->finished);
+    slow->latest = queue->sent;
+    slow->was_in_streak = in_streak;
+    if (in_streak)
+        return PATTERN_STREAK;
+    for (size_t i = 0; i < COUNT(slow->rooms); i++)
+        is_regular |= slow->rooms[i] == room;
+    slow->rooms[slow->count++ % COUNT(slow->rooms)] = room;
+    return is_regular ? PATTERN_REGULAR : PATTERN_NONE;
 }
 
 // The caller holds the queue's lock.
@@ -136,7 +144,13 @@ struct cost split_wait(const struct split *split, struct thread *thread, struct 
                    (!thread_was_preempted(thread) || whole.cpu >= slow);
 
     lock_take(&split->queue->lock);
-    bool suspect = is_slow && is_suspect(split, whole);
+    bool suspect = is_slow;
+    if (is_slow && split->kind == SPLIT_LAUNCH) {
+        enum pattern pattern = note_slow_launch(split->queue);
+        is_slow = pattern != PATTERN_NONE;
+        // A single slow launch may also be the one in which the driver submits.
+        suspect = pattern == PATTERN_STREAK || (is_slow && whole.wall >= SURELY_SLOW);
+    }
     struct site *site = site_of(split, blocking || suspect);
     if (site)
         learn(split, site, whole, suspect);

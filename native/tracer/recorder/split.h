@@ -30,7 +30,12 @@ struct splits {
     atomic_int wanted; // sites that want a sample, not counting blocking ones
     struct estimate first_launches;
     _Atomic(int64_t) slow_launch; // one that takes this long may have waited
-    uint64_t last_slow_launch;    // its position
+    struct slow_launches {
+        uint64_t latest; // its position
+        bool was_in_streak;
+        uint64_t rooms[4]; // for the last few, the launches since the queue was empty or slow
+        unsigned count;
+    } slow_launches;
     struct site {
         uint64_t key;
         unsigned calls; // blocking ones, or slow ones

@@ -89,10 +89,16 @@ static long cost_of_resizing(cl_kernel kernel, const size_t *local) {
     return before == local[0] ? 0 : knobs.resize_us;
 }
 
+static long cost_of_stalling(void) {
+    static atomic_long launches;
+    return knobs.stall_every && ++launches % knobs.stall_every == 0 ? 3000 : 0;
+}
+
 static cl_int launch_live(struct queue *queue, cl_kernel kernel, RANGE, EVENTS) {
     device_begin_batch(queue);
     burn(knobs.enqueue_us + queue->profiled * knobs.profiling_us +
-         unreleased_events * knobs.leak_ns / 1000 + cost_of_resizing(kernel, local));
+         unreleased_events * knobs.leak_ns / 1000 + cost_of_resizing(kernel, local) +
+         cost_of_stalling());
     long microseconds =
         device_run_kernel(queue, device_time_of(kernel, dimensions, global), waits, wait_list);
     cl_event own;

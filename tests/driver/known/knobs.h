@@ -12,6 +12,7 @@
     X(profiling_us)     /* more, in each launch on a queue with profiling */ \
     X(leak_ns)          /* more, for each kernel's event that has not been released */ \
     X(resize_us)        /* more, if the local size is not that of the kernel's last launch */ \
+    X(stall_every)      /* 3 ms more, in every Nth launch */ \
     X(flush_us)         /* in clFlush */ \
     X(arg_us)           /* in clSetKernelArg */ \
     X(marker_us)        /* in each marker */ \
