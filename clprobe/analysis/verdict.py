@@ -119,7 +119,7 @@ def _load_line(result: Result) -> str:
         cost = f"{cpu} of CPU a frame, with a frame every {period}"
     else:
         cost = f"{cpu} of CPU in each {period} frame"
-    if result.device.type == "cpu" and case.cpu_ms.device_workers:
+    if case.cpu_ms.device_workers:
         cost += ", apart from the kernels' own work"
     return f"{_subject(result, case)} uses {load}: {cost}."
 

@@ -140,10 +140,11 @@ def test_a_runtime_that_computes_in_the_wait_is_compared_as_a_whole():
     assert "50% less CPU in the whole process" in summary
 
 
-def test_a_cpu_device_s_load_says_what_it_leaves_out():
+@pytest.mark.parametrize("device", [Device("made up", type="cpu"), Device("made up", type="gpu")])
+def test_a_load_without_the_kernels_work_says_so_whatever_the_device_claims_to_be(device):
     case = costing("original", 12.5)
     case = replace(case, cpu_ms=replace(case.cpu_ms, device_workers=40))
-    summary = concluded(baseline=case, device=Device("made up", type="cpu")).summary
+    summary = concluded(baseline=case, device=device).summary
     assert summary.endswith("apart from the kernels' own work.")
 
 
