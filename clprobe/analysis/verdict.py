@@ -157,13 +157,13 @@ def _rivals(result: Result) -> list[Rival]:
 
 
 def _saves(case: Case, versus: Comparison, result: Result) -> bool:
-    if versus.verdict != "lower" or _is_untouched(case):
+    if versus.verdict != "lower" or is_untouched(case):
         return False
     # `run` and `versus` are asked which is cheaper. `trace` is asked what to change.
     return result.command != "trace" or is_worth_a_change(versus, result.cases[0])
 
 
-def _is_untouched(case: Case) -> bool:
+def is_untouched(case: Case) -> bool:
     """Cures that never acted cannot be the reason for a difference."""
     return not case.command and bool(case.cures) and not any(c.applied for c in case.cures.values())
 
@@ -225,7 +225,7 @@ def _no_saving(result: Result) -> list[str]:
 
 def _outcome(case: Case) -> str:
     versus = case.vs_baseline
-    if versus and versus.verdict in ("lower", "higher") and not _is_untouched(case):
+    if versus and versus.verdict in ("lower", "higher") and not is_untouched(case):
         return versus.verdict
     if idle_cures(case):
         return "idle"

@@ -42,11 +42,26 @@ def search(tracer: Tracer, command: Sequence[str], seconds: float | None) -> Res
     try:
         with keeping(lambda: found.result(complete=False) if found.baseline() else None):
             found.measure(SINGLES, _ALONE)
-            found.measure(candidates.finalists(found.promising()), _TOGETHER)
+            good_alone = promising(*found.result(complete=True).cases)
+            found.measure(candidates.finalists(good_alone), _TOGETHER)
             found.measure_throttled()
     except _NoFrames as stop:
         return _without_frames(stop.start)
     return found.result(complete=True)
+
+
+def promising(baseline: Case, *others: Case) -> list[str]:
+    """The single cures that may save enough to matter, the best first."""
+    ranks = {}
+    for case in others:
+        if not (versus := case.vs_baseline):
+            continue
+        saved = _may_save_ms(baseline, case)
+        # A few rounds may show only half of the truth.
+        hoped = replace(versus, cpu_ratio=1 - 2 * saved / baseline.cpu_ms.host_total)
+        if verdict.is_worth_a_change(hoped, baseline):
+            ranks[case.name] = verdict.is_slow(versus), -saved
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 class _NoFrames(Exception):
@@ -86,24 +101,6 @@ class _Search:
             return
         self._names.append(name := candidates.throttled(self.result(complete=True).recommended))
         self._by_restarts([name], _TOGETHER.restarted_rounds)
-
-    def promising(self) -> list[str]:
-        """The single cures that may save enough to matter, the best first."""
-        baseline, *others = self.result(complete=True).cases
-        ranks = {}
-        for case in others:
-            if not (versus := case.vs_baseline):
-                continue
-            saved = _saved_ms(baseline, case, lambda cpu: cpu.host_total)
-            if case.name not in WAITS:  # a spin would hide what an option saves
-                saved = max(saved, _saved_ms(baseline, case, lambda cpu: cpu.host_total - cpu.wait))
-            if "replay" in verdict.idle_cures(case):  # it may still have been learning
-                saved = max(saved, (baseline.cpu_ms.enqueue + baseline.cpu_ms.driver_threads) / 2)
-            # A few rounds may show only half of the truth.
-            hoped = replace(versus, cpu_ratio=1 - 2 * saved / baseline.cpu_ms.host_total)
-            if verdict.is_worth_a_change(hoped, baseline):
-                ranks[case.name] = verdict.is_slow(versus), -saved
-        return sorted(ranks, key=ranks.__getitem__)
 
     def baseline(self) -> Case | None:
         return next(iter(pool.pool(self._starts, [ORIGINAL]).cases), None) if self._starts else None
@@ -222,6 +219,15 @@ def _whole_rounds(result: Result, names: Sequence[str]) -> int:
     """The fewest rounds that any of these strategies shared with the baseline."""
     rounds = {case.name: {each.index for each in case.rounds} for case in result.cases}
     return min(len(rounds.get(name, set()) & rounds.get(ORIGINAL, set())) for name in names)
+
+
+def _may_save_ms(baseline: Case, case: Case) -> float:
+    saved = _saved_ms(baseline, case, lambda cpu: cpu.host_total)
+    if case.name not in WAITS:  # a spin would hide what an option saves
+        saved = max(saved, _saved_ms(baseline, case, lambda cpu: cpu.host_total - cpu.wait))
+    if "replay" in verdict.idle_cures(case):  # it may still have been learning
+        return max(saved, (baseline.cpu_ms.enqueue + baseline.cpu_ms.driver_threads) / 2)
+    return 0 if verdict.is_untouched(case) else saved
 
 
 def _saved_ms(baseline: Case, case: Case, part: Callable[[CpuMs], float]) -> float:

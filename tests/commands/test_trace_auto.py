@@ -9,7 +9,9 @@ from clprobe import ClprobeError, trace
 from clprobe.analysis import pool
 from clprobe.commands import auto
 from clprobe.plan import candidates
+from clprobe.plan.strategy import kind
 from clprobe.result import Conditions, Cure
+from tests.report import factory
 
 # The driver's knobs, and the strategies that cure that cause and no other.
 CAUSES = {
@@ -107,6 +109,21 @@ def test_throttle_takes_turns_by_restarts(known, service):
     result = trace([service, "15"], strategy="original,throttle")
     assert result.recommended == "throttle", result.summary
     assert [len(case.rounds) for case in result.cases] == [6, 6]
+
+
+@pytest.mark.parametrize(
+    ("name", "applied", "is_promising"),
+    [
+        ("poll", 60, True),
+        ("poll", 0, False),  # what it seems to save is chance
+        ("flush=10", 0, False),
+        ("replay", 0, True),  # it may still have been learning
+    ],
+)
+def test_a_cure_that_never_acted_is_not_combined(name, applied, is_promising):
+    cures = {kind(name): Cure(applied, declined=60 - applied)}
+    cheaper = replace(factory.case("poll"), name=name, cures=cures)
+    assert auto.promising(factory.case(), cheaper) == ([name] if is_promising else [])
 
 
 def test_only_the_best_of_a_kind_is_combined():
