@@ -11,6 +11,10 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+# enqueue_copy chooses among these at every call. After a wait, when the processor's caches are
+# cold, the choosing alone can add 0.06 ms to the phase.
+from pyopencl._cl import _enqueue_read_buffer, _enqueue_write_buffer
+
 from clprobe.capture import records, write
 from clprobe.engine.python import waits
 from clprobe.engine.python.device import Prepared
@@ -49,7 +53,8 @@ def bind(
     enqueue, blocking = cl.enqueue_nd_range_kernel, step.blocking
 
     def upload() -> None:
-        slot.held.append(cl.enqueue_copy(queue, memory, slot.example.input, is_blocking=blocking))
+        event = _enqueue_write_buffer(queue, memory, slot.example.input, is_blocking=blocking)
+        slot.held.append(event)
 
     def launch() -> None:
         for arguments in launches:
@@ -71,7 +76,7 @@ def bind(
         slot.event = cl.enqueue_marker(queue)
 
     def read() -> None:
-        slot.event = cl.enqueue_copy(queue, slot.copy, memory, is_blocking=blocking)
+        slot.event = _enqueue_read_buffer(queue, memory, slot.copy, is_blocking=blocking)
         slot.held.append(slot.event)
 
     def map_output() -> None:
