@@ -12,7 +12,7 @@ from pathlib import Path
 
 import clprobe
 from benchmarks.figure import Figure
-from clprobe.storage.results import save
+from clprobe.formats.results import save
 
 _ALL = ("waits", "replay", "tracer", "inside", "analysis", "command", "doctor", "logs", "report")
 _REFERENCE = Path(__file__).parents[1] / "results" / "reference"

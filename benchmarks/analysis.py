@@ -12,7 +12,7 @@ from benchmarks.figure import Figure
 from tests import driver
 
 FRAMES = 24_000
-_SHAPES = Path(driver.__file__).parents[1] / "analysis" / "shapes.c"
+_SHAPES = Path(driver.__file__).parents[1] / "integration" / "record" / "programs" / "shapes.c"
 _CLPROBE = (sys.executable, "-m", "clprobe")
 
 

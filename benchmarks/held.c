@@ -1,6 +1,6 @@
 // Run it under `replay`. Prints the nanoseconds that a held launch takes, and then those of a
 // reading of the monotonic clock. The last launch of each frame sends the replay, and is not timed.
-#include "../tests/native/programs/common.h"
+#include "../tests/integration/native/programs/common.h"
 
 #include <time.h>
 

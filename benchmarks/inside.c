@@ -1,7 +1,7 @@
 // The founding case's shape: inside LIBRARY FRAMES. At 20 frames a second, the main thread launches
 // 82 kernels and a second thread makes an ioctl for each. Together they use a quarter of a core.
 // It prints the share of one core that went on anything but that planted work.
-#include "../tests/inside/frames.h"
+#include "../tests/integration/inside/frames.h"
 
 #include <semaphore.h>
 

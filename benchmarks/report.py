@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.figure import Figure
+from clprobe.formats import results
 from clprobe.result import Result
-from clprobe.storage import results
-from tests.report import factory
+from tests.invented import factory
 
 FRAMES = 100_000
 

@@ -74,12 +74,12 @@ def versus(options: VersusOptions) -> Result:
 
 def load(path: StrPath) -> Result:
     """Open a saved result, or the tracer's capture. It needs no OpenCL."""
-    from clprobe.commands.captures import open_result
+    from clprobe.analysis.of_files import open_result
 
     return open_result(path)
 
 
 def _saved_if_asked(measure: Callable[[], Result], output: StrPath | None) -> Result:
-    from clprobe.commands.saving import measure_and_save
+    from clprobe.formats.saving import measure_and_save
 
     return measure() if output is None else measure_and_save(measure, Path(output))

@@ -1,4 +1,4 @@
-// The capture: what was observed, as a stream of records. clprobe/capture/records.py reads it.
+// The capture: what was observed, as a stream of records. clprobe/formats/records.py reads it.
 //
 // Records live in mapped memory and never move. When a file backs them, counters can be updated
 // in place and are on disk even after SIGKILL.

@@ -1,4 +1,4 @@
-// Ways to sleep until an event has finished. clprobe/engine/python/waits.py has the same in Python.
+// Ways to sleep until an event has finished. clprobe/bench/engines/python/waits.py has the same in Python.
 //
 // The event's queue must have been flushed. Follow each with clWaitForEvents, which then returns
 // at once: only that makes the results visible and reports the event's error.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clprobe.capture.read import Capture, Integers, Records
-from clprobe.capture.records import Phase
+from clprobe.formats.capture.read import Capture, Integers, Records
+from clprobe.formats.records import Phase
 
 Floats = NDArray[np.float64]
 Curve = tuple[NDArray[Any], NDArray[Any]]  # times, and a running total at each

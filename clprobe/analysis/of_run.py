@@ -8,12 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from clprobe.analysis import run_calls
-from clprobe.analysis.cases import MS, compare_cases, make_case
-from clprobe.analysis.findings import advise
-from clprobe.analysis.inside import Fetch, look_inside
-from clprobe.analysis.timeline import make_timeline
-from clprobe.analysis.usage import (
+from clprobe.analysis.attribution import run_calls
+from clprobe.analysis.attribution.cases import MS, compare_cases, make_case
+from clprobe.analysis.attribution.timeline import make_timeline
+from clprobe.analysis.attribution.usage import (
     WINDOW,
     Usage,
     cut,
@@ -22,8 +20,10 @@ from clprobe.analysis.usage import (
     thread_facts,
     window_of,
 )
-from clprobe.capture.read import Capture, Records
-from clprobe.capture.records import Flag, Phase
+from clprobe.analysis.inside import Fetch, look_inside
+from clprobe.findings.advice import advise
+from clprobe.formats.capture.read import Capture, Records
+from clprobe.formats.records import Flag, Phase
 from clprobe.plan.plan import Op, Plan
 from clprobe.result import PHASES, Case, Event, Operator, Result, Role
 

@@ -8,13 +8,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from clprobe.analysis import tallies
-from clprobe.analysis.cases import MS, judge
-from clprobe.analysis.coverage import coverage_of
-from clprobe.analysis.frames import cpu_between, find_steady
-from clprobe.analysis.inside import Fetch, look_inside, sensors_of
-from clprobe.analysis.operators import device_idle, operators
-from clprobe.analysis.process import (
+from clprobe.analysis.attribution import tallies
+from clprobe.analysis.attribution.cases import MS, judge
+from clprobe.analysis.attribution.coverage import coverage_of
+from clprobe.analysis.attribution.operators import device_idle, operators
+from clprobe.analysis.attribution.process import (
     Looping,
     Process,
     Strategies,
@@ -24,12 +22,14 @@ from clprobe.analysis.process import (
     measure_totals,
     strategies_of,
 )
-from clprobe.analysis.runs import loop_rows
-from clprobe.analysis.timeline import make_timeline
-from clprobe.analysis.traced_cases import Measured, case_of_frames, case_of_totals
-from clprobe.capture.devices import described_devices
-from clprobe.capture.read import Capture
-from clprobe.capture.records import Flag
+from clprobe.analysis.attribution.runs import loop_rows
+from clprobe.analysis.attribution.timeline import make_timeline
+from clprobe.analysis.attribution.traced_cases import Measured, case_of_frames, case_of_totals
+from clprobe.analysis.frames.steady import cpu_between, find_steady
+from clprobe.analysis.inside import Fetch, look_inside, sensors_of
+from clprobe.formats.capture.devices import described_devices
+from clprobe.formats.capture.read import Capture
+from clprobe.formats.records import Flag
 from clprobe.result import Coverage, Device, Loop, Result, Skipped, StartUp
 
 _PROCESS_ROUNDS = 1_000_000  # keeps the rounds of several processes apart

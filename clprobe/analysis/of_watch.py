@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from clprobe.analysis.cases import make_case
-from clprobe.analysis.findings import advise
+from clprobe.analysis.attribution.cases import make_case
+from clprobe.analysis.attribution.timeline import make_timeline
+from clprobe.analysis.attribution.usage import WINDOW, cut, measure_usage, thread_names
 from clprobe.analysis.inside import look_inside
-from clprobe.analysis.timeline import make_timeline
-from clprobe.analysis.usage import WINDOW, cut, measure_usage, thread_names
-from clprobe.capture.read import Capture, Records
+from clprobe.findings.advice import advise
+from clprobe.formats.capture.read import Capture, Records
 from clprobe.result import Case, Result, Role
 
 # From outside, only its name shows that a thread is a driver's. Linux cuts names to 15 characters.

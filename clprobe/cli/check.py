@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.output import Format, publish, to_json
+from clprobe.cli.common.output import Format, publish, to_json
 from clprobe.errors import UsageError
 
 
@@ -31,9 +31,9 @@ def command(
     Exits 1 if its baseline is over a limit, or if the result is incomplete, has low coverage or is
     of a program that fell back to the CPU.
     """
-    from clprobe.analysis.budget import QUANTITIES, judge
-    from clprobe.commands.captures import open_result
-    from clprobe.report.budget import report
+    from clprobe.analysis.comparison.budget import QUANTITIES, judge
+    from clprobe.analysis.of_files import open_result
+    from clprobe.report.documents.budget import report
 
     flags = {
         "max-load": max_load,

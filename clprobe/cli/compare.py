@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.output import FileFlag, FormatFlag, publish, to_json
+from clprobe.cli.common.output import FileFlag, FormatFlag, publish, to_json
 from clprobe.errors import UsageError
 from clprobe.storage.text import printable
 
@@ -28,9 +28,9 @@ def command(
     With --fail-above it also exits 1 if a result is incomplete, has low coverage or is of a
     program that fell back to the CPU.
     """
-    from clprobe.analysis.compare import compare
-    from clprobe.report.difference import as_data, report, verdict
-    from clprobe.storage import results
+    from clprobe.analysis.comparison.compare import compare
+    from clprobe.formats import results
+    from clprobe.report.documents.difference import as_data, report, verdict
 
     if fail_above is not None and not 0 <= fail_above < float("inf"):
         raise UsageError(

@@ -16,7 +16,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """List the OpenCL devices of this machine and of attached boards."""
-    from clprobe.commands.choose import describe, selector, survey
+    from clprobe.bench.choose import describe, selector, survey
 
     with ExitStack() as stack:
         places = list(survey(stack, serial=None, engine=None))

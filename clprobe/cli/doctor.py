@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.from_options import from_options
+from clprobe.cli.common.from_options import from_options
 from clprobe.options.doctor import DoctorOptions
 
 
@@ -15,11 +15,11 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the saved file's JSON.")] = False,
 ) -> None:
     """Check that clprobe works on a device, and save one file for a bug report."""
-    from clprobe.cli.progress import progress_bar
-    from clprobe.commands.doctor import examine
-    from clprobe.report import terminal
-    from clprobe.report.checkup import document
-    from clprobe.storage import checkup as storage
+    from clprobe.cli.common.progress import progress_bar
+    from clprobe.doctor import examine
+    from clprobe.formats import checkup as storage
+    from clprobe.report.documents.checkup import document
+    from clprobe.report.formats import terminal
 
     output = None if options.output is None else Path(options.output)
     storage.check_place(output)

@@ -35,7 +35,7 @@ def run_to_the_end() -> None:
 
 
 def _run_command() -> None:
-    from clprobe.cli.app import build_app
+    from clprobe.cli.command_line import build_app
 
     try:
         build_app()(prog_name="clprobe")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.output import FileFlag, Format, FormatFlag, chosen, publish, write
+from clprobe.cli.common.output import FileFlag, Format, FormatFlag, chosen, publish, write
 
 
 def command(

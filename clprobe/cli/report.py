@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from clprobe.cli.output import Format, publish, write
+from clprobe.cli.common.output import Format, publish, write
 
 
 class ReportFormat(str, Enum):
@@ -53,9 +53,10 @@ def command(
     ] = False,
 ) -> None:
     """Turn a saved result into text, HTML, Markdown, CSV or a Perfetto trace."""
-    from clprobe.commands.captures import open_result
-    from clprobe.report import overview, perfetto, spreadsheet
-    from clprobe.report.events import event_tables
+    from clprobe.analysis.of_files import open_result
+    from clprobe.report.documents import overview
+    from clprobe.report.formats import perfetto, spreadsheet
+    from clprobe.report.sections.events import event_tables
 
     result = open_result(path)
     format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", ReportFormat.TEXT)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from clprobe.cli.from_options import from_options
+from clprobe.cli.common.from_options import from_options
 from clprobe.options.run import RunOptions
 
 if TYPE_CHECKING:  # --help does not need it
@@ -14,8 +14,8 @@ if TYPE_CHECKING:  # --help does not need it
 @from_options(RunOptions)
 def command(options: RunOptions) -> None:
     """Run a network, split its host CPU by phase, and compare ways to read it back."""
-    from clprobe.cli.deliver import deliver
-    from clprobe.cli.progress import progress_bar, warn
+    from clprobe.cli.common.deliver import deliver
+    from clprobe.cli.common.progress import progress_bar, warn
     from clprobe.commands.run import measure
 
     def with_progress() -> "Result":

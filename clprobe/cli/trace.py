@@ -5,14 +5,14 @@ from contextlib import suppress
 
 import typer
 
-from clprobe.cli.from_options import from_options
+from clprobe.cli.common.from_options import from_options
 from clprobe.options.trace import TraceOptions
 
 
 @from_options(TraceOptions)
 def command(options: TraceOptions) -> None:
     """Show where your own program's CPU goes, and try cures on it without a rebuild."""
-    from clprobe.cli.deliver import deliver
+    from clprobe.cli.common.deliver import deliver
     from clprobe.commands.trace import measure
 
     result = deliver(lambda: measure(options, _say), options.output, stderr=True)

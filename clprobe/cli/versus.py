@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from clprobe.cli.from_options import from_options
+from clprobe.cli.common.from_options import from_options
 from clprobe.options.versus import VersusOptions
 
 if TYPE_CHECKING:  # --help does not need it
@@ -14,8 +14,8 @@ if TYPE_CHECKING:  # --help does not need it
 @from_options(VersusOptions)
 def command(options: VersusOptions) -> None:
     """Compare the CPU of whole commands: two builds, flags, models or precisions."""
-    from clprobe.cli.deliver import deliver
-    from clprobe.cli.progress import progress_bar
+    from clprobe.cli.common.deliver import deliver
+    from clprobe.cli.common.progress import progress_bar
     from clprobe.commands.versus import measure
 
     def with_progress() -> "Result":

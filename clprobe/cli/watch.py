@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from clprobe.cli.from_options import from_options
+from clprobe.cli.common.from_options import from_options
 from clprobe.options.watch import WatchOptions
 from clprobe.storage.text import printable
 
@@ -19,7 +19,7 @@ def command(options: WatchOptions) -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from clprobe.cli.deliver import deliver
+    from clprobe.cli.common.deliver import deliver
     from clprobe.commands.watch import measure
 
     console = Console(stderr=True)

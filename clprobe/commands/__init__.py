@@ -1,1 +1,1 @@
-"""What the commands do, apart from parsing flags and printing. `run` and `trace` are public."""
+"""What the measuring commands do, apart from parsing flags and printing."""

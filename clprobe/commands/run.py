@@ -4,24 +4,24 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from clprobe.capture.cores import parse_cores
-from clprobe.commands import common
-from clprobe.commands.choose import open_device, overlooked_boards
-from clprobe.commands.common import Progress
-from clprobe.commands.job import Job, Model
-from clprobe.commands.rounds import run_rounds
-from clprobe.commands.sizing import scale
-from clprobe.commands.workloads import choose_habits, find_source
-from clprobe.engine.engines import run_plan
-from clprobe.engine.stacks import StackSampler
+from clprobe.bench.choose import open_device, overlooked_boards
+from clprobe.bench.engines.launch import run_plan
+from clprobe.bench.engines.stacks import StackSampler
+from clprobe.bench.job import Job, Model
+from clprobe.bench.rounds import run_rounds
+from clprobe.bench.sizing import scale
+from clprobe.bench.workloads import choose_habits, find_source
 from clprobe.errors import Interrupted, UsageError
+from clprobe.formats.capture.cores import parse_cores
 from clprobe.options.declare import flags_given
 from clprobe.options.run import MOST_FRAMES, RunOptions
-from clprobe.plan import strategy
 from clprobe.plan.schedule import Schedule
-from clprobe.plan.strategy import Strategy
 from clprobe.result import Result, Skipped, Workload
+from clprobe.strategies import strategy
+from clprobe.strategies.strategy import Strategy
+from clprobe.target import measuring
 from clprobe.target.local import Local
+from clprobe.target.measuring import Progress
 from clprobe.workload.builtin import default_size
 
 _ROUNDS = 12
@@ -31,12 +31,12 @@ _NEAR_ENOUGH = 0.2  # of the wanted frame time; a larger miss changes the load n
 
 def measure(
     options: RunOptions,
-    progress: Progress = common.silent,
+    progress: Progress = measuring.silent,
     warn: Callable[[str], None] = lambda warning: None,
 ) -> Result:
     """`warn` gets what the user should know before waiting. The result's notes have it too."""
-    common.check_soc(options.soc, options.kdmips)
-    listed = [] if options.strategy is None else common.names(options.strategy)
+    measuring.check_soc(options.soc, options.kdmips)
+    listed = [] if options.strategy is None else measuring.names(options.strategy)
     strategies = [strategy.parse(name) for name in listed]
     cpus = () if options.cpus is None else parse_cores(options.cpus)
     source = find_source(options.workload)
@@ -105,7 +105,9 @@ def _draft(
     job: Job, options: RunOptions, model: Model, notes: list[str], skipped: list[Skipped]
 ) -> Result:
     target, engine, device = job.choice
-    conditions, of_conditions = common.conditions(target.facts, engine, options.soc, options.kdmips)
+    conditions, of_conditions = measuring.conditions(
+        target.facts, engine, options.soc, options.kdmips
+    )
     flags = flags_given(options, apart_from=("strategy", "rounds", "stacks", "output"))
     of_source = " ".join([*job.source.notes, *job.habits.notes])
     workload = Workload(

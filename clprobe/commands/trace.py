@@ -4,25 +4,25 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.commands import common
-from clprobe.commands.auto import search
-from clprobe.commands.restarts import compare_by_restarts
-from clprobe.commands.starts import NEVER_STEADY, Start, Tracer, open_tracer
-from clprobe.engine.timer import Enough
-from clprobe.engine.tracer import End
 from clprobe.errors import IncompleteError
+from clprobe.experiment.auto import search
+from clprobe.experiment.restarts import compare_by_restarts
 from clprobe.options.trace import TraceOptions
-from clprobe.plan import cures
+from clprobe.record.starts import NEVER_STEADY, Start, Tracer, open_tracer
+from clprobe.record.supervisor import End
+from clprobe.record.timer import StopCondition
 from clprobe.result import Result
+from clprobe.strategies import cures
+from clprobe.target import measuring
 
 # Where each turn needs a restart: how many rounds, and a turn's length without --seconds.
 _RESTARTED_ROUNDS = 6
 _RESTARTED_SECONDS = 2
 
 
-def measure(options: TraceOptions, progress: common.Progress = common.silent) -> Result:
+def measure(options: TraceOptions, progress: measuring.Progress = measuring.silent) -> Result:
     command = [os.fspath(word) for word in options.command]
-    typed = common.names(options.strategy)
+    typed = measuring.names(options.strategy)
     strategies = [] if typed == ["auto"] else cures.parse_all(typed)
     names = [each.name for each in strategies]
 
@@ -31,7 +31,9 @@ def measure(options: TraceOptions, progress: common.Progress = common.silent) ->
             return search(tracer, command, options.seconds)
         if len({each.throttle for each in strategies}) > 1:
             return _by_restarts(tracer, command, names, options.seconds or _RESTARTED_SECONDS)
-        start = tracer.start(command, names, Enough(options.seconds) if options.seconds else None)
+        start = tracer.start(
+            command, names, StopCondition(options.seconds) if options.seconds else None
+        )
 
     result = start.result
     if start.ending.why is End.NEVER_STEADY:
@@ -48,7 +50,7 @@ def _by_restarts(
     codes = []
 
     def start(name: str) -> Start:
-        one = tracer.start(command, [name], Enough(seconds))
+        one = tracer.start(command, [name], StopCondition(seconds))
         codes.append(one.ending.code)
         return one
 

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.analysis.words import told_apart
-from clprobe.commands.common import Progress, silent
-from clprobe.commands.restarts import compare_by_restarts
-from clprobe.commands.starts import Start, on_one_line, open_tracer
-from clprobe.engine.timer import Enough
+from clprobe.experiment.restarts import compare_by_restarts
 from clprobe.options.versus import VersusOptions
-from clprobe.plan.strategy import ORIGINAL
+from clprobe.record.starts import Start, on_one_line, open_tracer
+from clprobe.record.timer import StopCondition
 from clprobe.result import Result
+from clprobe.strategies.strategy import ORIGINAL
+from clprobe.target.measuring import Progress, silent
+from clprobe.words import told_apart
 
 
 def measure(options: VersusOptions, progress: Progress = silent) -> Result:
     commands = dict(zip(_names(options.commands, options.name), options.commands, strict=True))
-    enough = Enough(options.seconds) if options.seconds else None
+    enough = StopCondition(options.seconds) if options.seconds else None
 
     def finish(result: Result) -> Result:
         return replace(

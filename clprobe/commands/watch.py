@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from clprobe.analysis.of_watch import analyse_watch, watched_load
-from clprobe.capture.read import read
-from clprobe.capture.write import HEADER
-from clprobe.commands import common
-from clprobe.commands.choose import open_target
-from clprobe.engine.engines import find_processes, watch_process
+from clprobe.bench.choose import open_target
+from clprobe.bench.engines.launch import find_processes, watch_process
 from clprobe.errors import ClprobeError, IncompleteError, Interrupted, UsageError
+from clprobe.formats.capture.read import read
+from clprobe.formats.capture.write import HEADER
 from clprobe.options.watch import WatchOptions
 from clprobe.result import Device, Result, Workload
+from clprobe.target import measuring
 from clprobe.target.target import Target
 
 _LIVE_SAMPLES = 5  # about a second
@@ -21,10 +21,10 @@ _LIVE_SAMPLES = 5  # about a second
 def measure(options: WatchOptions, show_live: Callable[[Result], None]) -> Result:
     """Without `seconds`, Ctrl-C is the ordinary end. `show_live` gets the last second's result."""
     serial, seconds, soc, kdmips = options.serial, options.seconds, options.soc, options.kdmips
-    common.check_soc(soc, kdmips)
+    measuring.check_soc(soc, kdmips)
     with open_target(None, serial) as target:
         pid, name = _find(target, options.process)
-        conditions, notes = common.conditions(target.facts, "watch", soc, kdmips)
+        conditions, notes = measuring.conditions(target.facts, "watch", soc, kdmips)
         draft = Result(
             command="watch",
             complete=True,

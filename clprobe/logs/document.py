@@ -3,13 +3,13 @@
 import heapq
 from collections.abc import Iterator
 
-from clprobe.analysis.words import counted
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.explanation import ExplainedTable, Explanation
 from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, LogOp, LogTable, Times
 from clprobe.logs.words import ms, percent, short
 from clprobe.report import blocks
 from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
+from clprobe.words import counted
 
 _TABLES_SHOWN = 3
 _TYPES_SHOWN = 10

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from clprobe.analysis.words import counted, listed
 from clprobe.errors import UsageError
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.reader import read_file
 from clprobe.logs.table import CPU, OPENCL, UNKNOWN_TYPE, Activity, Log, LogOp, LogTable, Times
+from clprobe.words import counted, listed
 from clprobe.workload.shape import MAX_OPERATORS, Shape, ShapeOp
 
 # Ample for that many rows, and little enough to be read at once.

@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 
 from clprobe.errors import UsageError
+from clprobe.formats import results
 from clprobe.logs.formats import READERS
 from clprobe.logs.table import LogTable
-from clprobe.storage import results
 from clprobe.storage.text import decode
 
 _OPENING_BYTES = 256

@@ -1,1 +1,1 @@
-"""Plans: strategies and the schedule of rounds, as plain data for an engine."""
+"""Plans: a network's steps and the schedule of rounds, as plain data for an engine."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
-from clprobe.capture.records import Phase
+from clprobe.formats.records import Phase
 from clprobe.workload.program import Allocation, Launch
 
 SLOTS = 2  # frames in flight; each slot has its own host copy, mapping and event

@@ -1,16 +1,16 @@
 """Making a plan: a program and strategies in, routines and the order of their turns out."""
 
 import math
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from clprobe.capture.records import Phase
-from clprobe.capture.runtimes import kernels_run_in
+from clprobe.formats.capture.runtimes import kernels_run_in
+from clprobe.formats.records import Phase
 from clprobe.plan.plan import SLOTS, Example, Op, Plan, Purpose, Queue, Routine, Step, Turn
 from clprobe.plan.steps import Route, frame_steps
-from clprobe.plan.strategy import PLAIN, Strategy
 from clprobe.result import Device
+from clprobe.strategies.order import balanced_orders
+from clprobe.strategies.strategy import PLAIN, Strategy
 from clprobe.workload.program import Allocation, Launch, Program
 from clprobe.workload.sources import read_kernels
 
@@ -28,16 +28,6 @@ class Schedule:
     cpus: tuple[int, ...] = ()
     timeout_seconds: int = 45
     passes: bool = True  # False runs the strategies and nothing else
-
-
-def balanced_orders(count: int, rounds: int, seed: int = 0) -> list[list[int]]:
-    """Rows of random Latin squares: over `count` rounds, each strategy runs in each place once."""
-    shuffle = random.Random(seed).sample
-    orders: list[list[int]] = []
-    while len(orders) < rounds:
-        rows, columns, symbols = (shuffle(range(count), count) for _ in range(3))
-        orders += [[symbols[(row + column) % count] for column in columns] for row in rows]
-    return orders[:rounds]
 
 
 def make_plan(

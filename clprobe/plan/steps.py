@@ -3,11 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from clprobe.capture.records import Phase
+from clprobe.formats.records import Phase
 from clprobe.plan.plan import FLUSHING, Op, Queue, Step, Steps
-from clprobe.plan.strategy import WAITS, Strategy
 from clprobe.result import Device
+from clprobe.strategies.strategy import Strategy
 from clprobe.workload.program import Then
+
+# What each wait does between asking for the output and having it.
+# None means that the read itself blocks.
+_WAITING: dict[str, tuple[Op, ...] | None] = {
+    "blocking": None,
+    "finish": None,
+    "event": (Op.WAIT,),
+    "callback": (Op.FLUSH, Op.CALLBACK, Op.WAIT),
+    "poll": (Op.FLUSH, Op.POLL, Op.WAIT),
+    "predict": (Op.FLUSH, Op.PREDICT, Op.WAIT),
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ def frame_steps(strategy: Strategy, route: Route, device: Device) -> tuple[Steps
     submit.append(Step(Op.WRITE, Phase.UPLOAD, queue, route.input, blocking))
     submit += _kernel_steps(strategy, route, queue, device)
 
-    if (sleep := WAITS[strategy.wait]) is not None:
+    if (sleep := _WAITING[strategy.wait]) is not None:
         submit.append(Step(fetch, Phase.READBACK, queue, route.output))
         submit += [flush] if strategy.pipeline or Op.FLUSH in sleep else []
         return tuple(submit), tuple(Step(op, Phase.WAIT, queue) for op in sleep if op != Op.FLUSH)
@@ -76,7 +87,7 @@ def _kernel_steps(strategy: Strategy, route: Route, queue: Queue, device: Device
 
 def _mid_frame_wait(strategy: Strategy, reads: bool, queue: Queue, output: int) -> list[Step]:
     """It waits in the strategy's way, like the wait at the frame's end."""
-    if (sleep := WAITS[strategy.wait]) is None:
+    if (sleep := _WAITING[strategy.wait]) is None:
         finish = Step(Op.FINISH, Phase.WAIT, queue)
         return _blocking_fetch(strategy, Op.READ, queue, output) if reads else [finish]
     read, mark = Step(Op.READ, Phase.READBACK, queue, output), Step(Op.MARK, Phase.WAIT, queue)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from clprobe.capture.cores import count_cores
+from clprobe.formats.capture.cores import count_cores
 
 # Plain sh, and every source is optional: boards lack getprop, and vendors hide sensors.
 SCRIPT = r"""

@@ -11,8 +11,7 @@ def traced_shape(result: Result) -> Shape:
     """`result` is a trace with frames."""
     # The stand-in repeats one frame, so a model that runs only now and then is not in it.
     operators = [each for each in result.operators if not each.loop or each.per_frame > 0.5]
-    recorded = any(each.then for each in operators)
-    then = [each.then for each in operators] if recorded else _spread_evenly(result)
+    then = [each.then for each in operators]
     if then[-1] != "flush":
         then[-1] = None  # the frame's last wait is the one that strategies replace
 
@@ -37,35 +36,16 @@ def traced_shape(result: Result) -> Shape:
         assumptions=(
             basis,
             "Two layout conversions are added to the traced kernels.",
-            *_kept(counts, recorded),
+            *_kept(counts),
         ),
     )
 
 
-def _spread_evenly(result: Result) -> list[Then | None]:
-    """For results of the first release, which count flushes and waits but do not place them."""
-    kernels = len(result.operators)
-    calls = Counter[str]()
-    for event in result.events:
-        calls[event.name if event.kind == "api" else event.kind] += event.calls
-    counts: dict[Then, float] = {
-        "flush": kernels * calls["clFlush"] / max(calls["kernel"], 1),
-        "wait": result.cases[0].waits_per_frame,
-    }
-    then: list[Then | None] = [None] * kernels
-    for action, mean in counts.items():
-        count = min(round(mean), kernels)
-        for nth in range(1, count + 1):
-            then[nth * kernels // count - 1] = action
-    return then
-
-
-def _kept(counts: Counter[Then | None], recorded: bool) -> list[str]:
+def _kept(counts: Counter[Then | None]) -> list[str]:
     plurals: dict[Then, str] = {"flush": "flushes", "wait": "waits", "read": "reads"}
     kept = [
         f"{counts[action]} {action if counts[action] == 1 else plural}"
         for action, plural in plurals.items()
         if counts[action]
     ]
-    where = "where the program has them" if recorded else "spread evenly"
-    return [f"Within each frame it keeps {' and '.join(kept)}, {where}."] if kept else []
+    return [f"Within each frame it keeps the program's {' and '.join(kept)}."] if kept else []

@@ -1,4 +1,4 @@
-// Running a plan's turns and measuring them. clprobe/engine/python/schedule.py does the same in
+// Running a plan's turns and measuring them. clprobe/bench/engines/python/schedule.py does the same in
 // Python.
 #pragma once
 

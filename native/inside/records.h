@@ -1,4 +1,4 @@
-// The records of looking inside the driver. clprobe/capture/inside.py reads them.
+// The records of looking inside the driver. clprobe/formats/capture/inside.py reads them.
 #pragma once
 
 #include "../capture.h"

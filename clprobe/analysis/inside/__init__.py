@@ -9,7 +9,7 @@ from clprobe.analysis.inside.process import Part, read_process
 from clprobe.analysis.inside.stacks import KERNEL, Sampled, by_library, folded, sampled_in
 from clprobe.analysis.inside.symbols import Fetch, Symbols
 from clprobe.analysis.inside.threads import detailed, kernel_threads
-from clprobe.capture.read import Capture, Records
+from clprobe.formats.capture.read import Capture, Records
 from clprobe.result import Case, Result
 
 __all__ = ["Fetch", "look_inside", "sensors_of"]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clprobe.analysis.attribution.usage import window_of
 from clprobe.analysis.clocks import Floats
-from clprobe.analysis.usage import window_of
-from clprobe.capture.inside import Totals
-from clprobe.capture.read import Integers, Records
+from clprobe.formats.capture.inside import Totals
+from clprobe.formats.capture.read import Integers, Records
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clprobe.analysis.cases import MS
+from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.inside.process import Part
 from clprobe.analysis.inside.requests import describe_request
 from clprobe.result import Ioctl

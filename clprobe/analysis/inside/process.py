@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from clprobe.analysis.attribution.usage import thread_facts
 from clprobe.analysis.inside.growth import Growth, growth_of
-from clprobe.analysis.usage import thread_facts
-from clprobe.capture.inside import InsideKind, read_totals
-from clprobe.capture.read import Capture, Records
+from clprobe.formats.capture.inside import InsideKind, read_totals
+from clprobe.formats.capture.read import Capture, Records
 
 
 @dataclass(frozen=True)

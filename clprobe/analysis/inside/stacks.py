@@ -7,12 +7,17 @@ from functools import cache
 
 import numpy as np
 
-from clprobe.analysis.cases import MS
+from clprobe.analysis.attribution.cases import MS
+from clprobe.analysis.attribution.usage import window_of
 from clprobe.analysis.inside.process import Part, ProcessRecords, file_name
 from clprobe.analysis.inside.symbols import Symbols
-from clprobe.analysis.usage import window_of
-from clprobe.capture.inside import CodeMapping, read_mappings, read_stack_samples, read_stacks
-from clprobe.capture.read import Records
+from clprobe.formats.capture.inside import (
+    CodeMapping,
+    read_mappings,
+    read_stack_samples,
+    read_stacks,
+)
+from clprobe.formats.capture.read import Records
 from clprobe.result import Case, Library, Thread
 
 KERNEL = "[kernel]"  # stands for system time, where only user time can be sampled

@@ -13,8 +13,8 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from clprobe.analysis.inside.process import file_name
-from clprobe.capture.inside import FINGERPRINT_SIZE, CodeMapping, fingerprint
-from clprobe.capture.read import Records
+from clprobe.formats.capture.inside import FINGERPRINT_SIZE, CodeMapping, fingerprint
+from clprobe.formats.capture.read import Records
 
 # Gives a local copy of one of the target's files, or None.
 Fetch = Callable[[str], Path | None]

@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from clprobe.analysis.cases import MS
+from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.clocks import Floats
 from clprobe.analysis.inside.growth import Growth, growth_of
 from clprobe.analysis.inside.process import Part
-from clprobe.capture.inside import Totals
-from clprobe.capture.read import Capture, Records
+from clprobe.formats.capture.inside import Totals
+from clprobe.formats.capture.read import Capture, Records
 from clprobe.result import Thread
 
 _KERNEL_THREAD = " thread"  # ends the name of a sensor that is a thread's /proc/PID/schedstat

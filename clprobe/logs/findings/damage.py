@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from clprobe.analysis.words import counted, listed
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.table import Log, LogTable
 from clprobe.logs.words import ms
 from clprobe.result import Finding
+from clprobe.words import counted, listed
 
 _TABLES_NAMED = 3
 

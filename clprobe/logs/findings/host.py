@@ -3,11 +3,11 @@
 import heapq
 import statistics
 
-from clprobe.analysis.words import counted, listed
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.table import Activity, Times
 from clprobe.logs.words import ms, percent, short
 from clprobe.result import Finding
+from clprobe.words import counted, listed
 
 _FILLS_THE_FRAME = 0.8
 _NOTABLE_FALLBACK = 0.1  # of the host's time

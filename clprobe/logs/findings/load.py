@@ -3,11 +3,11 @@
 import statistics
 from collections.abc import Iterator
 
-from clprobe.analysis.words import listed
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.table import CpuLoad, LoadBlock, Log, Times
 from clprobe.logs.words import ms
 from clprobe.result import Finding
+from clprobe.words import listed
 
 _NEARLY_A_CORE_PCT = 80
 

@@ -1,10 +1,10 @@
 """Findings about which operators take the time, and whether they compute in it."""
 
-from clprobe.analysis.words import listed
 from clprobe.logs.breakdown import Breakdown, is_one_slow_call
 from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, by_type
 from clprobe.logs.words import ms, percent, short
 from clprobe.result import Finding
+from clprobe.words import listed
 
 _EMBEDDING_GRADIENTS = {"lookup_table_grad", "lookup_table_v2_grad", "embedding_grad"}
 _OPTIMISERS = {"sgd", "momentum", "adam", "adamw", "adamax", "adagrad", "adadelta", "rmsprop"}

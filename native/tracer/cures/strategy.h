@@ -3,7 +3,7 @@
 
 #include "../../system.h"
 
-enum { MOST_STRATEGIES = 16 }; // clprobe/plan/cures.py has the same limit
+enum { MOST_STRATEGIES = 16 }; // clprobe/strategies/cures.py has the same limit
 
 enum wait { WAIT_ORIGINAL, WAIT_CALLBACK, WAIT_POLL, WAIT_PREDICT };
 

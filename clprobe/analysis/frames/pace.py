@@ -1,0 +1,113 @@
+"""Choosing the runs that are frames: those of the loop that sets the pace.
+
+That is the loop that runs most often, as a tracker does beside a detector that runs now and then.
+The exception is a loop that another calls for, as a detector calls for a classifier once for each
+thing that it finds. While the chosen loop is not running at all, another takes its place.
+"""
+
+import numpy as np
+
+from clprobe.analysis.frames.start_up import is_chore
+from clprobe.analysis.frames.work import NO_LOOP, PAUSE, Mask, Work, loops_in
+from clprobe.formats.capture.read import Records
+
+_AS_OFTEN = 0.98  # of loops that run about as often, the one with most launches sets the pace
+_LONG_STOP = 10  # periods; a loop that stops for longer has handed over
+_LEAST_STAND_INS = 5  # runs of other loops during such a stop, for them to be frames
+_SOMETIMES = 0.05
+_ERRATIC = 0.75  # scatter of the intervals; work that comes at random has 1, and a clock has 0
+_CLOCKLIKE = 0.25
+_MOST_CALLED = 10  # runs of a called loop in a frame, on average; more are frames themselves
+_MOST_PHASES = 16
+
+
+def frames_among(runs: Records, work: Work) -> Mask:
+    """`runs` are in the order in which they finished."""
+    is_frame, is_open = np.zeros(len(runs), bool), runs["loop"] != NO_LOOP
+    for _ in range(_MOST_PHASES):
+        if not is_open.any():
+            break
+        pace = pace_setter(runs[is_open])
+        loops = [
+            each
+            for each in loops_in(runs[is_open])
+            if _is_run_of(each[0], pace[0], work) or _fills_in(each, pace, runs)
+        ]
+        is_frame |= is_open & np.isin(runs["loop"], [each["loop"][0] for each in loops])
+        is_open &= ~is_frame
+        is_open[is_open] = _in_stops(runs["finish"][is_open], runs["finish"][is_frame], pace)
+    return is_frame
+
+
+def pace_setter(runs: Records) -> Records:
+    """The runs of the loop that sets the pace."""
+    loops = loops_in(runs)
+    models = [each for each in loops if not is_chore(each) and len(each) >= _LEAST_STAND_INS]
+    loops = sorted(models or loops, key=lambda each: -each["kernels"].sum())
+    most = max(map(len, loops))
+    frequent = next(each for each in loops if len(each) + 1 >= _AS_OFTEN * most)
+    callers = (each for each in loops if each is not frequent and _calls_for(each, frequent, runs))
+    return max(callers, key=len, default=frequent)
+
+
+def _calls_for(caller: Records, called: Records, runs: Records) -> bool:
+    scatter = _scatter(caller["finish"])
+    if len(caller) < _LEAST_STAND_INS or scatter > _ERRATIC:
+        return False
+    between = np.diff(np.searchsorted(called["finish"], caller["finish"]))
+    if not 0 < between.mean() <= _MOST_CALLED:
+        return False
+    # Every frame has a run of the loop that sets the pace, so a loop that is left out is not it.
+    is_left_out = np.count_nonzero(between == 0) >= max(_SOMETIMES * len(between), 2)
+    leads = caller["finish"][0] < called["finish"][0] or scatter < _scatter(called["finish"])
+    # A program that keeps time rests before each frame, and not within one.
+    rests, hurries = np.median(_rest(caller, runs)), np.percentile(_rest(called, runs), 90)
+    keeps_time = scatter < _CLOCKLIKE and rests > max(PAUSE, 5 * hurries)
+    return bool((is_left_out and leads) or keeps_time)
+
+
+def _fills_in(loop: Records, pace: Records, runs: Records) -> bool:
+    """Whether a program that keeps time runs this loop whenever it skips the other."""
+    if any(np.percentile(_rest(each, runs), 100 * _SOMETIMES) < PAUSE for each in (loop, pace)):
+        return False
+    both = np.sort(np.r_[loop["begin"], pace["begin"]])
+    return _scatter(both) < min(_CLOCKLIKE, _scatter(pace["begin"]) / 2)
+
+
+def _scatter(times: Records) -> float:
+    """Of the intervals between these times. The longest are clipped, since hiccups cause them."""
+    intervals = np.diff(times)
+    if not len(intervals):
+        return 0.0
+    intervals = np.minimum(intervals, np.percentile(intervals, 95))
+    return float(intervals.std() / max(intervals.mean(), 1))
+
+
+def _rest(loop: Records, runs: Records) -> Records:
+    """The time before each of its runs since any other finished."""
+    before = np.maximum(np.searchsorted(runs["finish"], loop["begin"], "right") - 1, 0)
+    return np.asarray(loop["begin"] - runs["finish"][before])
+
+
+def _is_run_of(run: Records, pace: Records, work: Work) -> bool:
+    """Two models that are launched with no wait between them make one run that holds both."""
+    if run["loop"] == pace["loop"]:
+        return True
+    short, long = sorted([work.keys_of(run), work.keys_of(pace)], key=len)
+    size = len(short)
+    if run["queue"] != pace["queue"] or not 0 < size < len(long):
+        return False
+    begins = long[:size] == short and long[size] != short[-1]
+    return begins or (long[-size:] == short and long[-size - 1] != short[0])
+
+
+def _in_stops(times: Records, frames: Records, pace: Records) -> Mask:
+    """Which of these times lie where the frames have stopped, among enough others."""
+    period = np.median(np.diff(pace["finish"])) if len(pace) > 1 else 0
+    if not len(times):
+        return np.zeros(0, bool)
+    # What the first and last frames call for comes just outside them, and is no stop.
+    before, after = np.array([frames[0] - times[0], times[-1] - frames[-1]]) > 2 * period
+    is_stop = np.r_[before, np.diff(frames) > _LONG_STOP * period, after]
+    gap = np.searchsorted(frames, times)
+    return np.asarray(is_stop[gap] & (np.bincount(gap)[gap] >= _LEAST_STAND_INS))

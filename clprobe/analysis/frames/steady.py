@@ -1,0 +1,134 @@
+"""The steady state of a traced process: the stretch of its time from the end of start-up on.
+
+Frames divide it without a gap. Each lasts from the finish of the frame before to its own, so all
+that the process does in between is in it: other loops, other threads and rest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clprobe.analysis.clocks import SAMPLE_DELAY
+from clprobe.analysis.frames import Loops, find_loops
+from clprobe.analysis.frames.work import loops_in
+from clprobe.formats.capture.read import Capture, Integers, Records
+from clprobe.formats.records import Flag
+
+_LEAST_EDGES = 3  # of two frames
+_SLOW = 3  # times the usual length
+_STALLED = 10  # times the length of a slow frame: the program was still loading
+_LEAST_STALL = 100_000_000  # nanoseconds
+_EARLY = 0.2  # the share of the frames in which something odd still counts as warming up
+_FIRST_FRAMES = 10
+# A program has left OpenCL behind if it then spends this much more CPU than it did on its kernels,
+_MOVED_ON = 10
+_PROBE_CPU = 10_000_000  # and this many nanoseconds for each of their runs.
+_EXIT_CPU = 150_000_000, 1_000_000_000  # the least and most nanoseconds allowed for shutting down
+
+
+@dataclass(frozen=True)
+class Steady:
+    loops: Loops
+    edges: Integers  # when start-up ended, and then when each frame finished
+    warm_up: int  # frames before those
+
+    @property
+    def start(self) -> int:
+        return int(self.edges[0])
+
+    @property
+    def end(self) -> int:
+        return int(self.edges[-1])
+
+    def holds(self, times: Integers) -> Records:
+        return (self.start < times) & (times <= self.end)
+
+
+def steady_since(capture: Capture) -> int | None:
+    """When the steady state began, on the capture's clock. The capture may still be growing."""
+    steady = find_steady(capture)
+    return steady.start if steady else None
+
+
+def find_steady(capture: Capture) -> Steady | None:
+    if not len(capture.batches) or not len(capture.samples):
+        return None
+    loops = find_loops(capture)
+    frames = loops.runs[loops.is_frame]
+    # A process that was killed ran on after its last sample, at a cost that nobody saw.
+    sampled = frames[frames["finish"] <= capture.samples["time"][-1] + SAMPLE_DELAY]
+    frames = sampled if len(sampled) >= _LEAST_EDGES else frames
+    if len(frames) < _LEAST_EDGES:
+        return None
+    warm_up = count_warm_up(frames, loops.runs, capture)
+    stop = len(frames) - count_draining(frames, warm_up)
+    steady = Steady(loops, frames["finish"][warm_up - 1 : stop], warm_up)
+    is_probe = has_moved_on(capture, steady.start, int(loops.runs["finish"][-1]), len(frames))
+    return None if is_probe or steady.start == steady.end else steady
+
+
+def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
+    """The first frame holds the start-up. Those after it count too while the program settles."""
+    finishes, early = frames["finish"], max(int(_EARLY * len(frames)), 1)
+    lengths = np.diff(finishes)
+    # A model that takes over later may well be faster, so the first is held against itself.
+    own = lengths[frames["loop"][1:] == frames["loop"][1]]
+    own = own if len(own) >= _FIRST_FRAMES else lengths
+    slow = np.percentile(own[len(own) // 2 :], 90)
+
+    # Work that is done once: compiling, recording, loading, and a loop's slow first run.
+    once = [each["finish"][0] for each in loops_in(runs) if _starts_slowly(each)]
+    # Where strategies take turns, a recording concerns only its own turn: see turns.py.
+    for flag in [Flag.BUILT] + [Flag.LEARNED] * (len(capture.values("variant")) < 2):
+        ends = capture.spans["end"][capture.spans["flags"] & flag.value > 0]
+        if np.count_nonzero(ends > finishes[early]) < (len(frames) - early) / 2:
+            once += ends.tolist()
+    stalls = lengths[:_FIRST_FRAMES] > max(_STALLED * slow, _LEAST_STALL)
+    once += finishes[1:][: len(stalls)][stalls].tolist()
+    holders = np.searchsorted(finishes, once)
+    count = 1 + int(holders[holders <= early].max(initial=0))
+
+    # Slow frames that go on for longer are a part of the work.
+    lagging = int(np.argmin(np.r_[lengths[count - 1 :] > _SLOW * slow, False]))
+    if count + lagging <= max(early, min(_FIRST_FRAMES, len(frames) // 2)):
+        count += lagging
+    # Frames that were already under way have spent part of their CPU in the start-up.
+    under_way = int(np.flatnonzero(frames["begin"] < finishes[count - 1]).max(initial=0)) + 1
+    count = max(count, under_way) if under_way <= len(frames) // 2 else count
+    return min(count, len(frames) - _LEAST_EDGES + 1)
+
+
+def count_draining(frames: Records, warm_up: int) -> int:
+    """A pipeline's last frames finish with no new one begun, so their time holds no launching."""
+    before, later = frames[warm_up - 1], frames[warm_up:]
+    ahead = np.count_nonzero((later["begin"] < before["finish"]) & (later["tid"] == before["tid"]))
+    idle = np.count_nonzero(later["finish"][:-1] > later["begin"].max())
+    return min(int(ahead), int(idle), len(later) - _LEAST_EDGES + 1)
+
+
+def has_moved_on(capture: Capture, start: int, end: int, runs: int) -> bool:
+    """Whether kernels from `start` to `end` only tried the device, before work done without it."""
+    during, after = cpu_between(capture, start, end), cpu_between(capture, end)
+    return after >= max(_MOVED_ON * during, _PROBE_CPU * runs, _exit_allowance(capture))
+
+
+def cpu_before_exit(capture: Capture, end: int) -> float:
+    """The CPU spent from a time on, unless that is no more than shutting down takes."""
+    after = cpu_between(capture, end)
+    return after if after > _exit_allowance(capture) else 0.0
+
+
+def cpu_between(capture: Capture, start: int, end: float = np.inf) -> float:
+    before, after = np.interp([start, end], capture.samples["time"], capture.samples["process_cpu"])
+    return float(after - before)
+
+
+def _exit_allowance(capture: Capture) -> float:
+    """An interpreter that loaded much before its first OpenCL call has much to unload."""
+    least, most = _EXIT_CPU
+    return float(min(least + capture.samples["process_cpu"][0] / 2, most))
+
+
+def _starts_slowly(loop: Records) -> bool:
+    lengths = loop["finish"] - loop["begin"]
+    return bool(lengths[0] > _SLOW * np.median(lengths) + SAMPLE_DELAY)

@@ -1,0 +1,138 @@
+"""What the passes work on: batches, and runs that are made of them."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clprobe.formats.capture.read import Capture, Integers, Records
+from clprobe.formats.records import BATCH, LAUNCH_ENTRY, BatchFlag
+
+Mask = NDArray[np.bool_]
+
+NO_LOOP = -1
+LEAST_RUNS = 3  # work that comes fewer times is not said to recur
+FEW_KERNELS = 4  # a batch of no more, without an output, is a step of a model and not a model
+PAUSE = 2_000_000  # nanoseconds without work on a queue; the library uses the same figure
+# No pipeline has more frames than this in flight. A batch whose end was seen later than that was
+# not waited for: the program learned of it in passing.
+_DEEPEST_PIPELINE = 8
+
+# `launch` numbers a batch's first launch among all of the process's, queue by queue.
+NUMBERED_BATCH = np.dtype([*BATCH.descr, ("launch", "<i8")])
+# One run of a model. A lane is one thread's use of one queue, and a run is `batches` neighbours
+# in a lane, from the batch at `first` on. It finishes when it is `done`, if that was seen.
+RUN = np.dtype(
+    [
+        *BATCH.descr,
+        *((name, "<i8") for name in ("lane", "first", "batches", "finish", "loop")),
+        ("unmixed", "?"),  # none of its batches launches two different kernels
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Work:
+    batches: Records
+    # The launches of a batch of each signature, and of each pair of signature and sizes.
+    examples: dict[int | tuple[int, int], Records]
+
+    def batches_of(self, run: Records) -> Records:
+        return self.batches[run["first"] : run["first"] + run["batches"]]
+
+    def launches_of(self, batch: Records) -> Records:
+        """Empty if no batch like it was recorded with its launches."""
+        signature = int(batch["signature"])
+        similar = self.examples.get(signature, np.zeros(0, LAUNCH_ENTRY))
+        return self.examples.get((signature, int(batch["sizes"])), similar)
+
+    def keys_of(self, run: Records) -> list[int]:
+        """The kernels that a run launches, in order."""
+        return [key for b in self.batches_of(run) for key in self.launches_of(b)["key"].tolist()]
+
+
+def signature_of(launches: Records) -> int:
+    return zlib.crc32(launches["key"].tobytes())
+
+
+def has(batches: Records, flag: BatchFlag) -> Mask:
+    return np.asarray(batches["flags"] & flag.value > 0)
+
+
+def finishes(batches: Records) -> Integers:
+    """When each was done; or if nobody saw that, when it was handed over."""
+    return np.asarray(np.maximum(batches["done"], batches["end"]))
+
+
+def ordered(rows: Records, *fields: str) -> Records:
+    """Sorted by these fields. NumPy's own sort by field is many times slower."""
+    return rows[np.lexsort([rows[field] for field in reversed(fields)])]
+
+
+def groups(labels: Records) -> Iterator[Integers]:
+    """The places of each label, in order."""
+    order = np.argsort(labels, kind="stable")
+    if len(order):
+        yield from np.split(order, np.flatnonzero(labels[order][1:] != labels[order][:-1]) + 1)
+
+
+def loops_in(runs: Records) -> list[Records]:
+    """The runs of each loop."""
+    members = (runs[places] for places in groups(runs["loop"]))
+    return [each for each in members if each["loop"][0] != NO_LOOP]
+
+
+def occurrences(labels: Records) -> Integers:
+    """For each place, how often its label occurs in all."""
+    _, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return counts[inverse]
+
+
+def numbered_batches(capture: Capture) -> Records:
+    """The capture's batches, queue by queue."""
+    recorded = ordered(capture.batches[capture.batches["kernels"] > 0], "queue", "number")
+    batches = np.zeros(len(recorded), NUMBERED_BATCH)
+    batches[list(BATCH.names or ())] = recorded
+    batches["launch"] = np.cumsum(batches["kernels"]) - batches["kernels"]
+    return batches
+
+
+def work_of(capture: Capture) -> Work:
+    batches = numbered_batches(capture)
+    # Signatures are made afresh, so that the pieces of a divided batch get comparable ones.
+    examples: dict[int | tuple[int, int], Records] = {}
+    renamed = {}
+    for number, old, sizes in batches[["number", "signature", "sizes"]].tolist():
+        if (launches := capture.launches.get(number)) is not None:
+            renamed[old] = signature = signature_of(launches)
+            examples[signature] = examples[signature, sizes] = launches
+    batches["signature"] = [renamed.get(old, old) for old in batches["signature"].tolist()]
+    return Work(batches, examples)
+
+
+def in_lanes(batches: Records) -> Records:
+    """By queue, then by thread in the order in which each began, then by time."""
+    batches = ordered(batches, "begin")
+    lanes = batches["queue"].astype(np.int64) << 32 | batches["tid"]
+    _, firsts, lane = np.unique(lanes, return_index=True, return_inverse=True)
+    return batches[np.lexsort([firsts[lane], batches["queue"]])]
+
+
+def runs_of(work: Work) -> Records:
+    """A run for each batch, to begin with. The batches must be in lanes."""
+    batches, names = work.batches, list(BATCH.names or ())
+    runs = np.zeros(len(batches), RUN)
+    runs[names] = batches[names]
+    lanes = batches[["queue", "tid"]]
+    runs["lane"][1:] = np.cumsum(lanes[1:] != lanes[:-1])
+    runs["first"], runs["batches"] = np.arange(len(runs)), 1
+    _, firsts, kind = np.unique(batches["signature"], return_index=True, return_inverse=True)
+    keys = (work.launches_of(batch)["key"] for batch in batches[firsts])
+    runs["unmixed"] = np.array([(each == each[:1]).all() for each in keys], bool)[kind]
+
+    early, later = runs[:-_DEEPEST_PIPELINE], runs[_DEEPEST_PIPELINE:]
+    early["done"][(early["lane"] == later["lane"]) & (early["done"] > later["begin"])] = 0
+    runs["finish"] = finishes(runs)
+    return runs

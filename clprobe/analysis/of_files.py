@@ -1,0 +1,70 @@
+"""Results from the tracer's capture files, also those that wrap.sh or a bare preload made."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from clprobe.analysis.inside import Fetch
+from clprobe.analysis.of_trace import analyse_trace
+from clprobe.errors import UsageError
+from clprobe.formats import results
+from clprobe.formats.capture.cores import UNKNOWN_CORES, count_cores
+from clprobe.formats.capture.read import Capture, read
+from clprobe.formats.capture.write import HEADER
+from clprobe.formats.records import MAGIC
+from clprobe.result import Conditions, Device, Result, Workload
+
+
+def analyse_files(draft: Result, paths: Sequence[Path], fetch: Fetch = Path) -> Result:
+    """A file without even a header is from a process that found the disk full."""
+    contents = (path.read_bytes() for path in paths)
+    captures = [read(data if data.startswith(MAGIC) else HEADER) for data in contents]
+    return analyse_trace(draft, captures, fetch)
+
+
+def open_result(path: str | os.PathLike[str]) -> Result:
+    """A saved result, a capture, or a folder of captures."""
+    path = Path(path)
+    if os.path.isdir(path):  # noqa: PTH112 - Path's raises on a name that is too long
+        if not (files := sorted(path.glob("*.clcap"))):
+            raise UsageError(f"{path} is a folder without .clcap files. Give a result's JSON file.")
+    elif path.suffix == ".clcap" or _starts_as_capture(path):
+        files = [path]
+    else:
+        return results.load(path)
+
+    captures = [_read_file(file) for file in files]
+    first = captures[0]
+    cores = count_cores("".join(first.values("cpus")))
+    draft = Result(
+        command="trace",
+        complete=True,
+        summary="",
+        device=Device("unknown device"),
+        workload=Workload(Path("".join(first.values("command"))).name or path.name),
+        conditions=Conditions(engine="tracer", cores=cores or 1),
+        cases=[],
+        findings=[],
+        notes=[] if cores else [UNKNOWN_CORES],
+    )
+    try:
+        return analyse_trace(draft, captures)
+    except (ValueError, IndexError, OverflowError) as error:  # records that contradict each other
+        raise UsageError(f"{path} is damaged. Copy it again, or trace again.") from error
+
+
+def _starts_as_capture(path: Path) -> bool:
+    try:
+        if not path.is_file():  # a pipe can be read only once
+            return False
+        with path.open("rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError:
+        return False
+
+
+def _read_file(path: Path) -> Capture:
+    try:
+        return read(path.read_bytes(), str(path))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error

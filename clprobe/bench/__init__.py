@@ -1,0 +1,1 @@
+"""`run`'s own measurement: a network on a device, carried out by one of two engines."""

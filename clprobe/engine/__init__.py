@@ -1,1 +1,0 @@
-"""Plan or program in, capture out."""

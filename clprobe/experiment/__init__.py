@@ -1,0 +1,1 @@
+"""Finding out which strategy is best: restarts, `auto`, and checking outputs."""

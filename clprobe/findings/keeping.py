@@ -1,0 +1,38 @@
+"""How to have the recommended strategy for good."""
+
+from collections.abc import Sequence
+
+from clprobe.findings import commands
+from clprobe.findings.evidence import Evidence, sentences
+from clprobe.findings.remedies import added_cures, cures_of, in_framework, in_opencl
+from clprobe.result import Finding
+
+
+def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
+    """A line for the shell starts with `$ `."""
+    result = evidence.result
+    if not (case := next((c for c in result.cases[1:] if c.name == result.recommended), None)):
+        return []
+    if case.command:
+        return ["Keep it by running:", f"$ {case.command}"]
+    cures = added_cures(result, case)
+    # A finding may have given a change's sentence already, and once is enough.
+    advice = " ".join(each.text for each in findings)
+    changes = [change for change in map(in_opencl, cures) if change not in advice]
+    own = sentences(*changes, *(in_framework(evidence, cure) for cure in cures))
+    if result.command == "run":
+        lead = f"To keep it, change your own program as {case.name} does."
+        return [sentences(lead, own)]
+    if not cures_of(case):
+        return ["Keep it by running the program without clprobe's library."]
+    if commands.program(result):
+        lines = ["Keep it, with no rebuild:"]
+        lines += [f"$ {line}" for line in commands.preload(result, case.name)]
+    else:
+        lines = [f"Keep it by preloading clprobe's library with CLPROBE_STRATEGY={case.name}."]
+    if not changes:
+        return [*lines, own] if own else lines
+    lead = "Or change the program."
+    if len(changes) < len(cures):
+        lead = "Or change the program as the findings say, and in this way too:"
+    return [*lines, sentences(lead, own)]

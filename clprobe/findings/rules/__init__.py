@@ -1,0 +1,1 @@
+"""The rules. Each looks at the evidence, and gives findings."""

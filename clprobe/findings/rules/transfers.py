@@ -1,0 +1,98 @@
+"""Findings about moving data between the host and the device."""
+
+from collections.abc import Iterator
+
+from clprobe.findings import calls, commands
+from clprobe.findings.evidence import EVERY_FRAME, Evidence, sentences
+from clprobe.findings.remedies import Remedy, in_opencl, remedy
+from clprobe.result import Finding
+from clprobe.strategies.strategy import SLEEPING_WAITS
+from clprobe.words import counted
+
+# Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.
+_BYTES_A_MS = 10_000
+_READ_LESS = "Read less often: gather several outputs in one buffer."
+_SHRINK = "Shrink the output on the device, so that only the final answer comes back."
+
+
+def round_trips(evidence: Evidence) -> Iterator[Finding]:
+    if (trips := evidence.habit("round-trips")) < EVERY_FRAME:
+        return
+    on_callers = evidence.parts["app"] - sum(each.cpu_ms for each in evidence.threads("app"))
+    cpu = evidence.explain("app", evidence.case.habits.get("round-trip-cpu-ms", on_callers))
+    for part in "readback", "upload":  # the frame's own input and output remain
+        cpu += evidence.explain(part, evidence.parts[part] * trips / (trips + 1))
+    yield Finding(
+        "round-trips",
+        title="Some operators run on the CPU in mid-frame",
+        text=sentences(
+            f"The program makes {counted(trips, 'round trip')}{evidence.a_frame}: it downloads "
+            f"data, works on it and uploads it again. That takes {evidence.cpu(cpu)}, and the "
+            "device idles meanwhile. Give those steps a kernel, or replace them in the model.",
+            evidence.switch("fallback"),
+        ),
+        cpu_ms=cpu,
+        cause=evidence.tally(*calls.READS, *calls.MAPS).costliest,
+    )
+
+
+def readback_bound(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.weighs(evidence.unexplained["readback"]):
+        return
+    cpu, size = evidence.explain("readback"), evidence.result.workload.readback_bytes
+    cause = evidence.tally(*calls.READS, *calls.MAPS).costliest
+    facts = f"Getting the output{_sized(size)} takes {evidence.cpu(cpu)}, apart from the wait."
+    is_small = bool(size and size < cpu * _BYTES_A_MS)
+    fix = _cheaper_readback(evidence, cause, _READ_LESS if is_small else _SHRINK)
+    if is_small and evidence.result.command != "run":
+        # The driver may spin while the transfer is under way, which only another wait can show.
+        trial = remedy(evidence, SLEEPING_WAITS, ["readback"])
+        if trial.command:
+            doubt = f"So few bytes need less, so try `{trial.strategy}` first: it may be a spin."
+            fix = Remedy(sentences(doubt, fix.text), trial.strategy, trial.command)
+    yield Finding(
+        "readback-bound",
+        title="Getting the output is costly",
+        text=sentences(facts, fix.text, evidence.switch("readback")),
+        cpu_ms=cpu,
+        cause=cause,
+        strategy=fix.strategy,
+        command=fix.command,
+    )
+
+
+def upload_bound(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.weighs(evidence.unexplained["upload"]):
+        return
+    cpu, size = evidence.explain("upload"), evidence.result.workload.upload_bytes
+    copies = evidence.tally(*calls.WRITES)
+    by_map = bool(evidence.case.calls) and copies.cpu_ms < cpu / 2
+    yield Finding(
+        "upload-bound",
+        title="Uploading the input is costly",
+        text=sentences(
+            f"Uploading{_sized(size)} takes {evidence.cpu(cpu)}.",
+            ""
+            if by_map
+            else "Write the input straight into a mapped CL_MEM_ALLOC_HOST_PTR buffer.",
+            "Send only what has changed, and send pixels as 8 bits, to convert on the device.",
+            evidence.switch("upload"),
+        ),
+        cpu_ms=cpu,
+        cause=evidence.tally(*calls.MAPS).costliest if by_map else copies.costliest,
+    )
+
+
+def _cheaper_readback(evidence: Evidence, cause: str | None, read_less: str) -> Remedy:
+    if evidence.result.command == "run":
+        return remedy(evidence, ["map"], ["readback"], read_less)
+    if cause in calls.MAPS:
+        return Remedy(read_less)
+    # A framework with its own way of mapping is not what a stand-in would measure.
+    trial = commands.run_stand_in(evidence.result, ["blocking", "blocking+map"])
+    command = None if evidence.switch("readback") else trial
+    return Remedy(sentences(in_opencl("map"), read_less), command=command)
+
+
+def _sized(size: int | None) -> str:
+    return f" ({size:,} bytes)" if size else ""

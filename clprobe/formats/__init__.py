@@ -1,0 +1,1 @@
+"""clprobe's own files: the capture, the result and doctor's checkup."""

@@ -1,0 +1,150 @@
+"""Reading a capture, as far as it goes."""
+
+import struct
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clprobe.errors import UsageError
+from clprobe.formats import records
+from clprobe.formats.migrations import capture1
+from clprobe.formats.records import Kind
+
+Records = NDArray[Any]  # a structured array of one of the record types
+Integers = NDArray[np.int64]
+
+# One entry of a GROWTH record, together with that record's head.
+GROWTH_ROW = np.dtype(records.GROWTH.descr + records.GROWTH_ENTRY.descr)
+
+
+class Note(NamedTuple):
+    time: int
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Capture:
+    notes: list[Note]
+    samples: Records
+    thread_cpu: dict[int, Integers]  # tid: rows of (sample's index, CPU so far)
+    spans: Records
+    blocks: Records
+    timings: Records
+    tallies: Records
+    tally_names: list[str]
+    growth: Records
+    batches: Records
+    launches: dict[int, Records]  # by the batch's number; most batches have none
+    turns: Records
+    device_times: Records
+    payloads: dict[int, list[bytes]]  # every record, by kind
+    full: bool  # detail stopped at the size limit; the totals went on
+    error: int  # the errno that stopped the recording, or 0
+
+    def values(self, key: str) -> list[str]:
+        return [note.value for note in self.notes if note.key == key]
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """The latest value of each note whose key starts so, by the rest of its key."""
+        return {
+            note.key.removeprefix(prefix): note.value
+            for note in self.notes
+            if note.key.startswith(prefix)
+        }
+
+
+def read(data: bytes, name: str = "The capture") -> Capture:
+    if len(data) < records.HEADER.itemsize or not data.startswith(records.MAGIC):
+        raise UsageError(
+            f"{name} is cut before its first record, or is not clprobe's. Trace again."
+        )
+    version = data[len(records.MAGIC)]
+    if version > records.VERSION:
+        raise UsageError(
+            f"{name} has format version {version}, which is newer than this clprobe reads "
+            f"(version {records.VERSION}). Upgrade clprobe, or trace again with its own library."
+        )
+    try:
+        capture = _assemble(np.frombuffer(data, records.HEADER, 1)[0], _payloads(data))
+        return _migrate(capture) if version == 1 else capture
+    except (ValueError, OverflowError, struct.error) as error:
+        raise UsageError(f"{name} is damaged. Copy it again, or trace again.") from error
+
+
+def _payloads(data: bytes) -> dict[int, list[bytes]]:
+    by_kind = defaultdict(list)
+    at = records.HEADER.itemsize
+    while at + 8 <= len(data):
+        kind, size = struct.unpack_from("<II", data, at)
+        at += 8 + size
+        if kind == 0 or at > len(data):
+            break
+        by_kind[kind].append(data[at - size : at])
+    return by_kind
+
+
+def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
+    def table(kind: Kind, dtype: np.dtype[Any]) -> Records:
+        if any(len(payload) < dtype.itemsize for payload in payloads[kind]):
+            raise ValueError("a short record")
+        return np.frombuffer(b"".join(each[: dtype.itemsize] for each in payloads[kind]), dtype)
+
+    return Capture(
+        notes=[_note(payload) for payload in payloads[Kind.NOTE]],
+        samples=table(Kind.SAMPLE, records.SAMPLE),
+        thread_cpu=_thread_cpu(payloads[Kind.SAMPLE]),
+        spans=table(Kind.SPAN, records.SPAN),
+        blocks=table(Kind.BLOCK, records.BLOCK),
+        timings=table(Kind.TIMING, records.TIMING),
+        tallies=table(Kind.TALLY, records.TALLY),
+        tally_names=[_text(each[records.TALLY.itemsize :]) for each in payloads[Kind.TALLY]],
+        growth=_growth(table(Kind.GROWTH, records.GROWTH), payloads[Kind.GROWTH]),
+        batches=table(Kind.BATCH, records.BATCH),
+        launches={
+            struct.unpack_from("<q", each)[0]: np.frombuffer(each[8:], records.LAUNCH_ENTRY)
+            for each in payloads[Kind.LAUNCHES]
+        },
+        turns=table(Kind.TURN, records.TURN),
+        device_times=table(Kind.DEVICE_TIME, records.DEVICE_TIME),
+        payloads=payloads,
+        full=bool(header["full"]),
+        error=int(header["error"]),
+    )
+
+
+def _migrate(capture: Capture) -> Capture:
+    batches, launches = capture1.batches(capture.spans, capture.payloads[Kind.SEQUENCE])
+    return replace(capture, batches=batches, launches=launches, turns=capture1.turns(capture.spans))
+
+
+def _growth(heads: Records, payloads: list[bytes]) -> Records:
+    tails = [each[records.GROWTH.itemsize :] for each in payloads]
+    entries = np.frombuffer(b"".join(tails), records.GROWTH_ENTRY)
+    heads = np.repeat(heads, [len(tail) // records.GROWTH_ENTRY.itemsize for tail in tails])
+    rows = np.zeros(len(entries), GROWTH_ROW)
+    for source in heads, entries:
+        rows[list(source.dtype.names or ())] = source
+    return rows
+
+
+def _text(data: bytes) -> str:
+    return data.rstrip(b"\0").decode(errors="replace")
+
+
+def _note(payload: bytes) -> Note:
+    key, _, value = payload[8:].partition(b"\0")
+    return Note(struct.unpack_from("<q", payload)[0], _text(key), _text(value))
+
+
+def _thread_cpu(samples: list[bytes]) -> dict[int, Integers]:
+    tails = [sample[records.SAMPLE.itemsize :] for sample in samples]
+    tid, cpu = np.frombuffer(b"".join(tails), "<i8").reshape(-1, 2).T
+    index = np.repeat(np.arange(len(tails)), [len(tail) // 16 for tail in tails])
+    order = np.argsort(tid, kind="stable")
+    tids, firsts = np.unique(tid[order], return_index=True)
+    rows = np.split(np.column_stack([index, cpu])[order], firsts)[1:]
+    return dict(zip(tids.tolist(), rows, strict=True))

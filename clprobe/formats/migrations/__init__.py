@@ -1,0 +1,1 @@
+"""Opening what earlier releases wrote. Code elsewhere sees only today's formats."""

@@ -1,0 +1,1 @@
+"""Starting someone's program under the preloaded library, here or on a board."""

@@ -1,0 +1,1 @@
+"""The drawings, which only HTML shows."""

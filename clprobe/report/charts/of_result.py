@@ -1,0 +1,165 @@
+"""The drawings of a result, which only HTML shows."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from clprobe.findings.verdict import best_saving
+from clprobe.report import frames, parts
+from clprobe.report.blocks import Bar, Bars, Block, Chart, Flame
+from clprobe.report.charts.drawing import INK, MIST, SLATE, finish, label, new_axes, style
+from clprobe.report.charts.load import load_over_time
+from clprobe.report.parts import COLOURS
+from clprobe.report.sections.strategies import subject
+from clprobe.report.sections.threads import sampling, unit
+from clprobe.result import PHASES, Case, Result
+from clprobe.words import duration
+
+_MOST_STRATEGIES = 20
+_MOST_KERNELS = 2000
+_NAMES_A_CHART = 14  # lines of text that fit beside a chart of the usual height
+_BAR = 0.62
+_ASLEEP_ALPHA = 0.2
+
+
+def all_of(result: Result) -> list[Block]:
+    with style():
+        charts = [draw(result) for draw in (cpu_against_latency, typical_frame, load_over_time)]
+    return [*_cpu_by_strategy(result), *filter(None, charts), _flame(result)]
+
+
+def _cpu_by_strategy(result: Result) -> list[Bars]:
+    """With two strategies and a winner, the chart of before and after has shown this."""
+    cases = [case for case in result.cases if not case.failure]
+    if len(cases) < (3 if best_saving(result) else 2):
+        return []
+    bars = [Bar(case.name, parts.sizes(case), [duration(case.cpu_ms.host_total)]) for case in cases]
+    return [Bars(f"CPU of each {subject(result).name}, {unit(result)}", bars)]
+
+
+def _flame(result: Result) -> Flame:
+    if result.sampled_share is None:
+        samples = f"{sum(result.stacks.values()):,} samples"
+        source = [
+            f"{samples} of Python's stacks. A short burst is often drawn in the wait that follows "
+            "it, so take costs from the parts above."
+        ]
+    else:
+        source = ["Native stacks in the steady state, by thread and call.", *sampling(result)]
+    reading = (
+        "Each function lies under its caller, as wide as its share of the samples. OpenCL's calls "
+        "are dark. Point at a box for its full name."
+    )
+    return Flame(result.stacks, " ".join([*source, reading]))
+
+
+def cpu_against_latency(result: Result) -> Chart | None:
+    cases = result.cases[:_MOST_STRATEGIES]
+    compared = [(case, case.vs_baseline) for case in cases[1:] if case.vs_baseline]
+    if not compared:
+        return None
+    axes = new_axes(0.6 + 0.2 * max(len(cases), _NAMES_A_CHART))
+    axes.axhline(0, color=SLATE, linewidth=0.6)
+    axes.axvline(0, color=SLATE, linewidth=0.6)
+    points = [(0.0, 0.0, cases[0])]
+    for case, versus in compared:
+        x, y = 100 * (versus.latency_ratio - 1), 100 * (versus.cpu_ratio - 1)
+        points.append((x, y, case))
+        if across := _changes(versus.latency_low, versus.latency_high):
+            axes.plot(across, [y, y], color=SLATE, linewidth=1.2)
+        if upright := _changes(versus.low, versus.high):
+            axes.plot([x, x], upright, color=SLATE, linewidth=1.2)
+    for x, y, case in points:
+        marker = "x" if case.output_verified is False else "o"
+        fill = INK if case.name == result.recommended else "white"
+        axes.plot(x, y, marker, color=INK, markerfacecolor=fill, markersize=5)
+    # Without a least range, differences of no consequence would fill the chart.
+    axes.update_datalim([(-5, -5), (5, 5)])
+    axes.autoscale_view()
+    _name_points(axes, points, result.recommended)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    axes.set_xlabel("latency, % change")
+    axes.set_ylabel("host CPU, % change")
+    caption = (
+        f"Changes against {cases[0].name}: lower and further left is better. "
+        "The bars are 95% intervals, which need at least two rounds."
+    )
+    return finish(axes, "CPU against latency", caption + _left_out(result))
+
+
+def typical_frame(result: Result) -> Chart | None:
+    typical = [(case.name, frames.typical(case.series)) for case in result.cases[:_MOST_STRATEGIES]]
+    lanes = [(name, spans) for name, spans in typical if spans]
+    if not lanes:
+        return None
+    origin = frames.enqueue_offset(lanes[0][1])
+    kernels = [
+        (origin + op.device_start_ms, op.device_ms)
+        for op in result.operators[:_MOST_KERNELS]
+        if op.device_start_ms is not None and op.device_ms is not None
+    ]
+    names = [name for name, _ in lanes] + ["device"] * bool(kernels)
+    axes = _lanes(names, result.recommended)
+    for lane, (_, spans) in enumerate(lanes):
+        band, colours = (lane - _BAR / 2, _BAR), [COLOURS[span.phase] for span in spans]
+        walls = [(span.offset_ms, span.wall_ms) for span in spans]
+        axes.broken_barh(walls, band, facecolors=colours, alpha=_ASLEEP_ALPHA)
+        axes.broken_barh([(s.offset_ms, s.cpu_ms) for s in spans], band, facecolors=colours)
+    caption = (
+        "The calling thread in the frame of median latency. Solid is time on the CPU; pale is time "
+        "asleep or waiting for a core. Each phase is summed over the frame and laid end to end, "
+        "CPU first, so lengths are measured and positions are not."
+    )
+    if kernels:
+        axes.broken_barh(kernels, (len(lanes) - _BAR / 2, _BAR), facecolors=[SLATE, MIST])
+        if result.command == "run":
+            caption += " The device's kernels were timed in a separate pass."
+    axes.set_xlim(left=0)
+    axes.set_xlabel("ms since the frame began")
+    seen = {span.phase for _, spans in lanes for span in spans}
+    legend = [phase for phase in PHASES if phase in seen]
+    return finish(axes, "A typical frame", caption + _left_out(result), legend)
+
+
+def _lanes(names: Sequence[str], recommended: str | None) -> Axes:
+    """Axes with a named lane for each horizontal bar, from the top down."""
+    axes = new_axes(0.65 + 0.32 * len(names))
+    axes.set_yticks(range(len(names)), [label(name) for name in names], color=INK)
+    for tick, name in zip(axes.get_yticklabels(), names, strict=True):
+        tick.set_fontweight("bold" if name == recommended else "normal")
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.grid(axis="x")
+    return axes
+
+
+def _name_points(
+    axes: Axes, points: Sequence[tuple[float, float, Case]], recommended: str | None
+) -> None:
+    """Names go in the margin, pushed apart, since like strategies fall on the same spot."""
+    bottom, top = axes.get_ylim()
+    step = 1 / max(len(points), _NAMES_A_CHART)
+    height = -step / 2
+    for rank, (x, y, case) in enumerate(sorted(points, key=lambda point: point[1])):
+        ceiling = 1 - step * (len(points) - rank - 0.5)
+        height = min(max((y - bottom) / (top - bottom), height + step), ceiling)
+        leader = {"arrowstyle": "-", "linestyle": ":", "color": MIST, "relpos": (0, 0.5)}
+        axes.annotate(
+            label(case.name, 20),
+            (x, y),
+            xytext=(1.03, height),
+            textcoords="axes fraction",
+            va="center",
+            fontweight="bold" if case.name == recommended else "normal",
+            arrowprops=leader,
+            zorder=1,
+        )
+
+
+def _changes(low: float | None, high: float | None) -> list[float]:
+    return [] if low is None or high is None else [100 * (low - 1), 100 * (high - 1)]
+
+
+def _left_out(result: Result) -> str:
+    crowded = len(result.cases) > _MOST_STRATEGIES
+    return f" Only the first {_MOST_STRATEGIES} strategies are drawn." if crowded else ""

@@ -1,0 +1,1 @@
+"""What each command prints, as blocks that any format can render."""

@@ -1,0 +1,148 @@
+"""A result as a document: the load, the cause, the change, the proof and the next command."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from clprobe.findings import verdict
+from clprobe.report.blocks import Bars, Block, Command, Paragraph, Table
+from clprobe.report.sections import before_after, breakdown, details, operators, strategies, threads
+from clprobe.report.sections.events import longest_calls
+from clprobe.result import Finding, Result
+from clprobe.words import counted, covered, rounded
+
+_LONGEST_WORKLOAD = 60
+# What keeps the short report to about one screen.
+_FINDINGS_IN_FULL = 2
+_TOP_THREADS = 8
+_TOP_LOOPS = 5
+_TOP_CALLS = 5
+_TOP_LAUNCHES = 5
+# Coverage goes without saying from here on.
+_FULL_COVERAGE = 0.99
+# In Result.keep, this marks a line for the shell.
+_PROMPT = "$ "
+
+
+def short_report(result: Result) -> list[Block]:
+    """What a measuring command prints as it ends."""
+    sampled = any(case.libraries for case in result.cases)  # whoever asked for it wants to see it
+    return [
+        *opening(result),
+        *_parts(result, in_depth=sampled),
+        *_brief_findings(result),
+        *_proof(result),
+        *_keep(result),
+        *caveats(result),
+    ]
+
+
+def full_report(result: Result, events: Sequence[Table], drawings: bool = False) -> list[Block]:
+    """Only HTML shows drawings, and they take seconds to make."""
+    drawn: list[Block] = []
+    if drawings:
+        from clprobe.report.charts import of_result as charts
+
+        drawn = charts.all_of(result)
+    return [
+        *_opening_with_gain(result),
+        *_parts(result, in_depth=True),
+        *result.findings,
+        strategies.proof(result),
+        *_keep(result),
+        *caveats(result),
+        *drawn,
+        *details.tables(result, events),
+    ]
+
+
+def heading(result: Result) -> str:
+    workload = result.workload
+    name = workload.name
+    if len(name) > _LONGEST_WORKLOAD:
+        name = name[: _LONGEST_WORKLOAD - 1] + "…"
+    words = [
+        result.device.label,
+        f"{name} {workload.size}×{workload.size}" if workload.size else name,
+    ]
+    if (case := verdict.baseline_of(result)) and case.frames:
+        words.append(f"{counted(case.kernels_per_frame, 'kernel')} a frame")
+        if case.period_ms > 0:
+            words.append(f"{rounded(1000 / case.period_ms)} frames a second")
+    return " · ".join(filter(None, words))
+
+
+def opening(result: Result) -> list[Paragraph]:
+    """Made from the cases, so that a result saved by an earlier release reads like a new one."""
+    paragraphs = [Paragraph(heading(result), "title")]
+    if not result.complete:
+        ended = "Incomplete: the measurement ended early. This is the part that finished."
+        paragraphs.append(Paragraph(ended, "bad"))
+    lines = verdict.conclude(result).summary.splitlines()
+    return [*paragraphs, *(Paragraph(line, "answer") for line in lines if line)]
+
+
+def caveats(result: Result) -> list[Paragraph]:
+    texts = [f"Skipped {skipped.name}: {skipped.reason}" for skipped in result.skipped]
+    if result.exit_code:
+        texts.append(f"The program exited with code {result.exit_code}.")
+    is_told = any(finding.id == "low-coverage" for finding in result.findings)
+    if result.coverage and result.coverage.least < _FULL_COVERAGE and not is_told:
+        texts.append(f"The figures rest on {covered(result.coverage)}.")
+    return [Paragraph(text, "note") for text in [*texts, *result.notes]]
+
+
+def prose(result: Result) -> list[str]:
+    """All that a report says in sentences, for formats that have no place for a document."""
+    said: list[Paragraph | Finding] = [*opening(result), *result.findings, *caveats(result)]
+    return [*(each.text for each in said), *result.keep]
+
+
+def _opening_with_gain(result: Result) -> list[Block]:
+    paragraphs = opening(result)
+    if not (best := verdict.best_saving(result)):
+        return [*paragraphs]
+    baseline = result.cases[0]
+    first_answer = sum(each.tone != "answer" for each in paragraphs)
+    paragraphs.insert(first_answer, before_after.headline(baseline, best))
+    return [*paragraphs, before_after.chart(baseline, best, (baseline.name, best.name))]
+
+
+def _parts(result: Result, in_depth: bool) -> list[Bars]:
+    """A watched process has threads, but no calls to divide its CPU among."""
+    case = verdict.baseline_of(result)
+    if case is None or result.command == "watch":
+        return []
+    return breakdown.by_part(result, case, in_depth)
+
+
+def _brief_findings(result: Result) -> Iterator[Finding | Paragraph]:
+    """The first few in full, and the titles of the rest. The opening has named the main cause."""
+    cause = verdict.main_cause(result)
+    rest = []
+    for position, finding in enumerate(result.findings):
+        if finding is cause and position == 0:
+            yield replace(finding, title="")
+        elif finding is cause or position < _FINDINGS_IN_FULL:
+            yield finding
+        else:
+            rest.append(f"{finding.title}.")
+    if rest:
+        yield Paragraph(f"Also in the report: {' '.join(rest)}")
+
+
+def _proof(result: Result) -> list[Table]:
+    if result.command == "watch":
+        return [threads.busiest(result).head(_TOP_THREADS), threads.of_kernel(result)]
+    if result.command == "trace" and not any(case.frames for case in result.cases):
+        return [] if result.start_up else [longest_calls(result).head(_TOP_CALLS)]
+    several = [details.loops(result).head(_TOP_LOOPS)] if len(result.loops) > 1 else []
+    # A trace has device times only on request.
+    timed = [operators.slowest(result, _TOP_LAUNCHES)] if result.command == "trace" else []
+    return [*several, *timed, strategies.proof(result)]
+
+
+def _keep(result: Result) -> list[Block]:
+    return [
+        Command(line.removeprefix(_PROMPT)) if line.startswith(_PROMPT) else Paragraph(line)
+        for line in result.keep
+    ]

@@ -1,0 +1,1 @@
+"""Renderers: a file for each output format."""

@@ -1,0 +1,1 @@
+"""The parts that a result's document is made of."""

@@ -1,0 +1,100 @@
+"""What a first phone, car or laptop may bring: other word sizes, users and line ends."""
+
+import os
+import platform
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from clprobe import ClprobeError, load, trace
+from clprobe.target import board
+from clprobe.target.binaries import TRACER, WORD_SIZE, binary_path
+from tests import driver
+from tests.support import ROOT, clprobe, interrupt_at, require
+
+# Windows has no sessions. It keeps Ctrl-C from a child only if that has a process group of its own.
+LIKE_WINDOWS = """
+import subprocess
+subprocess.CREATE_NEW_PROCESS_GROUP, begin = 512, subprocess.Popen.__init__
+def as_on_windows(self, *arguments, start_new_session=False, creationflags=0, **others):
+    begin(self, *arguments, start_new_session=creationflags == 512, **others)
+subprocess.Popen.__init__ = as_on_windows
+"""
+
+
+def tool(name, script):
+    """Returns a PATH on which it comes first."""
+    (path := Path("tools", name).absolute()).parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return f"{path.parent}:{os.environ['PATH']}"
+
+
+def test_each_program_gets_the_library_of_its_word_size(bench, c_folder, monkeypatch, capfd):
+    """The board claims to be a phone, and gets this machine's builds in place of Android's."""
+    require(platform.machine() == "x86_64", "needs an x86-64 machine")
+    bare = "-m32", "-nostdlib", "-static", "-ffreestanding", "-fno-pie", "-fno-stack-protector"
+    source = Path(__file__).with_name("print_environment.c")
+    subprocess.run(["cc", *bare, source, "-o", small := bench.folder / "small"], check=True)
+    builds = {
+        TRACER: binary_path(TRACER, "linux-x86_64"),
+        WORD_SIZE: driver.build(ROOT / "native/exec/word_size.c", c_folder, *driver.SHARED),
+    }
+    for abi in "android-arm64", "android-armv7":
+        assert binary_path(WORD_SIZE, abi).exists()
+    monkeypatch.setattr(board, "binary_path", lambda name, abi: builds[name])
+    properties = "case $1 in *release) echo 11 ;; *abi*) echo arm64-v8a,armeabi-v7a ;; esac"
+    serial = bench.plug_in(PATH=f"{tool('getprop', properties)}:{bench.folder}")
+
+    def sizes(*command):
+        assert trace(command, serial=serial).exit_code == 0
+        return re.findall(r"^LD_PRELOAD=.*elf(\d+)/libclprobe.so", capfd.readouterr().out, re.M)
+
+    assert sizes(small) == ["32"]
+    assert sizes("sh", "-c", f"cd {bench.folder} && ./small; env; nice small") == ["32", "64", "32"]
+    bench.assert_left_clean()
+
+
+def test_a_pushed_program_without_its_execute_bit(bench):
+    (program := bench.folder / "detect").write_text("#!/bin/sh\n")
+    with pytest.raises(ClprobeError, match=rf"not executable.*shell 'chmod \+x {program}'"):
+        trace([program], serial=bench.plug_in())
+    bench.assert_left_clean()
+
+
+def test_ctrl_c_on_windows_spares_adb_and_ends_with_a_report(bench, client, monkeypatch):
+    serial = bench.plug_in_adreno(device_us=5000)
+    Path("sitecustomize.py").write_text(LIKE_WINDOWS)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=":")
+    script = f"{client} frames=99999 announce=9; true"
+    flags = ["trace", "--serial", serial, "-o", "out.json", "sh", "-c", script]
+    code, _ = interrupt_at(flags, "running", lambda one: os.killpg(one.pid, signal.SIGINT))
+    assert (code, load("out.json").cases[0].frames > 0) == (130, True)
+    bench.assert_left_clean()
+
+
+@pytest.mark.parametrize(("uid", "user"), [(10123, 0), (1010123, 10)])
+def test_wrap_sh_records_in_the_cache_of_the_app_s_own_user(launcher, tmp_path, uid, user):
+    folder = tmp_path / "~~a1==" / "com.example.app-b2==" / "lib" / "x86_64"
+    folder.mkdir(parents=True)
+    (folder / TRACER).symlink_to(clprobe("library").stdout.strip())
+    script = (ROOT / "android" / "wrap.sh").read_text()
+    (folder / "wrap.sh").write_text(script.replace("/data/user", str(tmp_path)))
+    environment = {**os.environ, "PATH": tool("id", f"echo {uid}")}
+    subprocess.run(
+        ["sh", folder / "wrap.sh", *launcher, "1", "30", "5"], env=environment, check=True
+    )
+    capture = tmp_path / str(user) / "com.example.app" / "cache" / "clprobe"
+    assert load(capture).cases[0].kernels_per_frame == 5
+
+
+def test_a_windows_clone_keeps_the_scripts_line_ends():
+    for name in ".gitattributes", "android/wrap.sh":
+        Path(Path(name).name).write_bytes((ROOT / name).read_bytes())
+    git = ["git", "-c", "core.autocrlf=true"]
+    for step in ["init"], ["add", "."], ["checkout-index", "--all", "--prefix=clone/"]:
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    assert b"\r" not in Path("clone/wrap.sh").read_bytes()

@@ -1,0 +1,25 @@
+from collections import Counter
+
+import pytest
+
+from clprobe.errors import UsageError
+from clprobe.strategies.order import balanced_orders
+from clprobe.strategies.strategy import Strategy, parse
+
+
+def test_each_strategy_runs_once_a_round_and_equally_often_in_each_place():
+    orders = balanced_orders(4, 12)
+    assert all(sorted(order) == [0, 1, 2, 3] for order in orders)
+    assert set(Counter(pair for order in orders for pair in enumerate(order)).values()) == {3}
+    assert orders == balanced_orders(4, 12) != balanced_orders(4, 12, seed=1)
+
+
+def test_a_strategy_is_a_wait_and_options():
+    expected = Strategy("callback+map+flush=10", "callback", flush=10, map=True)
+    assert parse("Callback + map+flush=10") == expected
+
+
+@pytest.mark.parametrize("text", ["", "map", "poll+", "poll+event", "poll+flush", "poll+map+map"])
+def test_anything_else_is_refused(text):
+    with pytest.raises(UsageError):
+        parse(text)
