@@ -18,6 +18,7 @@ from clprobe.target import measuring
 # Where each turn needs a restart: how many rounds, and a turn's length without --seconds.
 _RESTARTED_ROUNDS = 6
 _RESTARTED_SECONDS = 2
+_LONGEST_SECONDS = 86_400
 
 
 def measure(options: TraceOptions, progress: measuring.Progress = measuring.silent) -> Result:
@@ -30,10 +31,8 @@ def measure(options: TraceOptions, progress: measuring.Progress = measuring.sile
         if not strategies:
             return search(tracer, command, options.seconds)
         if len({each.throttle for each in strategies}) > 1:
-            return _by_restarts(tracer, command, names, options.seconds or _RESTARTED_SECONDS)
-        start = tracer.start(
-            command, names, StopCondition(options.seconds) if options.seconds else None
-        )
+            return _by_restarts(tracer, command, names, options)
+        start = tracer.start(command, names, _enough(options))
 
     result = start.result
     if start.ending.why is End.NEVER_STEADY:
@@ -44,9 +43,16 @@ def measure(options: TraceOptions, progress: measuring.Progress = measuring.sile
     return result
 
 
+def _enough(options: TraceOptions) -> StopCondition | None:
+    if not options.seconds and not options.rounds:
+        return None
+    return StopCondition(options.seconds or _LONGEST_SECONDS, options.rounds)
+
+
 def _by_restarts(
-    tracer: Tracer, command: Sequence[str], names: Sequence[str], seconds: float
+    tracer: Tracer, command: Sequence[str], names: Sequence[str], options: TraceOptions
 ) -> Result:
+    rounds, seconds = options.rounds or _RESTARTED_ROUNDS, options.seconds or _RESTARTED_SECONDS
     codes = []
 
     def start(name: str) -> Start:
@@ -59,4 +65,4 @@ def _by_restarts(
         return replace(result, notes=[*result.notes, note], exit_code=next(filter(None, codes), 0))
 
     distinct = list(dict.fromkeys(names))
-    return compare_by_restarts(distinct, _RESTARTED_ROUNDS, start, finish, tracer.progress)
+    return compare_by_restarts(distinct, rounds, start, finish, tracer.progress)

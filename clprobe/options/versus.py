@@ -6,7 +6,7 @@ from typing import Annotated
 
 from clprobe.errors import UsageError
 from clprobe.options.declare import Kdmips, Option, Options, Output, Serial, Soc
-from clprobe.options.trace import Seconds, Where
+from clprobe.options.trace import Fps, Frame, Seconds, Where
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class VersusOptions(Options):
     serial: Serial = None
     rounds: Annotated[int, Option("N", "How often each command is run.", within=(1, 1000))] = 6
     seconds: Seconds = None
+    frame: Frame = None
+    fps: Fps = None
     name: Annotated[
         Sequence[str], Option("NAME", "A name for a command. Repeat it, in the commands' order.")
     ] = ()
