@@ -37,8 +37,12 @@ def isolated(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def c_folder(tmp_path_factory):
+    """One for all workers, so that each program is compiled once."""
     require(shutil.which("cc"), "needs a C compiler")
-    return tmp_path_factory.mktemp("c")
+    own = tmp_path_factory.getbasetemp()
+    shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "c"
+    shared.mkdir(exist_ok=True)
+    return shared
 
 
 @pytest.fixture(scope="session")

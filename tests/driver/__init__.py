@@ -1,5 +1,7 @@
 """The C parts that tests and benchmarks run against, built on demand with the system's cc."""
 
+import fcntl
+import os
 import re
 import subprocess
 from collections import Counter, defaultdict
@@ -28,7 +30,7 @@ _RECIPES = {
 #   O  making or freeing  A  clSetKernelArg       W  clWaitForEvents    P, p  a map: blocking, not
 #   M  a marker           L  clFlush              C  setting a callback    N  an unmap
 #   B  a barrier          Q, q  a replay: Qualcomm's, Khronos's         D  a wait in another call
-#   T, E, I  the threads known-cost, known-events and known-idle
+#   T, E, I, G, J  the threads known-cost, known-events, known-idle, known-staging and known-linger
 # O and A are entered only if a knob gives them a cost. These are parts of other entries:
 #   u  planted user time  s  planted system time
 # These only count:
@@ -38,7 +40,7 @@ _PHASES = {
     "enqueue": "KLQqA",
     "wait": "DFWC",
     "readback": "RrPpN",
-    "driver_threads": "TEI",
+    "driver_threads": "TEIGJ",
 }
 
 
@@ -52,21 +54,24 @@ def build(what: str | Path, folder: Path, *flags: str) -> Path:
         recipe = [str(what.resolve()), "-I.", "-Wl,--as-needed", "-lOpenCL", "-lm"]
     else:
         made, recipe = folder / what, _RECIPES[what]
-    if not made.exists():
-        command = ["cc", *FLAGS, *flags, *recipe, "-ldl", "-o", str(made)]
-        subprocess.run(command, cwd=HERE, check=True)
+    with made.with_name(f"{made.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be building it
+        if not made.exists():
+            command = ["cc", *FLAGS, *flags, *recipe, "-ldl", "-o", str(made)]
+            subprocess.run(command, cwd=HERE, check=True)
     return made
 
 
 def known_cost_environment(folder: Path, **knobs: object) -> dict[str, str]:
     """Selects the known-cost driver, alone. The knobs are listed in known/knobs.h."""
     assert knobs.keys() <= KNOBS, f"no such knob: {knobs.keys() - KNOBS}"
-    (folder / "known.icd").write_text(str(build("libknown.so", folder)))
+    listing = folder / f"known-{os.getpid()}.icd"
+    listing.write_text(str(build("libknown.so", folder)))
     settings = {
         f"KNOWN_{name.upper()}": str(int(value) if isinstance(value, bool) else value)
         for name, value in knobs.items()
     }
-    return {"OCL_ICD_VENDORS": str(folder / "known.icd"), **settings}
+    return {"OCL_ICD_VENDORS": str(listing), **settings}
 
 
 @dataclass(frozen=True)

@@ -59,3 +59,10 @@ def test_habits_leave_the_output_alone_and_wrong_arithmetic_does_not(known, clie
 def test_profiling_shows_the_planted_times(known):
     known(kernel_us=300, named_us="c:1,a:2000", item_ns=10_000)
     assert run(sys.executable, "-c", PROFILE).stdout.split() == ["2010000", "310000", "1300000"]
+
+
+@pytest.mark.parametrize("kind", ["qcom", "khr"])
+def test_a_short_recording_loses_kernels_in_silence(known, client, kind):
+    ledger = known(recording=kind, records_only=4)
+    assert run(client, f"replay={kind}", "frames=3").returncode == 0
+    assert totals(ledger).replayed_launches == 3 * 4

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 _Atomic(struct queue *) device_latest_queue;
+atomic_long device_kernels;
 static atomic_long unreleased_events;
 
 static void sleep_on_device(void *microseconds) {
@@ -52,13 +53,20 @@ void device_begin_batch(struct queue *queue) {
 
 // Returns the time taken, which is less than that planted while the device is fast.
 long device_run_kernel(struct queue *queue, long planted_us, cl_uint waits, const cl_event *list) {
-    static atomic_long kernels;
-    long index = kernels++;
+    long index = device_kernels++;
     bool fast = (knobs.fast_after && index >= knobs.fast_after) ||
                 (knobs.fast_every && (index / knobs.fast_every + knobs.fast_first) % 2);
     long microseconds = fast ? planted_us / 4 : planted_us;
     occupy(queue, microseconds, waits, list, NULL);
     return microseconds;
+}
+
+// Hands a launch or a replay to the driver's thread, before the device gets it.
+void device_submit(struct queue *queue) {
+    if (knobs.gated)
+        pocl.clEnqueueNativeKernel(queue->handle, threads_await_submission, NULL, 0, 0, NULL, NULL,
+                                   0, NULL, NULL);
+    threads_submit(0, 1);
 }
 
 void device_transfer(struct queue *queue) {
@@ -94,11 +102,20 @@ static long cost_of_stalling(void) {
     return knobs.stall_every && ++launches % knobs.stall_every == 0 ? 3000 : 0;
 }
 
+static void leak(void) {
+    static void *volatile lost;
+    size_t size = (size_t)knobs.leak_kb * 1024;
+    if (size && (lost = malloc(size)))
+        memset(lost, 1, size); // only pages that are touched count
+}
+
 static cl_int launch_live(struct queue *queue, cl_kernel kernel, RANGE, EVENTS) {
     device_begin_batch(queue);
     burn(knobs.enqueue_us + queue->profiled * knobs.profiling_us +
          unreleased_events * knobs.leak_ns / 1000 + cost_of_resizing(kernel, local) +
          cost_of_stalling());
+    leak();
+    device_submit(queue);
     long microseconds =
         device_run_kernel(queue, device_time_of(kernel, dimensions, global), waits, wait_list);
     cl_event own;
@@ -106,7 +123,6 @@ static cl_int launch_live(struct queue *queue, cl_kernel kernel, RANGE, EVENTS) 
         pocl.clEnqueueNDRangeKernel(queue->handle, kernel, THE_RANGE, waits, wait_list, &own);
     if (status)
         return status;
-    threads_submit(0, 1);
     queue_note_work(queue, own);
     if (!event)
         return pocl.clReleaseEvent(own);

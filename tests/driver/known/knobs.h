@@ -20,6 +20,8 @@
     X(create_kernel_us) /* in clCreateKernel */ \
     X(write_us)         /* in each write, after any waiting */ \
     X(read_us)          /* in each read, or map for reading, after any waiting */ \
+    X(map_us)           /* in each map with CL_MAP_WRITE, which fetches the old contents */ \
+    X(build_us)         /* in each clBuildProgram of a program that was made from source */ \
     X(allocate_ioctls)  /* in clCreateBuffer, this many of kgsl's GPUOBJ_ALLOC, to /dev/null */ \
     X(sync_ioctls)      /* in each write, this many of its GPUOBJ_SYNC */ \
     /* CPU burnt by the driver's thread, "known-cost" */ \
@@ -29,6 +31,11 @@
     X(system_us)        /* for each kernel, all of it in Linux */ \
     X(ioctls)           /* for each kernel, this many of kgsl's GPU_COMMAND, sent to /dev/null */ \
     X(idle_spin)        /* making the Nth queue starts "known-idle", which spins for ever */ \
+    X(idle_ioctls)      /* and that thread spins on KFD's WAIT_EVENTS, sent to /dev/null */ \
+    X(staging_us)       /* "known-staging", for each write that does not block */ \
+    X(gated)            /* a kernel starts only once "known-cost" has handled it */ \
+    /* Memory */ \
+    X(leak_kb)          /* each launch leaks this much of the host's */ \
     /* Time on the device, which takes no CPU */ \
     X(device_us)        /* for each batch */ \
     X(kernel_us)        /* for each kernel; event profiling shows exactly what was planted */ \
@@ -41,6 +48,7 @@
     /* Waiting */ \
     X(spin)             /* waits spin; 2 spins on sched_yield */ \
     X(spin_us)          /* but only for this long, and then they sleep */ \
+    X(spin_after)       /* and only after this many kernels */ \
     X(throttle)         /* have throttle hints: waits on a queue made with LOW always sleep */ \
     X(lazy)             /* no kernel starts before a flush or a wait */ \
     X(sync_read)        /* a non-blocking read waits as a blocking one does */ \
@@ -49,10 +57,12 @@
     X(gl_waits)         /* clEnqueueReleaseGLObjects waits for its queue; no GL is involved */ \
     X(callback_waits)   /* "known-events" waits for each callback's event, by `spin` */ \
     X(callback_late_us) /* "known-events" delivers each callback this late */ \
+    X(callback_linger_ms) /* "known-linger" spins until this long after the last one was set */ \
     /* Recordings. A replay costs the caller `replay_us`, and the thread as much as one kernel. */ \
     X(replay_us)        /* by default, enqueue_us */ \
     X(replayed_ns)      /* more, for each kernel in the recording; by default 1000 */ \
     X(most_recorded)    /* the most kernels in one of Qualcomm's recordings; by default 50 */ \
+    X(records_only)     /* a recording silently keeps only its first N kernels */ \
     X(extensions)       /* have both kinds of recording, and throttle hints */ \
     X(fault_at)         /* see `fault` */
 
@@ -63,6 +73,8 @@
     X(platform)         /* with `version`, hides that this is PoCL */ \
     X(named_us)         /* in place of kernel_us, for some kernels: "grow:1000,flip:3000" */ \
     X(recording)        /* khr (the default), qcom, none, or advertised: qcom with no functions */ \
+    X(updates)          /* what a Qualcomm replay does with changed arguments and sizes: they hold \
+                           for that replay (the default), or are kept, refused or ignored */ \
     X(ledger)           /* the file for the ledger, whose letters __init__.py explains */ \
     X(fault)            /* one of those below */
 // clang-format on
@@ -73,6 +85,7 @@
 //   enqueue-hang       a launch never returns
 //   lost-callback      a callback is accepted and never comes
 //   replay-crash       a replay raises SIGSEGV
+//   replay-hang        a replay never returns
 //   refused-recording  only the Nth recording refuses its kernels; all do, without `fault_at`
 // These hold from the start:
 //   build              every build fails

@@ -65,8 +65,10 @@ void queue_open_gate(struct queue *queue);
 long device_time_of(cl_kernel kernel, cl_uint dimensions, const size_t *global);
 void device_begin_batch(struct queue *queue);
 long device_run_kernel(struct queue *queue, long planted_us, cl_uint waits, const cl_event *list);
+void device_submit(struct queue *queue);
 void device_transfer(struct queue *queue);
 extern _Atomic(struct queue *) device_latest_queue;
+extern atomic_long device_kernels; // so far, live or replayed
 
 // waits.c
 cl_int wait_for(cl_event event);
@@ -79,6 +81,9 @@ void send_ioctls(int number, long count);
 void threads_start(void);
 void threads_submit(long batches, long kernels);
 void threads_note_queue(void);
+void threads_stage_upload(void);
+void threads_await_submission(
+    void *unused); // on the device, until "known-cost" has handled a kernel
 
 // recording.c: what the two kinds of recording share
 enum { MOST_ARGUMENTS = 16 };
@@ -88,6 +93,7 @@ struct tape {
     cl_mem buffers[MOST_ARGUMENTS], copies[MOST_ARGUMENTS]; // for the fault `stale-replay`
 };
 void tape_begin(struct tape *tape);
+bool tape_is_full(const struct tape *tape); // it drops further kernels, and says nothing
 cl_int tape_add(struct tape *tape, cl_kernel kernel, cl_uint dimensions, const size_t *global);
 void tape_play(struct tape *tape, struct queue *queue, cl_uint waits, const cl_event *list);
 void tape_end(struct tape *tape);

@@ -87,12 +87,22 @@ static cl_int fail_to_build(cl_program program, cl_uint count, const cl_device_i
     return pocl.clBuildProgram(program, count, devices, options, notify, data);
 }
 
+static cl_int build_slowly(cl_program program, cl_uint count, const cl_device_id *devices,
+                           const char *options, void (*notify)(cl_program, void *), void *data) {
+    size_t source_size = 0;
+    pocl.clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &source_size);
+    charge('O', source_size > 1 ? knobs.build_us : 0);
+    return pocl.clBuildProgram(program, count, devices, options, notify, data);
+}
+
 void take_objects(cl_icd_dispatch *table) {
     table->clCloneKernel = clone_kernel;
     table->clCreateBuffer = make_buffer;
     table->clCreateKernel = make_kernel;
     table->clReleaseMemObject = release_memory;
     table->clSetKernelArg = set_argument;
+    if (knobs.build_us)
+        table->clBuildProgram = build_slowly;
     if (is(knobs.fault, "arithmetic"))
         table->clCreateProgramWithSource = make_wrong_program;
     if (is(knobs.fault, "build"))

@@ -35,6 +35,8 @@ cl_int qcom_record(struct queue *queue, cl_kernel kernel, RANGE, EVENTS) {
         return CL_INVALID_OPERATION;
     if (dimensions < 1 || dimensions > 3 || !global)
         return CL_INVALID_WORK_DIMENSION;
+    if (tape_is_full(&recording->tape))
+        return CL_SUCCESS;
     cl_int status;
     struct recorded launch = {pocl.clCloneKernel(kernel, &status), .dimensions = dimensions};
     if (status)
@@ -79,14 +81,72 @@ static cl_int release(struct recording *recording) {
     return CL_SUCCESS;
 }
 
-static cl_int play(struct queue *queue, struct recording *recording, EVENTS) {
+// What a replay can change. Each change names its launch by its place in the recording.
+struct argument_change {
+    cl_uint launch, index;
+    size_t size;
+    const void *value;
+};
+struct offset_change {
+    cl_uint launch;
+    size_t offset[3];
+};
+struct size_change {
+    cl_uint launch;
+    const size_t *size;
+};
+struct changes {
+    size_t arguments, offsets, globals, locals;
+    const struct argument_change *argument;
+    const struct offset_change *offset;
+    const struct size_change *global, *local;
+};
+
+#define EACH_CHANGE(kind)                                        \
+    for (const __typeof__(*changes->kind) *each = changes->kind; \
+         each < changes->kind + changes->kind##s; each++)        \
+        if (each->launch == place)
+
+// A launch with its changes. Its kernel is a new clone if any argument differs.
+static struct recorded changed(struct recorded launch, cl_uint place, const struct changes *changes,
+                               cl_int *status) {
+    cl_kernel recorded = launch.kernel;
+    size_t bytes = launch.dimensions * sizeof(size_t);
+    EACH_CHANGE(argument) {
+        if (launch.kernel == recorded)
+            launch.kernel = pocl.clCloneKernel(recorded, NULL);
+        *status =
+            *status ?: pocl.clSetKernelArg(launch.kernel, each->index, each->size, each->value);
+    }
+    EACH_CHANGE(offset) {
+        memcpy(launch.offset, each->offset, bytes);
+    }
+    EACH_CHANGE(global) {
+        memcpy(launch.global, each->size, bytes);
+    }
+    EACH_CHANGE(local) {
+        memcpy(launch.local, each->size, bytes);
+    }
+    return launch;
+}
+
+static cl_int play(struct queue *queue, struct recording *recording, const struct changes *changes,
+                   EVENTS) {
     tape_play(&recording->tape, queue, waits, wait_list);
+    burn(knobs.arg_us * (long)changes->arguments);
     cl_int status = CL_SUCCESS;
-    for (long i = 0; !status && i < recording->tape.count; i++) {
-        struct recorded *each = &recording->launches[i];
-        status = pocl.clEnqueueNDRangeKernel(queue->handle, each->kernel, each->dimensions,
-                                             each->offset, each->global,
-                                             each->local[0] ? each->local : NULL, 0, NULL, NULL);
+    for (cl_uint place = 0; !status && place < recording->tape.count; place++) {
+        struct recorded *recorded = &recording->launches[place];
+        struct recorded now = changed(*recorded, place, changes, &status);
+        status = status
+                     ?: pocl.clEnqueueNDRangeKernel(queue->handle, now.kernel, now.dimensions,
+                                                    now.offset, now.global,
+                                                    now.local[0] ? now.local : NULL, 0, NULL, NULL);
+        bool is_kept = is(knobs.updates, "kept");
+        if (now.kernel != recorded->kernel)
+            pocl.clReleaseKernel(is_kept ? recorded->kernel : now.kernel);
+        if (is_kept)
+            *recorded = now;
     }
     cl_event own;
     if (status || (status = pocl.clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &own)))
@@ -95,24 +155,29 @@ static cl_int play(struct queue *queue, struct recording *recording, EVENTS) {
     return event ? (*event = own, CL_SUCCESS) : pocl.clReleaseEvent(own);
 }
 
-// A replay can bring changes to arguments and sizes. This driver takes none.
-#define CHANGES(n) size_t n, const void *n##_list __attribute__((unused))
+#define CHANGES(kind) size_t kind##s, const void *kind
 
-static cl_int replay(cl_command_queue handle, struct recording *recording, CHANGES(arguments),
-                     CHANGES(offsets), CHANGES(globals), CHANGES(locals), EVENTS) {
+static cl_int replay(cl_command_queue handle, struct recording *recording, CHANGES(argument),
+                     CHANGES(offset), CHANGES(global), CHANGES(local), EVENTS) {
     struct queue *queue = queue_of(handle);
-    if (queue->recordable || !recording || recording->open_on || arguments || offsets || globals ||
-        locals)
+    bool is_refused = is(knobs.updates, "refused") && (arguments || offsets || globals || locals);
+    if (queue->recordable || !recording || recording->open_on || is_refused)
         return CL_INVALID_VALUE;
+    struct changes changes = {arguments, offsets, globals, locals, argument, offset, global, local};
+    if (is(knobs.updates, "ignored"))
+        changes = (struct changes){0};
     wait_for_room(queue);
-    return SPEND('Q', play(queue, recording, THE_EVENTS));
+    return SPEND('Q', play(queue, recording, &changes, THE_EVENTS));
 }
 
-static cl_int replay_svm(cl_command_queue handle, struct recording *recording, CHANGES(arguments),
-                         CHANGES(pointers), CHANGES(offsets), CHANGES(globals), CHANGES(locals),
-                         CHANGES(executions), EVENTS) {
-    return replay(handle, recording, arguments + pointers + executions, NULL, offsets, NULL,
-                  globals, NULL, locals, NULL, THE_EVENTS);
+static cl_int replay_svm(cl_command_queue handle, struct recording *recording, CHANGES(argument),
+                         CHANGES(pointer), CHANGES(offset), CHANGES(global), CHANGES(local),
+                         CHANGES(execution), EVENTS) {
+    (void)pointer, (void)execution;
+    if (pointers || executions)
+        return CL_INVALID_VALUE;
+    return replay(handle, recording, arguments, argument, offsets, offset, globals, global, locals,
+                  local, THE_EVENTS);
 }
 
 void *qcom_function(const char *name) {

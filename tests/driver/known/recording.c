@@ -31,6 +31,10 @@ static cl_mem copy_now(cl_mem buffer) {
     return made;
 }
 
+bool tape_is_full(const struct tape *tape) {
+    return knobs.records_only && tape->count >= knobs.records_only;
+}
+
 cl_int tape_add(struct tape *tape, cl_kernel kernel, cl_uint dimensions, const size_t *global) {
     if (tape->refused)
         return CL_INVALID_OPERATION;
@@ -48,9 +52,11 @@ void tape_play(struct tape *tape, struct queue *queue, cl_uint waits, const cl_e
     static atomic_long replays;
     while (fault_is_due("replay-crash", &replays))
         raise(SIGSEGV); // PoCL's compiler has a handler that returns the first time
+    while (fault_is_due("replay-hang", &replays))
+        pause();
     device_begin_batch(queue);
     burn(knobs.replay_us + tape->count * knobs.replayed_ns / 1000);
-    threads_submit(0, 1);
+    device_submit(queue);
     if (waits)
         pocl.clEnqueueBarrierWithWaitList(queue->handle, waits, list, NULL);
     for (int i = 0; i < MOST_ARGUMENTS; i++)
@@ -102,6 +108,8 @@ static void *create(cl_uint count, const cl_command_queue *queues, void *list, c
 static cl_int add(void *handle, void *queue, void *list, cl_kernel kernel, RANGE, cl_uint waits,
                   void *points, void *point, void *mutable) {
     struct tape *tape = &buffer_of(handle)->tape;
+    if (tape_is_full(tape))
+        return CL_SUCCESS;
     cl_int status = tape->refused ? CL_INVALID_OPERATION
                                   : khr.add(handle, queue, list, kernel, THE_RANGE, waits, points,
                                             point, mutable);

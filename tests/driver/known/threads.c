@@ -1,4 +1,4 @@
-// The driver's own threads: one that submits, one that delivers callbacks, one that spins idly.
+// The driver's own threads: they submit, copy uploads, deliver callbacks, or only spin.
 #include "known.h"
 
 #include <fcntl.h>
@@ -13,12 +13,13 @@ static void start(const char *name, void *(*routine)(void *)) {
     }
 }
 
-static sem_t work_due;
+static sem_t work_due, submitted;
 static atomic_long batches_due, kernels_due;
 static int nowhere;
 
 static bool works_for_kernels(void) {
-    return knobs.kernel_thread_us || knobs.user_us || knobs.system_us || knobs.ioctls;
+    return knobs.kernel_thread_us || knobs.user_us || knobs.system_us || knobs.ioctls ||
+           knobs.gated;
 }
 
 __attribute__((noinline)) static void known_user_work(void) {
@@ -40,6 +41,14 @@ static void submit_kernel(void) {
     if (knobs.system_us)
         SPEND('s', (burn_in_linux(knobs.system_us), 0));
     send_ioctls(KGSL_GPU_COMMAND, knobs.ioctls);
+    if (knobs.gated)
+        sem_post(&submitted);
+}
+
+void threads_await_submission(void *unused) {
+    (void)unused;
+    while (sem_wait(&submitted))
+        continue;
 }
 
 static void *submit(void *unused) {
@@ -64,9 +73,27 @@ void threads_submit(long batches, long kernels) {
     }
 }
 
+static sem_t uploads_due;
+
+static void *stage(void *unused) {
+    for (;;)
+        if (!sem_wait(&uploads_due))
+            charge('G', knobs.staging_us);
+    return unused;
+}
+
+void threads_stage_upload(void) {
+    if (knobs.staging_us)
+        sem_post(&uploads_due);
+}
+
+static void ask_for_events(void) {
+    ioctl(nowhere, _IOWR('K', 0x0C, char[24]), (char[24]){0});
+}
+
 static void *idle(void *unused) {
     for (;;)
-        charge('I', 1000);
+        SPEND('I', (repeat(1000, knobs.idle_ioctls ? ask_for_events : count_a_little), 0));
     return unused;
 }
 
@@ -111,23 +138,45 @@ static cl_int pass_on(struct callback callback) {
     return status;
 }
 
+static sem_t lingering_due;
+static _Atomic(int64_t) lingering_ends;
+
+static void *linger(void *unused) {
+    for (;; sem_wait(&lingering_due))
+        while (wall_now() < lingering_ends)
+            charge('J', 100);
+    return unused;
+}
+
+static void linger_from_now(void) {
+    if (!atomic_exchange(&lingering_ends, wall_now() + knobs.callback_linger_ms * 1000000))
+        start("known-linger", linger);
+    sem_post(&lingering_due);
+}
+
 static cl_int set_callback(cl_event event, cl_int when, void (*notify)(cl_event, cl_int, void *),
                            void *data) {
     static atomic_long calls;
     if (fault_is_due("lost-callback", &calls))
         return CL_SUCCESS;
+    if (knobs.callback_linger_ms)
+        linger_from_now();
     return SPEND('C', delivers_callbacks() && when == CL_COMPLETE
                           ? pass_on((struct callback){event, notify, data})
                           : pocl.clSetEventCallback(event, when, notify, data));
 }
 
 void threads_start(void) {
-    if (knobs.ioctls || knobs.allocate_ioctls || knobs.sync_ioctls)
+    if (knobs.ioctls || knobs.allocate_ioctls || knobs.sync_ioctls || knobs.idle_ioctls)
         nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (knobs.thread_us || works_for_kernels()) {
-        sem_init(&work_due, 0, 0);
+    sem_init(&work_due, 0, 0);
+    sem_init(&submitted, 0, 0);
+    sem_init(&uploads_due, 0, 0);
+    sem_init(&lingering_due, 0, 0);
+    if (knobs.thread_us || works_for_kernels())
         start("known-cost", submit);
-    }
+    if (knobs.staging_us)
+        start("known-staging", stage);
     if (delivers_callbacks() && !pipe2(callbacks, O_CLOEXEC))
         start("known-events", deliver);
 }

@@ -15,14 +15,18 @@ static void before_output(cl_command_queue handle, cl_bool blocking) {
     queue->in_batch = false;
 }
 
-#define WRITE(call)                 \
-    (before_input(queue, blocking), \
+static long cost_of_map(cl_map_flags flags) {
+    return flags & CL_MAP_READ ? knobs.read_us : flags & CL_MAP_WRITE ? knobs.map_us : 0;
+}
+
+#define WRITE(call)                                                     \
+    (blocking ? before_input(queue, blocking) : threads_stage_upload(), \
      SPEND('U', (burn(knobs.write_us), send_ioctls(KGSL_GPUOBJ_SYNC, knobs.sync_ioctls), call)))
 #define READ(call) \
     (before_output(queue, blocking), SPEND(blocking ? 'R' : 'r', (burn(knobs.read_us), call)))
 #define MAP(call)                                                           \
     ((flags & CL_MAP_READ ? before_output : before_input)(queue, blocking), \
-     SPEND(blocking ? 'P' : 'p', (burn(flags & CL_MAP_READ ? knobs.read_us : 0), call)))
+     SPEND(blocking ? 'P' : 'p', (burn(cost_of_map(flags)), call)))
 
 static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, const void *host, EVENTS) {

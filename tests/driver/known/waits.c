@@ -16,7 +16,7 @@ static struct queue *queue_with(cl_event event) {
 }
 
 static void spin_on(cl_event event) {
-    if (!knobs.spin || queue_with(event)->throttled)
+    if (!knobs.spin || device_kernels < knobs.spin_after || queue_with(event)->throttled)
         return;
     int64_t end = knobs.spin_us ? wall_now() + knobs.spin_us * 1000 : INT64_MAX;
     while (is_unfinished(event) && wall_now() < end)
