@@ -1,0 +1,1 @@
+"""Making a library that carries a cure into a release build."""
