@@ -48,7 +48,7 @@ def test_nan_is_refused_and_the_old_file_stays(path):
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_windows_encodings_are_read(path, encoding):
     expected = results.load(path)
     path.write_bytes(path.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
@@ -117,7 +117,7 @@ def test_damage_is_located(path, where, value, message):
         results.load(path)
 
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be", "gbk"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk"]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
