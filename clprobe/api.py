@@ -80,6 +80,8 @@ def load(path: StrPath) -> Result:
 
 
 def _saved_if_asked(measure: Callable[[], Result], output: StrPath | None) -> Result:
-    from clprobe.formats.saving import measure_and_save
+    from clprobe.formats.saving import measure_and_finish, measure_and_save
 
-    return measure() if output is None else measure_and_save(measure, Path(output))
+    if output is None:
+        return measure_and_finish(measure)
+    return measure_and_save(measure, Path(output))

@@ -13,6 +13,10 @@ from clprobe.formats.capture.read import Capture, read
 from clprobe.formats.capture.write import HEADER
 from clprobe.formats.records import MAGIC
 from clprobe.result import Conditions, Device, Result, Workload
+from clprobe.storage.files import read_within
+
+_MOST_IN_A_FOLDER = 2**30
+_AGAIN = "Copy it again, or trace again."
 
 
 def analyse_files(draft: Result, paths: Sequence[Path], fetch: Fetch = Path) -> Result:
@@ -33,7 +37,7 @@ def open_result(path: str | os.PathLike[str]) -> Result:
     else:
         return results.load(path)
 
-    captures = [_read_file(file) for file in files]
+    captures = _read_files(path, files)
     first = captures[0]
     cores = count_cores("".join(first.values("cpus")))
     draft = Result(
@@ -50,7 +54,7 @@ def open_result(path: str | os.PathLike[str]) -> Result:
     try:
         return analyse_trace(draft, captures)
     except (ValueError, IndexError, OverflowError) as error:  # records that contradict each other
-        raise UsageError(f"{path} is damaged. Copy it again, or trace again.") from error
+        raise UsageError(f"{path} is damaged. {_AGAIN}") from error
 
 
 def _starts_as_capture(path: Path) -> bool:
@@ -63,8 +67,10 @@ def _starts_as_capture(path: Path) -> bool:
         return False
 
 
-def _read_file(path: Path) -> Capture:
-    try:
-        return read(path.read_bytes(), str(path))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+def _read_files(path: Path, files: Sequence[Path]) -> list[Capture]:
+    if len(files) > 1 and sum(f.stat().st_size for f in files if f.is_file()) > _MOST_IN_A_FOLDER:
+        raise UsageError(
+            f"The captures in {path} are over the limit of {_MOST_IN_A_FOLDER // 2**20:,} MiB "
+            "together. Give one of them, or a folder with fewer."
+        )
+    return [read(read_within(file, results.MOST_BYTES, _AGAIN), str(file)) for file in files]

@@ -12,9 +12,10 @@ import msgspec
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.formats.migrations import result1
 from clprobe.result import FORMAT, VERSION, Result
-from clprobe.storage.files import write_atomically
+from clprobe.storage.files import read_within, write_atomically
 from clprobe.storage.text import decode
 
+MOST_BYTES = 256 * 2**20  # a full capture makes a result of under half of that
 SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
 
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
@@ -27,7 +28,11 @@ _WHERE_FROM = "Give the JSON file that clprobe run, trace, versus or watch saved
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
-    """Write strict JSON with a line for each top-level key, so that `head` shows the answer."""
+    write_atomically(Path(path), to_json(result))
+
+
+def to_json(result: Result) -> bytes:
+    """Strict JSON with a line for each top-level key, so that `head` shows the answer."""
     fields = msgspec.to_builtins(result, enc_hook=lambda numpy_value: numpy_value.tolist())
     document = {"format": result.format, "version": result.version, **fields}
     # msgspec's encoder would write NaN as null, and refuses the lone surrogates in which Python
@@ -36,8 +41,8 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     try:
         lines = ",\n".join(f'"{key}": {encode(value)}' for key, value in document.items())
     except ValueError as error:
-        raise ClprobeError(f"Cannot save {path}: a figure is NaN or infinite.") from error
-    write_atomically(Path(path), f"{{\n{lines}\n}}\n".encode(errors="replace"))
+        raise ClprobeError("Cannot save the result: a figure is NaN or infinite.") from error
+    return f"{{\n{lines}\n}}\n".encode(errors="replace")
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -64,19 +69,15 @@ def load(path: str | os.PathLike[str]) -> Result:
 
 def holds_json(path: Path) -> bool:
     """Whether a file begins as a result does, and so is not a log."""
-    return _read(path, _OPENING_BYTES).lstrip().startswith("{")
-
-
-def _read(path: Path, size: int = -1) -> str:
     try:
         with path.open("rb") as file:
-            return decode(file.read(size))
+            return decode(file.read(_OPENING_BYTES)).lstrip().startswith("{")
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. {_WHERE_FROM}") from error
 
 
 def _parse(path: Path) -> object:
-    text = _read(path)
+    text = decode(read_within(path, MOST_BYTES, _WHERE_FROM))
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clprobe.errors import IncompleteError, Interrupted
 from clprobe.formats import results
+from clprobe.formats.sharing import safe_to_share
 from clprobe.result import Result
 from clprobe.storage import naming
 from clprobe.storage.files import check_writable
@@ -21,12 +22,19 @@ def measure_and_save(
 ) -> Result:
     """Without `output`, the result goes to a new file in results/."""
     check_writable(output or naming.FOLDER / naming.OWN_FILE)
+    return measure_and_finish(measure, lambda result: _save_and_show(result, output, show))
+
+
+def measure_and_finish(
+    measure: Callable[[], Result], finish: Callable[[Result], Result] = lambda result: result
+) -> Result:
+    """Every result leaves through here, whole or not, so none leaves with a secret in it."""
     try:
         result = measure()
     except (IncompleteError, Interrupted) as stopped:
-        stopped.result = _save_and_show(stopped.result, output, show)
+        stopped.result = finish(safe_to_share(stopped.result))
         raise
-    return _save_and_show(result, output, show)
+    return finish(safe_to_share(result))
 
 
 def _save_and_show(result: Result, output: Path | None, show: Show) -> Result:
@@ -45,7 +53,7 @@ def _save_as(result: Result, path: Path) -> tuple[Path, Result]:
         results.save(result, path)
         return path, result
     with _deaf_to_ctrl_c():
-        result = naming.with_own_file(result, path)
+        result = safe_to_share(naming.with_own_file(result, path))
         results.save(result, path)
     return path, result
 

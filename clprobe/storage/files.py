@@ -1,10 +1,23 @@
-"""Writing output files so that nothing is ever half written or lost."""
+"""Reading files within a limit, and writing them so that nothing is half written or lost."""
 
 import os
 import tempfile
 from pathlib import Path
 
 from clprobe.errors import UsageError
+
+
+def read_within(path: Path, limit: int, advice: str) -> bytes:
+    """A file that is too large is refused unread. Endless input ends at the limit."""
+    try:
+        with path.open("rb") as file:
+            fits = os.fstat(file.fileno()).st_size <= limit
+            data = file.read(limit + 1) if fits else b""
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. {advice}") from error
+    if not fits or len(data) > limit:
+        raise UsageError(f"{path} is over the limit of {limit // 2**20} MiB. {advice}")
+    return data
 
 
 def check_writable(path: Path) -> None:

@@ -41,7 +41,7 @@ def with_own_file(result: Result, path: Path) -> Result:
         replace(each, text=named(each.text), command=each.command and named(each.command))
         for each in result.findings
     ]
-    return replace(result, findings=findings)
+    return replace(result, findings=findings, keep=[named(line) for line in result.keep])
 
 
 def _stem(result: Result) -> str:
