@@ -98,12 +98,23 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Obstacle:
+    """Where a cure could not act."""
+
+    reason: str
+    kernel: str
+    argument: int | None
+    count: int
+
+
+@dataclass(frozen=True)
 class Cure:
     """How often a cure acted in the steady state, and how often it could not. Not per frame."""
 
     applied: int
     declined: int
     reason: str | None = None  # the commonest one for declining
+    obstacles: list[Obstacle] = field(default_factory=list)  # the commonest first
 
     @property
     def acted(self) -> bool:
