@@ -30,12 +30,16 @@ for gpu in /sys/class/devfreq/*gpu* /sys/class/devfreq/*mali*; do
     # Qualcomm lists the GPU's bus here too: gpubw, gpu-llcc-bw and their monitors.
     case ${gpu##*/} in *bw*|*bus*) continue ;; esac
     sensor "$gpu/cur_freq" "GPU frequency"
+    sensor "$gpu/load" "GPU load"
 done
 sensor /sys/kernel/gpu/gpu_busy "GPU load"
 for zone in /sys/class/thermal/thermal_zone*; do
     read -r kind 2>/dev/null < "$zone/type" || continue
     case $kind in
-    *[cC][pP][uU]*|*pkg*|*soc*|BIG) sensor "$zone/temp" "CPU temperature" ;;
+    # A trip point is a constant. On Qualcomm's boards, a bare "soc" is the battery's charge.
+    *trip*|*batt*) ;;
+    *[cC][pP][uU]*|*pkg*|soc?thermal*|soc_max|*core*-thermal|BIG)
+        sensor "$zone/temp" "CPU temperature" ;;
     *[gG][pP][uU]*|G3D) sensor "$zone/temp" "GPU temperature" ;;
     esac
 done
