@@ -16,7 +16,9 @@ from clprobe.bench.engines.stacks import StackSampler, add_python_frames, admit_
 from clprobe.options.declare import flags_given
 from clprobe.options.trace import TraceOptions
 from clprobe.options.versus import VersusOptions
-from clprobe.record.program import Here, Invocation, OnBoard, TracedProgram
+from clprobe.record.here import Here
+from clprobe.record.on_board import OnBoard
+from clprobe.record.program import Invocation, TracedProgram
 from clprobe.record.supervisor import GRACE_SECONDS, End, Ending, library_settings, supervise
 from clprobe.record.timer import PATIENCE_SECONDS, StopCondition
 from clprobe.result import Conditions, Device, Result, Workload

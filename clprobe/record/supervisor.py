@@ -49,7 +49,6 @@ def library_settings(
     """Every variable that the library reads is given, so that none of the user's own leaks in."""
     return {
         "CLPROBE_STRATEGY": ",".join(strategies),
-        "CLPROBE_WAIT": "",
         "CLPROBE_TURNS": ",".join(map(str, order_of_turns(len(strategies), seed))),
         "CLPROBE_DEVICE_TIMES": "1" if device_times else "",
         "CLPROBE_STACKS": "1" if stacks else "",
