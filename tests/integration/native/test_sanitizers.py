@@ -154,7 +154,7 @@ def test_recording_is_clean_under_thread(under_thread, tmp_path):
 def test_the_cures_are_clean_under_thread(under_thread, known, tmp_path, extension):
     known(recording=extension)
     command = driver.build(PROGRAMS / "random_program.c", tmp_path, *THREAD), *range(200, 204)
-    only_ours = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=0"}
+    only_ours = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1:detect_deadlocks=1"}
     expected = under_thread("original", *command, **only_ours)
     assert under_thread(EVERY_CURE, *command, **only_ours) == expected
     turns = f"replay,{EVERY_CURE},predict"

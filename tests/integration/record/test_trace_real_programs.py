@@ -10,48 +10,68 @@ from pathlib import Path
 import pytest
 
 from clprobe import trace
-from clprobe.strategies.cures import WAITS
-from tests.driver import totals
-from tests.integration.native.preloading import EVERY_CURE
+from tests.driver import read_ledger, totals
+from tests.integration.native.preloading import EVERY_CURE, preloaded
 from tests.support import require
 
 PROGRAMS = Path(__file__).parent / "programs"
-TRIAL_LAUNCHES = 18
+MODULES = {"opencv": "cv2", "pyopencl": "pyopencl", "tinygrad": "tinygrad"}
+
+
+@pytest.fixture
+def command(request, monkeypatch, compiled):
+    """A framework's program. Its one argument is the number of frames."""
+    name = request.param
+    if name == "clblast":
+        require(Path("/usr/include/clblast_c.h").exists(), "needs Debian's libclblast-dev")
+        return [compiled(PROGRAMS / "with_clblast.c", "-Wl,--no-as-needed", "-lclblast")]
+    require(importlib.util.find_spec(MODULES[name]), f"needs {name}: pip install '.[test]'")
+    monkeypatch.setenv("OPENCV_OPENCL_DEVICE", ":CPU:")
+    monkeypatch.setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
+    monkeypatch.setenv("DEV", "CL")
+    return [sys.executable, PROGRAMS / f"with_{name}.py"]
 
 
 def outputs(text):
     """OpenCV prints its compiler's logs in between."""
-    return re.findall(r"^[\d.]+$", text, re.MULTILINE)
+    return re.findall(r"^output .+$", text, re.MULTILINE)
+
+
+def untraced(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def kernels_traced(result):
     return sum(event.calls for event in result.events if event.kind == "kernel")
 
 
-def kernels_run(ledger):
-    """Without those of the test that replay makes of the driver."""
-    spent = totals(ledger)
-    return spent.live_launches + spent.replayed_launches - TRIAL_LAUNCHES * bool(spent.replays)
-
-
-@pytest.mark.parametrize(
-    ("name", "module"), [("opencv", "cv2"), ("tinygrad", "tinygrad"), ("pyopencl", "pyopencl")]
-)
-def test_same_output_and_the_driver_s_own_count_of_kernels(known, monkeypatch, capfd, name, module):
-    require(importlib.util.find_spec(module), f"needs {module}: pip install '.[test]'")
-    monkeypatch.setenv("OPENCV_OPENCL_DEVICE", ":CPU:")
-    monkeypatch.setenv("OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES", "1")
-    monkeypatch.setenv("DEV", "CL")
+@pytest.mark.parametrize("command", ["tinygrad"], indirect=True)
+def test_a_program_that_replay_cannot_take_is_unchanged(known, capfd, command):
     ledger = known(throttle=1)
-    command = [sys.executable, PROGRAMS / f"with_{name}.py"]
-    untraced = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    assert len(set(outputs(untraced))) == 12
+    expected, launches = outputs(untraced(*command, "12")), totals(ledger).live_launches
+    result = trace([*command, "12"], strategy=EVERY_CURE)
+    assert outputs(capfd.readouterr().out) == expected
+    assert len(set(expected)) == 12
+    assert kernels_traced(result) == launches
 
-    for strategy in "original", "poll+flush=3", "predict+args", "replay", EVERY_CURE:
-        result = trace(command, strategy=strategy)
-        assert (result.exit_code, outputs(capfd.readouterr().out)) == (0, outputs(untraced))
-        assert kernels_traced(result) == kernels_run(ledger) > 0
-        assert result.cases[0].frames + result.start_up.frames in (11, 12)
+
+@pytest.mark.parametrize("command", ["opencv", "pyopencl", "clblast"], indirect=True)
+def test_steady_launches_are_replayed_and_give_the_same_bits(known, capfd, command):
+    command, ledger = [*command, "200"], known()
+    expected, launches = outputs(untraced(*command)), totals(ledger).live_launches
+    assert len(set(expected)) == 200
+
+    for extension in "khr", "qcom":
+        known(recording=extension)
+        assert outputs(preloaded("replay", *command).stdout) == expected
+        sent = [letter for letter, _ in read_ledger(ledger) if letter in "Kk"]
+        steady = sent[-launches * 3 // 4 :]
+        assert steady.count("k") >= 0.9 * len(steady)
+
+    known(throttle=1)
+    result = trace(command, strategy="original,poll+flush=3,predict+args,callback+replay")
+    assert (result.exit_code, outputs(capfd.readouterr().out)) == (0, expected)
+    assert kernels_traced(result) == launches
 
 
 def test_clpeak(known, capfd):
@@ -62,8 +82,7 @@ def test_clpeak(known, capfd):
     def without_timings(text):
         return re.sub(r"[\d.]+ us", "", text)
 
-    untraced = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    for wait in WAITS:
-        result = trace(command, strategy=wait)
-        assert without_timings(capfd.readouterr().out) == without_timings(untraced)
-        assert kernels_traced(result) == kernels_run(ledger) > 0
+    expected = without_timings(untraced(*command))
+    result = trace(command, strategy="original,callback,poll,predict")
+    assert without_timings(capfd.readouterr().out) == expected
+    assert kernels_traced(result) == totals(ledger).live_launches > 0

@@ -1,0 +1,39 @@
+"""Random programs, with and without each cure: outputs, error codes and events must not differ."""
+
+import pytest
+
+from tests import driver
+from tests.integration.native.preloading import EVERY_CURE, preloaded, recorded, run
+
+SEEDS = range(17)  # enough for every habit to meet several others
+TURNS = "original,replay+args,poll+flush=2,predict+replay,callback"
+DRIVERS = {
+    "plain": {},
+    "full queues": {"depth": 4, "most_recorded": 8, "updates": "kept"},
+    "nothing starts before a flush": {"lazy": 1, "updates": "refused"},
+    "reads block": {
+        "sync_read": 1,
+        "callback_late_us": 50,
+        "updates": "ignored",
+    },
+}
+
+
+@pytest.mark.parametrize("extension", ["qcom", "khr"])
+@pytest.mark.parametrize("habits", DRIVERS)
+def test_no_cure_changes_a_random_program(known, random_program, habits, extension):
+    ledger = known(recording=extension, throttle=1, **DRIVERS[habits])
+    expected = run(random_program, *SEEDS).stdout
+    launches = driver.totals(ledger).live_launches
+    assert len(set(expected.split())) == 3 * len(SEEDS)
+    for strategy in "replay", EVERY_CURE:
+        assert preloaded(strategy, random_program, *SEEDS).stdout == expected
+        assert driver.totals(ledger).replayed_launches > launches / 20
+    assert recorded(TURNS, random_program, *SEEDS)[0] == expected
+
+
+@pytest.mark.parametrize("strategy", ["original", "callback", "poll", "predict", "flush=3", "args"])
+def test_nor_does_any_cure_alone(known, random_program, strategy):
+    known(lazy=1, depth=4)
+    expected = run(random_program, *SEEDS[:6]).stdout
+    assert preloaded(strategy, random_program, *SEEDS[:6]).stdout == expected
