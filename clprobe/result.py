@@ -221,7 +221,18 @@ class Case:
     libraries: list[Library] = field(default_factory=list)
     kernel_threads: list[Thread] = field(default_factory=list)  # the GPU's; they serve everyone
     command: str | None = None  # in versus, what this case ran
-    failure: str | None = None  # in versus, why this case cannot win
+    failure: str | None = None  # why this case cannot win: a clause that follows "it"
+    output_check: str | None = None  # what output_verified rests on, or why it is None
+
+
+@dataclass(frozen=True)
+class AfterEffect:
+    """A driver's thread that a strategy's turn woke, and that stayed busy after the turn."""
+
+    strategy: str
+    thread: str
+    single_core_pct: float  # the load that it added
+    lasted_ms: float | None  # None: it was not seen to end
 
 
 @dataclass(frozen=True)
@@ -389,5 +400,6 @@ class Result:
     sampled_share: float | None = None  # of the steady state's CPU, that `stacks` account for
     device_idle: float | None = None  # the share of a frame in which the device runs no kernel
     keep: list[str] = field(default_factory=list)  # how to keep the recommended strategy
+    after_effects: list[AfterEffect] = field(default_factory=list)
     format: str = FORMAT
     version: int = VERSION
