@@ -5,14 +5,17 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clprobe.analysis.of_files import analyse_files
+from clprobe.analysis.of_trace import analyse_trace
 from clprobe.bench.choose import open_target
 from clprobe.bench.engines.stacks import StackSampler, add_python_frames, admit_sampler
+from clprobe.formats.capture.read import Capture, read
+from clprobe.formats.capture.write import HEADER
+from clprobe.formats.records import MAGIC
 from clprobe.options.declare import flags_given
 from clprobe.options.trace import TraceOptions
 from clprobe.options.versus import VersusOptions
@@ -41,7 +44,7 @@ _NOT_STARTED = {
 _BY_SIGNAL = range(128 + 1, 128 + 32)  # a shell's exit codes for a program that a signal ended
 # A suggested command gets these from elsewhere, or does without them.
 _NOT_REPEATED = (
-    *("command", "commands", "name", "strategy", "rounds"),
+    *("command", "commands", "name", "strategy", "among", "rounds"),
     *("device", "stacks", "device_times", "output"),
 )
 _LONGEST_LAST_LINE = 160
@@ -52,6 +55,7 @@ class Start:
     result: Result
     ending: Ending
     last_line: str = ""  # of the program's output, where that was not shown
+    captures: Sequence[Capture] = ()  # in the order in which they began
 
 
 @contextmanager
@@ -86,25 +90,31 @@ class Tracer:
         strategies: Sequence[str],
         enough: StopCondition | None,
         quiet: bool = False,
+        settings: Mapping[str, str] | None = None,
     ) -> Start:
-        """With `quiet`, the program gets no input and its output is not shown."""
-        settings = library_settings(strategies, self.device_times, self.stacks, self.starts)
+        """With `quiet`, the program gets no input and its output is not shown.
+
+        `settings` are further variables for the library, for this start only.
+        """
+        variables = library_settings(strategies, self.device_times, self.stacks, self.starts)
+        variables |= {**self.target.facts.sensor_setting, **(settings or {})}
         self.starts += 1
         with ExitStack() as stack:
             scratch = stack.enter_context(self._scratch_folder())
             log = stack.enter_context((scratch / "output").open("wb")) if quiet else None
-            invocation = Invocation(command, settings | self.target.facts.sensor_setting, log)
+            invocation = Invocation(command, variables, log)
             program, sampler = self._launch(invocation, scratch)
             with closing(program):
                 ending = supervise(program, enough, lambda text: self.progress(text, None))
             paths = sorted(program.folder.glob("*.clcap"))
             fetch = stack.enter_context(library_fetcher(self.target))
-            result = analyse_files(self._draft(command, ending, paths), paths, fetch)
+            captures = _read_captures(paths)
+            result = analyse_trace(self._draft(command, ending, paths), captures, fetch)
             if sampler:
                 result = add_python_frames(result, sampler)
             if not paths and ending.code in _NOT_STARTED:
                 result = replace(result, summary=_NOT_STARTED[ending.code], findings=[])
-            return Start(result, ending, _last_line(scratch / "output") if quiet else "")
+            return Start(result, ending, _last_line(scratch / "output") if quiet else "", captures)
 
     @contextmanager
     def _scratch_folder(self) -> Iterator[Path]:
@@ -149,7 +159,7 @@ class Tracer:
         }
         return Result(
             command="trace",
-            complete=not stopped and ending.why is not End.NEVER_STEADY,
+            complete=not stopped and ending.why not in (End.NEVER_STEADY, End.HUNG),
             summary="",
             device=Device("unknown device", serial=self.target.serial),
             workload=Workload(heading(command), command=list(command)),
@@ -176,6 +186,13 @@ def on_one_line(script: str) -> str:
         return script
     unbroken = re.sub(r"\s*\\\r?\n\s*|(?<=[&|;:,])[ \t\r]*\n\s*", " ", script.strip())
     return re.sub(r"\s*\n\s*", "; ", unbroken)
+
+
+def _read_captures(paths: Sequence[Path]) -> list[Capture]:
+    """A file without even a header is from a process that found the disk full."""
+    contents = (path.read_bytes() for path in paths)
+    captures = [read(data if data.startswith(MAGIC) else HEADER) for data in contents]
+    return sorted(captures, key=lambda capture: capture.samples["time"][:1].tolist())
 
 
 def _last_line(log: Path) -> str:

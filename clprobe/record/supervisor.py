@@ -33,6 +33,7 @@ class End(Enum):
     SIGNALLED = auto()  # clprobe got a signal to stop
     ENOUGH = auto()
     NEVER_STEADY = auto()
+    HUNG = auto()
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def library_settings(
         "CLPROBE_TURNS": ",".join(map(str, order_of_turns(len(strategies), seed))),
         "CLPROBE_DEVICE_TIMES": "1" if device_times else "",
         "CLPROBE_STACKS": "1" if stacks else "",
+        "CLPROBE_OUTPUTS": "",
     }
 
 
@@ -90,7 +92,7 @@ class _Supervisor:
             if code is not None and not self._is_worth_following():
                 return Ending(End.BY_ITSELF, code, left_running=len(self._children))
             if (reading := self._read_timer()) is not Reading.GO_ON:
-                return self._end(End.ENOUGH if reading is Reading.ENOUGH else End.NEVER_STEADY)
+                return self._end(End[reading.name])
             if time.monotonic() > self._hint_at:
                 self._hint_at = math.inf
                 self._say("The program is still running. Press Ctrl-C again to end it.")

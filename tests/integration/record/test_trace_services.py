@@ -106,7 +106,7 @@ def test_ctrl_c_while_analysing_keeps_the_capture(service, monkeypatch, tmp_path
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(starts, "analyse_files", interrupted)
+    monkeypatch.setattr(starts, "analyse_trace", interrupted)
     with pytest.raises(KeyboardInterrupt) as raised:
         trace([service, "20"])
     assert load(re.search(r"clprobe report (.*)", str(raised.value))[1]).cases[0].frames
