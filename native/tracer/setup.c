@@ -34,7 +34,7 @@ __attribute__((constructor)) void setup_once(void) {
     static const char *names[MOST_STRATEGIES];
     if (strategies.count)
         return;
-    strategies_parse(setting("CLPROBE_STRATEGY") ?: setting("CLPROBE_WAIT"));
+    strategies_parse(setting("CLPROBE_STRATEGY"));
     for (unsigned i = 0; i < strategies.count; i++)
         names[i] = strategies.at[i].name;
     turns_configure(strategies.count, setting("CLPROBE_TURNS"));
