@@ -1,5 +1,9 @@
-"""Compiles the native code: `python native/build.py FOLDER [ABI...]`."""
+"""Compiles the native code: `python native/build.py FOLDER [ABI...]`.
 
+Compiled files are kept in clprobe-build/ in the user's cache folder, which is safe to delete.
+"""
+
+import hashlib
 import importlib.util
 import os
 import platform
@@ -10,10 +14,14 @@ import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 NATIVE = Path(__file__).resolve().parent
 ANDROID = NATIVE.parent / "android"
+TRACER = NATIVE / "tracer"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "clprobe-build"
 
 TRIPLES = {
     "android-arm64": "aarch64-linux-android24",
@@ -23,14 +31,36 @@ TRIPLES = {
     "linux-x86_64": "x86_64-linux-gnu.2.17",
 }
 FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden"]
-ZIG = [sys.executable, "-m", "ziglang"]
-PRODUCTS = {"clprobe-agent": "agent", "libclprobe.so": "tracer"}
 
 Command = Sequence[str | Path]
 
 
+@dataclass(frozen=True)
+class Product:
+    """A library if its name ends in .so, and otherwise a program."""
+
+    name: str
+    files: Sequence[Path]
+    flags: Sequence[str] = ()
+    linker_flags: Sequence[str] = ("-s",)
+
+
 def sources(part: str) -> list[Path]:
-    return sorted([*NATIVE.glob("*.c"), *NATIVE.glob("inside/*.c"), *(NATIVE / part).rglob("*.c")])
+    """The files of the "agent" or of the "tracer"."""
+    files = [*NATIVE.glob("*.c"), *NATIVE.glob("inside/*.c"), *(NATIVE / part).rglob("*.c")]
+    return sorted(files)
+
+
+def products(abi: str) -> list[Product]:
+    found = [
+        Product("clprobe-agent", sources("agent")),
+        Product("libclprobe.so", sources("tracer")),
+    ]
+    if abi == "linux-x86_64":  # the only one with a PoCL wheel
+        found.append(Product("libcpuname.so", [NATIVE / "pocl" / "cpu_name.c"]))
+    if abi.startswith("android"):
+        found.append(Product("libclprobe-exec.so", sorted(NATIVE.glob("exec/*.c"))))
+    return found
 
 
 def system_clang() -> str | None:
@@ -48,86 +78,125 @@ def buildable_abis() -> list[str]:
 
 
 def build(folder: Path, abis: Iterable[str]) -> None:
-    def build_one(abi: str) -> None:
+    for abi in abis:
         (folder / abi).mkdir(parents=True, exist_ok=True)
-        for name, part in PRODUCTS.items():
-            compile_for(abi, sources(part), folder / abi / name)
-        if abi == "linux-x86_64":  # the only one with a PoCL wheel
-            compile_for(abi, [NATIVE / "pocl" / "cpu_name.c"], folder / abi / "libcpuname.so")
-        if abi in ("android-arm64", "android-armv7"):  # one phone can run both
-            compile_for(abi, [NATIVE / "exec" / "word_size.c"], folder / abi / "libclprobe-exec.so")
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(build_one, abis))
+        for product in products(abi):
+            make(abi, product, folder / abi)
 
 
 def compile_for(
     abi: str, files: Sequence[Path], output: Path, libraries: Sequence[Path] = ()
 ) -> None:
-    """Builds a library if the output's name ends in .so, and otherwise a program."""
-    if abi.startswith("android"):
-        with tempfile.TemporaryDirectory() as scratch:
-            _compile_for_android(abi, files, libraries, output.resolve(), Path(scratch))
-        return
+    product = Product(output.name, files, linker_flags=["-s", *map(str, libraries)])
+    make(abi, product, output.parent)
+
+
+def make(abi: str, product: Product, folder: Path) -> Path:
+    output = folder.resolve() / product.name
+    is_library = output.suffix == ".so"
+    files = list(product.files)
+    if abi.startswith("android") and not is_library:
+        files.append(ANDROID / "start.c")
+    if abi == "android-armv7":
+        files.append(ANDROID / "aeabi.c")
+    command = [*_compiler(abi), *FLAGS, *product.flags]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(lambda file: _compiled(command, file), files))
+    link = _link_for_android if abi.startswith("android") else _link_for_linux
+    link(abi, objects, product.linker_flags, output)
+    return output
+
+
+def _link_for_linux(abi: str, objects: list[Path], flags: Sequence[str], output: Path) -> None:
     kind = ["-shared", "-Wl,-Bsymbolic"] if output.suffix == ".so" else ["-pie"]
-    _run(
-        [*ZIG, "cc", "-target", TRIPLES[abi], *FLAGS, *kind, "-s", *files, *libraries, "-o", output]
-    )
+    passed = [f"-Wl,{flag}" if flag[0] == "-" and flag != "-s" else flag for flag in flags]
+    _run([*_compiler(abi), "-O2", *kind, *objects, *passed, "-o", output])
 
 
-def _compile_for_android(
-    abi: str, files: Sequence[Path], libraries: Sequence[Path], output: Path, scratch: Path
-) -> None:
-    compiler, linker = _android_tools(abi)
-    stubs = [_stub(library, compiler, linker, scratch) for library in ("libdl.so", "libc.so")]
+def _link_for_android(abi: str, objects: list[Path], flags: Sequence[str], output: Path) -> None:
     if output.suffix == ".so":
-        kind = ["-shared", "-Bsymbolic", "-soname", output.name]
+        kind = ["-shared", "-Bsymbolic", f"-soname={output.name}"]
     else:
         interpreter = "/system/bin/linker" + ("" if abi == "android-armv7" else "64")
         kind = ["-pie", "--dynamic-linker", interpreter]
-        files = [ANDROID / "start.c", *files]
-    if abi == "android-armv7":
-        files = [ANDROID / "aeabi.c", *files]
-
-    objects = [scratch / f"{number}.o" for number in range(len(files))]
-    for file, compiled in zip(files, objects, strict=True):
-        _run([*compiler, *FLAGS, "-c", file, "-o", compiled])
     layout = ["-zmax-page-size=16384", "-znow", "-zrelro", "-znoexecstack", "--hash-style=both"]
-    layout.append("--eh-frame-hdr")
-    inputs = [*objects, *libraries, *stubs]
-    _run([*linker, *kind, *layout, "--no-undefined", "-s", *inputs, "-o", output])
+    layout += ["--eh-frame-hdr", "--no-undefined"]
+    with tempfile.TemporaryDirectory() as scratch:
+        stubs = [_stub(abi, Path(scratch, library)) for library in ("libdl.so", "libc.so")]
+        _run([*_android_linker(), *kind, *layout, *objects, *flags, *stubs, "-o", output])
 
 
-def _android_tools(abi: str) -> tuple[Command, Command]:
-    flags = [f"--target={TRIPLES[abi]}", "-ffreestanding", "-fno-stack-protector"]
-    flags += ["-fasynchronous-unwind-tables"]  # for stacks to lead through our hooks
-    flags += ["-mno-outline-atomics"] * (abi == "android-arm64")
-    if clang := system_clang():
-        return [clang, *flags, "-nostdlibinc"], [shutil.which("ld.lld") or "ld.lld"]
-    spec = importlib.util.find_spec("ziglang")
-    if spec is None or spec.origin is None:
-        sys.exit("clprobe's native code is built with ziglang: pip install ziglang")
-    headers = Path(spec.origin).parent / "lib" / "include"
-    return [*ZIG, "clang", *flags, "-nostdinc", "-isystem", headers], [*ZIG, "ld.lld"]
-
-
-def _stub(library: str, compiler: Command, linker: Command, scratch: Path) -> Path:
+def _stub(abi: str, library: Path) -> Path:
     """An empty library with the real one's name and functions, for the linker to check against."""
     headers = sorted(ANDROID.glob("*.h"))
     declarations = "".join(each.read_text().partition("visibility push")[2] for each in headers)
     names = re.findall(r"^\w.*?(\w+)\(", declarations, re.MULTILINE)
-    ours = [name for name in names if name.startswith("dl") == (library == "libdl.so")]
-    source, compiled = scratch / "stub.c", scratch / "stub.o"
+    ours = [name for name in names if name.startswith("dl") == (library.name == "libdl.so")]
+    source = library.with_suffix(".c")
     source.write_text("".join(f"void {name}(void) {{}}\n" for name in ours))
-    _run([*compiler, "-fPIC", "-w", "-c", source, "-o", compiled])
-    _run([*linker, "-shared", "-soname", library, compiled, "-o", scratch / library])
-    return scratch / library
+    compiled = _compiled([*_compiler(abi), "-fPIC", "-w"], source)
+    _run([*_android_linker(), "-shared", "-soname", library.name, compiled, "-o", library])
+    return library
 
 
-def _run(command: Command) -> None:
+def _compiler(abi: str) -> list[str]:
+    if abi.startswith("linux"):
+        return [str(_zig()), "cc", "-target", TRIPLES[abi], "-g0"]
+    flags = [f"--target={TRIPLES[abi]}", "-ffreestanding", "-fno-stack-protector"]
+    flags += ["-fasynchronous-unwind-tables"]  # for stacks to lead through our hooks
+    flags += ["-mno-outline-atomics"] * (abi == "android-arm64")
+    if clang := system_clang():
+        return [clang, *flags, "-nostdlibinc"]
+    headers = _zig().parent / "lib" / "include"
+    return [str(_zig()), "clang", *flags, "-nostdinc", "-isystem", str(headers)]
+
+
+def _android_linker() -> Command:
+    return [shutil.which("ld.lld") or "ld.lld"] if system_clang() else [_zig(), "ld.lld"]
+
+
+@cache
+def _zig() -> Path:
+    spec = importlib.util.find_spec("ziglang")
+    if spec is None or spec.origin is None:
+        sys.exit("clprobe's native code is built with ziglang: pip install ziglang")
+    return Path(spec.origin).with_name("zig")
+
+
+def _compiled(command: list[str], source: Path) -> Path:
+    """The object file. Its name is a digest of all that goes into it."""
+    # The compiler counts by its version and not by its place, which changes with each pip install.
+    options = [word for word in command if not Path(word).is_absolute()]
+    inputs = [_version(command[0]), options, _with_headers(source.resolve(), {})]
+    kept = CACHE / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]}.o"
+    if not kept.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:  # builds may run side by side
+            _run([*command, "-c", source, "-o", fresh := Path(scratch, kept.name)])
+            fresh.replace(kept)
+    return kept
+
+
+def _with_headers(file: Path, texts: dict[Path, bytes]) -> list[bytes]:
+    """The text of a file, and of each that it includes in quotes."""
+    texts[file] = file.read_bytes()
+    for name in re.findall(rb'^\s*#\s*include\s+"(.+?)"', texts[file], re.MULTILINE):
+        header = (file.parent / os.fsdecode(name)).resolve()
+        if header not in texts and header.exists():  # the compiler reports one that is missing
+            _with_headers(header, texts)
+    return list(texts.values())
+
+
+@cache
+def _version(compiler: str) -> str:
+    return _run([compiler, "version" if Path(compiler).name == "zig" else "--version"])
+
+
+def _run(command: Command) -> str:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"Building clprobe's native code failed:\n{done.stderr}")
+    return done.stdout
 
 
 if __name__ == "__main__":

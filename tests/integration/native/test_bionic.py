@@ -87,7 +87,7 @@ def test_the_tracer_catches_a_program_that_uses_dlopen(android, native, tmp_path
     abi, command = android
     native["compile_for"](abi, [driver.HERE / "launcher.c"], program := tmp_path / "launcher")
     settings = {"LD_PRELOAD": binary_path(TRACER, abi), "CLPROBE_CAPTURE": tmp_path}
-    environment = {**os.environ, "CLPROBE_STRATEGY": waits}  # qemu's -E would split it at the commas
+    environment = {**os.environ, "CLPROBE_STRATEGY": waits}  # qemu's -E would split it
     line = command(program, "libOpenCL.so", "2", "20000", "5", **settings)
     subprocess.run(line, check=True, env=environment, timeout=60)
 

@@ -10,18 +10,14 @@ from tests.integration.inside import HERE, PLANTED_STACK, calls_by_request, shar
 from tests.integration.native.test_bionic import android, pytestmark  # noqa: F401
 
 
-def test_ioctls_and_callers(android, native, tmp_path, monkeypatch):  # noqa: F811
+def test_ioctls_and_callers(android, native, tmp_path):  # noqa: F811
     abi, command = android
-    build = native["compile_for"]
-    build(abi, [HERE / "pipe_reader.c"], reader := tmp_path / "libreader.so")
+    native["compile_for"](abi, [HERE / "pipe_reader.c"], reader := tmp_path / "libreader.so")
 
-    def run_as_the_ndk_would(words):
-        """With symbols, and on 32-bit Arm as Thumb code."""
-        thumb = ["-mthumb"] * (abi == "android-armv7" and HERE / "planted.c" in words)
-        native["_run"]([word for word in words if word != "-s"] + thumb)
-
-    monkeypatch.setitem(build.__globals__, "_run", run_as_the_ndk_would)
-    build(abi, [HERE / "planted.c"], program := tmp_path / "planted")
+    # As the NDK would: with symbols, and on 32-bit Arm as Thumb code.
+    thumb = ["-mthumb"] * (abi == "android-armv7")
+    planted = native["Product"]("planted", [HERE / "planted.c"], thumb, linker_flags=[])
+    program = native["make"](abi, planted, tmp_path)
 
     preload = f"{binary_path(TRACER, abi)}:{reader}"
     settings = {"LD_PRELOAD": preload, "CLPROBE_CAPTURE": tmp_path, "CLPROBE_STACKS": 1}
