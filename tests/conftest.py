@@ -2,10 +2,12 @@ import fcntl
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from clprobe.target.local import Local
 from tests import driver
 from tests.support import require
 
@@ -70,10 +72,25 @@ def mesa():
 
 
 @pytest.fixture
-def known(c_folder, system_pocl, monkeypatch, tmp_path):
+def pocl_knobs(request, monkeypatch):
+    """Which PoCL the known-cost driver stands on. Only Debian's has command buffers."""
+    if not request.node.get_closest_marker("packaged_pocl"):
+        request.getfixturevalue("system_pocl")
+        yield {}
+        return
+    require(driver.PACKAGED_POCL, "needs the PoCL that comes with clprobe on Linux x86-64")
+    with closing(Local()) as local:
+        for name, value in local.wheel_environment().items():
+            monkeypatch.setenv(name, value)
+        yield {"pocl": driver.PACKAGED_POCL}
+
+
+@pytest.fixture
+def known(c_folder, pocl_knobs, monkeypatch, tmp_path):
     """Call it with knobs to select the known-cost driver. Returns the path of its ledger."""
 
     def select(**knobs):
+        knobs |= pocl_knobs
         ledger = tmp_path / "ledger"
         for knob in driver.KNOBS:
             monkeypatch.delenv(f"KNOWN_{knob.upper()}", raising=False)
@@ -85,7 +102,8 @@ def known(c_folder, system_pocl, monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def client(c_folder, system_pocl):
+def client(c_folder):
+    require(driver.HEADERS.exists() or driver.PACKAGED_POCL, "needs an OpenCL loader to link to")
     return str(driver.build("client", c_folder))
 
 

@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,16 @@ HERE = Path(__file__).parent
 FLAGS = ["-std=gnu11", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pthread"]
 SYSTEM_POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 HEADERS = Path("/usr/include/CL/cl_icd.h")
+# The PoCL that comes with clprobe on Linux x86-64, and the loader beside it.
+_PACKAGED = (
+    Path(pyopencl.origin).with_name(".libs") if (pyopencl := find_spec("pyopencl")) else HERE
+)
+PACKAGED_POCL = next(_PACKAGED.glob("libpocl*"), None)
+_LOADER = (
+    ["-lOpenCL"]
+    if HEADERS.exists()
+    else [*map(str, _PACKAGED.glob("libOpenCL*")), f"-Wl,-rpath,{_PACKAGED}"]
+)
 SHARED = ["-shared", "-fPIC", "-Wl,-Bsymbolic"]
 KNOBS = set(re.findall(r"^    X\((\w+)\)", (HERE / "known/knobs.h").read_text(), re.MULTILINE))
 
@@ -21,7 +32,7 @@ _RECIPES = {
     "libknown.so": [*map(str, sorted(HERE.glob("known/*.c"))), *SHARED],
     "libnull.so": ["null.c", *SHARED],
     "libkgsl.so": ["kgsl.c", *SHARED],
-    "client": ["client.c", "-lOpenCL"],
+    "client": ["client.c", *_LOADER],
     "launcher": ["launcher.c"],
     "confine": ["confine.c"],
 }

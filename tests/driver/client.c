@@ -1,9 +1,6 @@
 // An ordinary OpenCL program with a loop of frames, for the tracer's tests.
 // Its arguments are name=value; `option` calls below list them. It prints a sum of its outputs.
 #define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "api.h"
 #include "burn.h"
 
 #define CHECK(call)                                        \

@@ -1,12 +1,13 @@
 """Other tests take the known-cost driver for the truth, so it is held to its own word here."""
 
+import re
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from tests.driver import totals
+from tests.driver import HERE, totals
 
 PROFILE = """
 import pyopencl as cl
@@ -66,3 +67,13 @@ def test_a_short_recording_loses_kernels_in_silence(known, client, kind):
     ledger = known(recording=kind, records_only=4)
     assert run(client, f"replay={kind}", "frames=3").returncode == 0
     assert totals(ledger).replayed_launches == 3 * 4
+
+
+def test_its_own_declarations_are_as_khronos_has_them(c_folder, system_pocl):
+    ours = (HERE / "api.h").read_text()
+    facts = [f"(int){n} == (int){v}" for n, v in re.findall(r"#define (CL_\w+) (.+)", ours)]
+    slots = re.findall(r"SLOT\((\d+), (\w+)\)", ours)
+    facts += [f"offsetof(cl_icd_dispatch, {name}) == {n} * sizeof(void *)" for n, name in slots]
+    assert len(facts) > 70
+    text = "#include <CL/cl_icd.h>\n" + "".join(f'_Static_assert({f}, "{f}");' for f in facts)
+    subprocess.run(["cc", "-w", "-fsyntax-only", "-xc", "-"], input=text, text=True, check=True)

@@ -68,15 +68,15 @@ static void read_knobs(void) {
 }
 
 static void take_over(void) {
-    void *library = dlopen("libpocl.so.2", RTLD_NOW);
+    read_knobs();
+    void *library = dlopen(knobs.pocl ?: "libpocl.so.2", RTLD_NOW);
     void *(*find)(const char *) = dlsym(library, "clGetExtensionFunctionAddress");
-    ((clIcdGetPlatformIDsKHR_fn)find("clIcdGetPlatformIDsKHR"))(1, &platform, NULL);
+    ((__typeof__(&clGetPlatformIDs))find("clIcdGetPlatformIDsKHR"))(1, &platform, NULL);
     cl_icd_dispatch *table = *(cl_icd_dispatch **)platform;
     uintptr_t page = (uintptr_t)table & -(uintptr_t)getpagesize();
     mprotect((void *)page, (uintptr_t)(table + 1) - page, PROT_READ | PROT_WRITE);
     pocl = *table;
 
-    read_knobs();
     ledger_open();
     threads_start();
     take_device(table);

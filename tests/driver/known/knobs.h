@@ -75,6 +75,7 @@
     X(recording)        /* khr (the default), qcom, none, or advertised: qcom with no functions */ \
     X(updates)          /* what a Qualcomm replay does with changed arguments and sizes: they hold \
                            for that replay (the default), or are kept, refused or ignored */ \
+    X(pocl)             /* the library to stand on, if not the system's PoCL */ \
     X(ledger)           /* the file for the ledger, whose letters __init__.py explains */ \
     X(fault)            /* one of those below */
 // clang-format on

@@ -2,10 +2,6 @@
 #pragma once
 
 #define _GNU_SOURCE
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl_icd.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../api.h"
 #include "../burn.h"
 
 #pragma GCC visibility push(hidden)
