@@ -23,7 +23,7 @@ from clprobe.target.target import Target
 # Not -m, which would let a file in the user's folder shadow a module.
 _BOOT_PYTHON = (
     "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv[1]]; "
-    "from clprobe.engine.python.main import main; main(*sys.argv[2:])"
+    "from clprobe.bench.engines.python.main import main; main(*sys.argv[2:])"
 )
 # NumPy's thread pools have no work in an engine, but they spin for a while when they start.
 _PYTHON_ENVIRONMENT = {
