@@ -1,8 +1,8 @@
 """The names and purposes of GPU drivers' ioctls.
 
 A request is its type, which names the driver, and its number: 0x094a is kgsl's number 0x4a. The
-numbers are those of the kernels' headers: msm_kgsl.h, mali_kbase_ioctl.h and drm/*.h. Freeing
-counts as "allocate", and unmapping as "map", since one remedy serves both.
+numbers are those of the kernels' headers: msm_kgsl.h, hgsl.h, mali_kbase_ioctl.h, kfd_ioctl.h and
+drm/*.h. Freeing counts as "allocate", and unmapping as "map", since one remedy serves both.
 """
 
 from collections.abc import Iterable
@@ -42,6 +42,32 @@ _KGSL = _table(
         SYNCSOURCE_SIGNAL_FENCE=43 GPUOBJ_INFO=47 GPUOBJ_SET_INFO=4c TIMELINE_CREATE=58
         TIMELINE_SIGNAL=5b TIMELINE_FENCE_GET=5c TIMELINE_DESTROY=5d""",
 )
+# Qualcomm's driver for an Android that runs in a virtual machine, as in many cockpits.
+_HGSL = _table(
+    0x6800,
+    "HGSL_IOCTL_",
+    submit="ISSUE_CMDS=05 ISSUE_IB=20 ISSUIB_WITH_ALLOC_LIST=21",
+    wait="""WAIT_TIMESTAMP=12 TIMELINE_QUERY=1a TIMELINE_WAIT=1c READ_TIMESTAMP=2a
+        CHECK_TIMESTAMP=2b SYNCOBJ_WAIT_MULTIPLE=2c""",
+    allocate="MEM_ALLOC=25 MEM_FREE=26",
+    map="MEM_MAP_SMMU=27 MEM_UNMAP_SMMU=28",
+    sync_caches="MEM_CACHE_OPERATION=29",
+    other="""DBQ_GETSTATE=01 DBQ_INIT=02 DBQ_ASSIGN=03 DBQ_RELEASE=04 CTXT_CREATE=10
+        CTXT_DESTROY=11 HSYNC_FENCE_CREATE=13 ISYNC_TIMELINE_CREATE=14 ISYNC_TIMELINE_DESTROY=15
+        ISYNC_FENCE_CREATE=16 ISYNC_FENCE_SIGNAL=17 ISYNC_FORWARD=18 TIMELINE_CREATE=19
+        TIMELINE_SIGNAL=1b MEM_GET_FD=1d HYP_GENERIC_TRANSACTION=22 GET_SHADOWTS_MEM=23
+        PUT_SHADOWTS_MEM=24 SET_METAINFO=2d GET_SYSTEM_TIME=2e PERFCOUNTER_READ=33""",
+)
+# AMD's driver for computing. Programs submit to it through memory, with no ioctl.
+_KFD = _table(
+    0x4B00,
+    "AMDKFD_IOC_",
+    wait="WAIT_EVENTS=0c",
+    allocate="ALLOC_MEMORY_OF_GPU=16 FREE_MEMORY_OF_GPU=17",
+    map="MAP_MEMORY_TO_GPU=18 UNMAP_MEMORY_FROM_GPU=19 IMPORT_DMABUF=1d SVM=20",
+    other="""GET_VERSION=01 CREATE_QUEUE=02 DESTROY_QUEUE=03 GET_CLOCK_COUNTERS=05 UPDATE_QUEUE=07
+        CREATE_EVENT=08 DESTROY_EVENT=09 SET_EVENT=0a RESET_EVENT=0b""",
+)
 _KBASE = _table(
     0x8000,
     "KBASE_IOCTL_",
@@ -67,7 +93,7 @@ _DRM = _table(
         SYNCOBJ_SIGNAL=c5 SYNCOBJ_TRANSFER=cc SYNCOBJ_TIMELINE_SIGNAL=cd""",
 )
 _DMA_BUF = _table(0x6200, "DMA_BUF_IOCTL_", sync_caches="SYNC=00")
-_UNAMBIGUOUS = _KGSL | _KBASE | _DRM | _DMA_BUF
+_UNAMBIGUOUS = _KGSL | _HGSL | _KFD | _KBASE | _DRM | _DMA_BUF
 
 _DRM_COMMANDS = 0x6440  # from here on, each DRM driver has numbers of its own
 _DRM_DRIVERS = {
