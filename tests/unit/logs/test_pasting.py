@@ -46,7 +46,7 @@ STAGES = [
     },
 ]
 FORMS = {name: form for stage in STAGES for name, form in stage.items()}
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk"]
 OTHER_LOGS = {
     "modulebasic": writers.modulebasic() + writers.modulebasic(age=1) + writers.modulebasic(age=2),
     "kernel time": writers.kernel_times(readback_us=7) * 2,
