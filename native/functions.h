@@ -24,6 +24,7 @@
       cl_int *) \
     X(OTHER, cl_int, clGetProgramInfo, cl_program, QUERY) \
     X(OTHER, cl_int, clGetProgramBuildInfo, cl_program, cl_device_id, QUERY) \
+    X(OTHER, cl_int, clRetainProgram, cl_program) \
     X(OTHER, cl_int, clReleaseProgram, cl_program) \
     X(OTHER, cl_int, clGetKernelInfo, cl_kernel, QUERY) \
     X(OTHER, cl_int, clGetKernelWorkGroupInfo, cl_kernel, cl_device_id, QUERY) \

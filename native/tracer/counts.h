@@ -22,20 +22,45 @@
     X(WAIT_IS_POLLED, "wait/declined/the program polls in a loop of its own") \
     X(WAIT_IS_HIDDEN, "wait/declined/the driver waits inside a call that should not block") \
     X(ARGS_APPLIED, "args/applied") \
-    X(ARGS_CHANGED, "args/declined/the argument had changed") \
+    X(ARGS_UNSEEN, "args/declined/" UNSEEN) \
     X(FLUSH_APPLIED, "flush/applied") \
     X(FLUSH_NEEDED, "flush/declined/other work may depend on the flush") \
+    X(FLUSH_UNSEEN, "flush/declined/" UNSEEN) \
     X(THROTTLE_APPLIED, "throttle/applied") \
     X(THROTTLE_UNAVAILABLE, "throttle/declined/the queue could not be made with the hint") \
     X(REPLAY_APPLIED, "replay/applied") \
-    X(REPLAY_UNMATCHED, "replay/declined/the launches did not repeat exactly") \
-    X(REPLAY_HAS_EVENTS, "replay/declined/the launches have events or wait lists") \
-    X(REPLAY_QUEUE, "replay/declined/the queue is out of order or profiled") \
-    X(REPLAY_ARGUMENTS, "replay/declined/a kernel uses shared virtual memory or unknown arguments") \
+    OBSTACLES(X, REPLAY_, "replay/declined/") \
+    X(REPLAY_HAS_EVENTS, "replay/declined/the launches have events") \
     X(REPLAY_NO_EXTENSION, "replay/declined/the driver cannot record launches") \
     X(REPLAY_FAILED_TEST, "replay/declined/the driver's recordings failed a test on changing data") \
     X(REPLAY_REFUSED, "replay/declined/the driver refused the recording") \
-    X(REPLAY_TOO_SHORT, "replay/declined/other calls cut the launches into runs too short to record")
+    X(REPLAY_USER_EVENT, "replay/declined/the device may be waiting for a user event") \
+    X(REPLAY_UNSEEN, "replay/declined/" UNSEEN) \
+    /* Where no strategy has replay: an estimate of what it would do, in the same order as above. */ \
+    X(SURVEY_APPLIED, "replayable-launches") \
+    OBSTACLES(X, SURVEY_, "unreplayable/") \
+    /* The recordings that a checked start has compared with live launches: see cures/check.h. */ \
+    X(CHECK_SAME, "check/same") \
+    X(CHECK_DIFFERENT, "check/different") \
+    X(CHECK_UNSTEADY, "check/unknown/two live runs gave different results") \
+    X(CHECK_IMPOSSIBLE, "check/unknown/the memory could not be saved and restored")
+
+// What in a program keeps a launch from being replayed.
+#define OBSTACLES(X, id, name) \
+    X(id##UNMATCHED, name "the launches did not repeat exactly") \
+    X(id##CHANGED_VALUE, name "an argument changes from frame to frame") \
+    X(id##CHANGED_OBJECT, name "an argument is another buffer or image in each frame") \
+    X(id##CHANGED_RANGE, name "the work size or offset changes from frame to frame") \
+    X(id##TOO_SHORT, name "too few launches repeat in a row") \
+    X(id##WAIT_LIST, name "a launch waits for a user event or for another queue") \
+    X(id##PROFILED, name "the queue is profiled") \
+    X(id##OUT_OF_ORDER, name "the queue is out of order") \
+    X(id##SHARED_MEMORY, name "a kernel uses shared virtual memory") \
+    X(id##UNKNOWN_ARGUMENT, name "an argument was not set with clSetKernelArg on this kernel") \
+    X(id##SAMPLER, name "an argument is a sampler") \
+    X(id##UNTESTED, name "an argument is of a kind that has not passed a test on this driver")
+
+#define UNSEEN "part of the program may call the driver unseen"
 
 enum count {
 #define X(id, name) COUNT_##id,

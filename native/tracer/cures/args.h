@@ -5,7 +5,7 @@
 #include "strategy.h"
 
 static inline bool args_drops(const struct strategy *strategy, bool unchanged) {
-    if (strategy->args)
-        count_add(unchanged ? COUNT_ARGS_APPLIED : COUNT_ARGS_CHANGED, 1);
+    if (strategy->args && unchanged)
+        count_add(COUNT_ARGS_APPLIED, 1);
     return strategy->args && unchanged;
 }

@@ -57,7 +57,7 @@ void replay_prepare(struct queue *queue) {
     if (!replay)
         return;
     bool is_plain = queue_is_in_order(queue) && !(queue->facts.flags & CL_QUEUE_PROFILING_ENABLE);
-    replay->obstacle = is_plain ? trial_verdict(queue) : COUNT_REPLAY_QUEUE;
+    replay->obstacle = is_plain ? trial_verdict(queue) : COUNT_REPLAY_PROFILED;
     if (replay->obstacle == COUNT_REPLAY_APPLIED &&
         replayer_open(&replay->replayer, queue_functions(queue), queue_handle(queue), NULL))
         replay->obstacle = COUNT_REPLAY_REFUSED;
@@ -203,7 +203,7 @@ static enum count obstacle_to(const struct replay *replay, const struct kernel *
     if (has_events)
         return COUNT_REPLAY_HAS_EVENTS;
     if (kernel->opaque || kernel->unknown_arguments)
-        return COUNT_REPLAY_ARGUMENTS;
+        return COUNT_REPLAY_UNKNOWN_ARGUMENT;
     bool is_valid = range->dimensions >= 1 && range->dimensions <= 3 && range->global;
     return is_valid ? COUNT_REPLAY_APPLIED : COUNT_REPLAY_UNMATCHED;
 }

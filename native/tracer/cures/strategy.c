@@ -45,7 +45,7 @@ static struct strategy parse(const char *text, size_t length) {
 }
 
 void strategies_parse(const char *list) {
-    strategies.all_throttle = true;
+    strategies = (struct strategies){.all_throttle = true};
     for (list = list && *list ? list : "original"; *list && strategies.count < MOST_STRATEGIES;) {
         size_t length = strcspn(list, ",");
         struct strategy strategy = strategies.at[strategies.count++] = parse(list, length);

@@ -22,5 +22,6 @@ extern struct strategies {
     bool all_throttle;     // a queue is made once, so it cannot take turns
 } strategies;
 
-// Takes names joined by commas. With none, the program is left as it is.
+// Takes names joined by commas. With none, the program is left as it is. It may be called again
+// until the first queue is made.
 void strategies_parse(const char *list);

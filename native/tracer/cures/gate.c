@@ -1,0 +1,33 @@
+#include "gate.h"
+
+#include "../hooks/call.h"
+#include "../hooks/watchdog.h"
+
+atomic_uint gate_state;
+const struct strategy gate_original = {.name = "original"};
+
+static _Atomic(const char *) reason;
+
+void gate_send_held(void) {
+    watchdog_send_all();
+}
+
+void gate_switch(bool on) {
+    if (on) {
+        gate_state &= ~GATE_OFF;
+        return;
+    }
+    gate_state |= GATE_OFF;
+    gate_send_held();
+}
+
+void gate_close(const char *why) {
+    atomic_compare_exchange_strong(&reason, &(const char *){NULL}, why);
+    gate_state |= GATE_CLOSED;
+    call_lose_track();
+    gate_send_held();
+}
+
+const char *gate_reason(void) {
+    return reason;
+}
