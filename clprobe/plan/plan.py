@@ -51,7 +51,7 @@ class Step:
 
 
 Steps = tuple[Step, ...]
-Purpose = Literal["strategy", "warm-up", "copy", "profile", "busy", "idle"]
+Purpose = Literal["strategy", "warm-up", "copy", "profile", "busy", "idle", "rest"]
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Routine:
     """One way to run frames: submit frame n, then collect frame n - lag.
 
     Each strategy has a routine. So has each extra pass, which measures a copy on a drained queue,
-    each kernel's cost, or which threads are busy or idle with the device. Engines ignore `name`
-    and `purpose`.
+    each kernel's cost, or which threads are busy or idle with the device, or after
+    a strategy's turn. Engines ignore `name` and `purpose`.
     """
 
     name: str

@@ -29,8 +29,8 @@ def known_soc(name: str) -> str:
 
 
 def detect_soc(description: str) -> str | None:
-    # Qualcomm's parts report themselves with or without the final letter.
-    return next((name for name in SOCS if name.removesuffix("p") in description.lower()), None)
+    # Parts report themselves with or without the final letter.
+    return next((name for name in SOCS if name.rstrip("mp") in description.lower()), None)
 
 
 def load_figure(single_core_pct: float, conditions: Conditions) -> LoadFigure:

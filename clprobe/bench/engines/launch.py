@@ -78,9 +78,11 @@ def run_plan(
     plan: Plan,
     on_turn: Callable[[int, int], None] = lambda turn, pid: None,
     settings: Mapping[str, str] | None = None,
+    on_capture: Callable[[int, bytearray], None] = lambda turn, capture: None,
 ) -> Outcome:
     """`on_turn` gets each turn's index as it begins, and the id of the process on this side.
 
+    `on_capture` gets that index and the capture so far. An exception from it ends the engine.
     `settings` are more variables for the native engine.
     """
     path = target.put("plan", encode(plan) if engine == "native" else pickle.dumps(plan))
@@ -89,6 +91,7 @@ def run_plan(
     def listener(verb: str, transcript: Transcript) -> None:
         if verb == "block" and transcript.turn is not None:
             on_turn(transcript.turn, transcript.pid)
+            on_capture(transcript.turn, transcript.capture)
 
     arguments = ["run", path, *libraries, "--", *target.facts.sensors]
     outcome = _start(target, engine, arguments, partial(describe_turn, plan), listener, settings)
@@ -112,6 +115,8 @@ def describe_turn(plan: Plan, index: int | None) -> str:
     routine = plan.routines[turn.routine]
     if not turn.frames:
         return "warming up"
+    if routine.purpose == "rest":
+        return "looking for after-effects"
     if routine.purpose in ("strategy", "copy"):
         return f"measuring {routine.name} in round {turn.round + 1}"
     return (
