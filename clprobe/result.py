@@ -176,6 +176,7 @@ class Round:
     frames: int
     frame_ms: float
     cpu_ms: CpuMs
+    period_ms: float = 0.0  # 0: the case's
 
 
 @dataclass(frozen=True)
@@ -220,6 +221,8 @@ class Case:
     ioctls: list[Ioctl] = field(default_factory=list)
     libraries: list[Library] = field(default_factory=list)
     kernel_threads: list[Thread] = field(default_factory=list)  # the GPU's; they serve everyone
+    background_pct: float = 0.0  # the part of the load that runs whatever the frame rate
+    load_at_rate: LoadFigure | None = None  # at conditions.fps, or else at the baseline's rate
     command: str | None = None  # in versus, what this case ran
     failure: str | None = None  # why this case cannot win: a clause that follows "it"
     output_check: str | None = None  # what output_verified rests on, or why it is None
@@ -263,6 +266,7 @@ class Loop:
     cpu_ms: float
     latency_ms: float
     runs: int = 0  # in the steady window
+    first_kernel: str | None = None  # with which --frame makes this loop the frame, if any does
 
 
 @dataclass(frozen=True)
@@ -373,6 +377,8 @@ class Conditions:
     pinned_cpus: list[int] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)  # those that would repeat this measurement
     abi: str = ""  # of the measured program, as `clprobe library` takes it
+    frame: str | None = None  # the kernel that begins each frame, where that was not guessed
+    fps: float | None = None  # the frame rate at which loads and savings are stated, if given
 
 
 @dataclass(frozen=True)
@@ -401,5 +407,6 @@ class Result:
     device_idle: float | None = None  # the share of a frame in which the device runs no kernel
     keep: list[str] = field(default_factory=list)  # how to keep the recommended strategy
     after_effects: list[AfterEffect] = field(default_factory=list)
+    compared_by: Literal["frame", "load"] = "frame"  # load: the cases have no frame in common
     format: str = FORMAT
     version: int = VERSION
