@@ -55,7 +55,7 @@ struct pollfd {
 #define errno (*__errno())
 
 enum { CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1, CLOCK_THREAD_CPUTIME_ID = 3 };
-enum { EINTR = 4, EFBIG = 27, ENOSPC = 28 };
+enum { EINTR = 4, EFAULT = 14, EFBIG = 27, ENOSPC = 28, ETIMEDOUT = 110 };
 enum { MAP_SHARED = 1, MAP_PRIVATE = 2, MAP_ANONYMOUS = 0x20, PROT_READ = 1, PROT_WRITE = 2 };
 enum { O_RDONLY = 0, O_WRONLY = 1, O_RDWR = 2, O_CREAT = 0100, O_EXCL = 0200 };
 enum { O_APPEND = 02000, O_CLOEXEC = 02000000, AT_FDCWD = -100 };
