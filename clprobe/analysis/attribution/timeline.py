@@ -63,6 +63,7 @@ def _sensors(capture: Capture, names: Mapping[str, str], origin: int) -> list[Se
 
 def _value(name: str, text: str) -> float:
     """In the sensor's unit; negative if unreadable. Vendors disagree on the files' units."""
+    text = text.partition("@")[0]  # Rockchip adds the frequency to the load: 76@1000000000Hz
     numbers = [int(word) for word in text.replace("%", " ").split() if word.isdecimal()]
     if not numbers:
         return -1
