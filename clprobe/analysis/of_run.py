@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from clprobe.analysis.attribution import run_calls
+from clprobe.analysis.attribution.after_effects import REST, find_lingering, spent_in_turns
 from clprobe.analysis.attribution.cases import MS, compare_cases, make_case
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.usage import (
@@ -16,6 +17,7 @@ from clprobe.analysis.attribution.usage import (
     Usage,
     cut,
     measure_usage,
+    per_window,
     set_kernels_apart,
     thread_facts,
     window_of,
@@ -25,7 +27,7 @@ from clprobe.findings.advice import advise
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.records import Flag, Phase
 from clprobe.plan.plan import Op, Plan
-from clprobe.result import PHASES, Case, Event, Operator, Result, Role
+from clprobe.result import PHASES, AfterEffect, Case, Event, Operator, Result, Role
 
 
 def analyse_run(
@@ -61,6 +63,22 @@ def analyse_run(
     )
     windows = [[(capture, usage.windows[usage.windows["variant"] == n])] for n in range(count)]
     return advise(look_inside(result, windows, sensors, fetch))
+
+
+def first_after_effect(plan: Plan, capture: Capture) -> AfterEffect | None:
+    """The earliest that the plan's rests show. The capture may still be growing."""
+    purposes = np.array([plan.routines[place].purpose for place in capture.blocks["variant"]], str)
+    chosen = np.isin(purposes, ["rest", "strategy"])
+    turns, is_rest = capture.blocks[chosen], purposes[chosen] == "rest"
+    if not is_rest.any():
+        return None
+    turns["round"][is_rest] = REST
+    roles = _roles(plan, capture)
+    cpu = spent_in_turns(capture, turns, [t for t in capture.thread_cpu if roles[t] == "driver"])
+    found = find_lingering(turns, is_rest, per_window(turns, capture.spans["end"]), cpu)
+    if (first := min(found, key=lambda each: each.onset, default=None)) is None:
+        return None
+    return first.as_effect(plan.routines[turns["variant"][first.onset]].name, capture)
 
 
 def _checked(case: Case, turns: Records, tolerance: float) -> Case:

@@ -1,30 +1,50 @@
-"""Running the rounds, and going on without a strategy that the driver fails in."""
+"""Running the rounds, and going on without a strategy that fails or has an after-effect."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.analysis.of_run import analyse_run
+from clprobe.analysis.of_run import analyse_run, first_after_effect
 from clprobe.bench.engines.launch import Outcome, describe_turn, routine_under_way, run_plan
 from clprobe.bench.job import Job, Model
 from clprobe.errors import IncompleteError, Interrupted
+from clprobe.formats.capture.read import Capture, read
 from clprobe.plan.plan import Plan
-from clprobe.result import Result, Skipped
-from clprobe.strategies.strategy import Strategy
+from clprobe.result import AfterEffect, Result, Skipped
+from clprobe.strategies.strategy import Strategy, sharing_the_blame
 from clprobe.target.libraries import library_fetcher
 from clprobe.words import capitalised
 
 _SPARE_FRAMES = 8  # in a control: for the calls that the failed run made outside its frames
 
 
+class _AfterEffectError(Exception):
+    """Ends the engine's process, whose later turns would all be in doubt."""
+
+    def __init__(self, effect: AfterEffect) -> None:
+        self.effect = effect
+
+
 def run_rounds(
     job: Job, model: Model, strategies: Sequence[Strategy], draft: Result, stacks: bool
-) -> Result:
-    """A failure ends the engine's process, so the other strategies begin again in a new one."""
-    target, result = job.choice.target, draft
+) -> tuple[Result, list[Strategy]]:
+    """Returns the result, and the strategies that were set apart because of an after-effect.
+
+    That, or a failure, ends the engine's process, so the other strategies begin again in a new one.
+    """
+    target, result, apart = job.choice.target, draft, []
     job.progress("Building the kernels", None)
     while True:
-        plan = job.plan(model, strategies, job.schedule)
-        outcome = _run(job, plan, stacks)
+        rests = len(set(strategies)) > 1
+        plan = job.plan(model, strategies, replace(job.schedule, rests=rests))
+        try:
+            outcome = _run(job, plan, stacks)
+        except _AfterEffectError as found:
+            suspects = sharing_the_blame(found.effect.strategy, [each.name for each in strategies])
+            strategies, leaving = _set_apart(strategies, suspects)
+            apart += leaving
+            result = draft = replace(draft, after_effects=[*draft.after_effects, found.effect])
+            job.progress(f"Starting again, since {found.effect.strategy} has an after-effect", None)
+            continue
         with library_fetcher(target) as fetch:
             latest = analyse_run(draft, plan, outcome.capture, target.facts.sensors, fetch)
         result = latest if latest.cases else result
@@ -40,7 +60,16 @@ def run_rounds(
         kept = f"Stopped after {len(result.cases[0].rounds)} of {job.schedule.rounds} rounds."
         result = replace(result, complete=False, notes=[*result.notes, kept])
         raise IncompleteError(outcome.problem, result) if outcome.problem else Interrupted(result)
-    return result
+    return result, apart
+
+
+def _set_apart(
+    strategies: Sequence[Strategy], suspects: Sequence[str]
+) -> tuple[list[Strategy], list[Strategy]]:
+    """Those that stay, and those that leave. The baseline stays, and alone if it is a suspect."""
+    baseline, *others = strategies
+    leaving = [each for each in others if each.name in suspects or baseline.name in suspects]
+    return [baseline, *(each for each in others if each not in leaving)], leaving
 
 
 def _run(job: Job, plan: Plan, stacks: bool) -> Outcome:
@@ -48,8 +77,20 @@ def _run(job: Job, plan: Plan, stacks: bool) -> Outcome:
         if plan.turns[index].lead_in:  # the redraw then falls in a frame that is not measured
             job.progress(capitalised(describe_turn(plan, index)), index / len(plan.turns))
 
+    def check(capture: Capture) -> None:
+        if effect := first_after_effect(plan, capture):
+            raise _AfterEffectError(effect)
+
+    def on_capture(index: int, so_far: bytearray) -> None:
+        if index == second_round:
+            check(read(bytes(so_far)))
+
+    second_round = next((index for index, turn in enumerate(plan.turns) if turn.round), None)
     settings = {"CLPROBE_STACKS": "1"} if stacks else {}
-    return run_plan(job.choice.target, job.choice.engine, plan, on_turn, settings)
+    outcome = run_plan(job.choice.target, job.choice.engine, plan, on_turn, settings, on_capture)
+    if not outcome.problem and not outcome.interrupted:
+        check(outcome.capture)
+    return outcome
 
 
 def _culprit(job: Job, model: Model, plan: Plan, outcome: Outcome) -> Skipped | None:

@@ -8,10 +8,10 @@ from clprobe.bench.choose import open_device, overlooked_boards
 from clprobe.bench.engines.launch import run_plan
 from clprobe.bench.engines.stacks import StackSampler
 from clprobe.bench.job import Job, Model
-from clprobe.bench.rounds import run_rounds
 from clprobe.bench.sizing import scale
 from clprobe.bench.workloads import choose_habits, find_source
 from clprobe.errors import Interrupted, UsageError
+from clprobe.experiment.network import compare_strategies
 from clprobe.formats.capture.cores import parse_cores
 from clprobe.options.declare import flags_given
 from clprobe.options.run import MOST_FRAMES, RunOptions
@@ -73,7 +73,7 @@ def _measure(job: Job, options: RunOptions, wanted: Sequence[Strategy], notes: l
     draft = _draft(job, options, model, [*notes, *size_notes], skipped)
 
     native_stacks = options.stacks and job.choice.engine == "native"
-    result = run_rounds(job, model, strategies, draft, native_stacks)
+    result = compare_strategies(job, model, strategies, draft, native_stacks)
     result = replace(result, notes=[*result.notes, *_missed_frame_time(job, options, result)])
     return (
         _add_python_stacks(job, model, result) if options.stacks and not native_stacks else result

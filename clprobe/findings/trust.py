@@ -5,6 +5,8 @@ from clprobe.words import covered
 
 # Figures that leave out more than a tenth of the program could hide any regression.
 LEAST_COVERAGE = 0.9
+# Why a strategy is skipped, where one start could not keep the strategies apart.
+PAID_FOR_ANOTHER = "its turns all paid for what another strategy left running"
 _FALLBACK_FINDINGS = ("no-opencl-calls", "no-kernels")
 
 
@@ -26,3 +28,14 @@ def fell_back(result: Result) -> bool:
     # Without frames, only a program that went on without the device has a start-up.
     left_early = result.start_up is not None and not any(case.frames for case in result.cases)
     return left_early or any(finding.id in _FALLBACK_FINDINGS for finding in result.findings)
+
+
+def unseparated(result: Result) -> list[str]:
+    """The strategies that an after-effect left without a figure, or without an interval."""
+    if not result.after_effects:
+        return []
+    unsure = (c for c in result.cases[1:] if c.vs_baseline is None or c.vs_baseline.low is None)
+    return [
+        *(case.name for case in unsure if not case.failure),
+        *(each.name for each in result.skipped if each.reason == PAID_FOR_ANOTHER),
+    ]

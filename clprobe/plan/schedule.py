@@ -17,6 +17,7 @@ from clprobe.workload.sources import read_kernels
 _WARM_UP_FRAMES = 3
 _PASS_FRAMES = 3
 _COPY_SAMPLES = 8  # at least, for the median
+_REST_FRAMES, _REST_PERIOD_US = 3, 15_000  # long enough for a busy thread to get a core
 _CALIBRATION: dict[Purpose, tuple[int, int]] = {"busy": (20_000, 0), "idle": (0, 50_000)}
 
 
@@ -28,6 +29,7 @@ class Schedule:
     cpus: tuple[int, ...] = ()
     timeout_seconds: int = 45
     passes: bool = True  # False runs the strategies and nothing else
+    rests: bool = False  # plain frames between the first turns, which show their after-effects
 
 
 def make_plan(
@@ -75,7 +77,12 @@ def make_plan(
         plan = _add_profile_pass(plan, routes[False, 0])
     if schedule.passes and kernels_run_in(device) != "hardware":
         plan = _add_calibration(plan, device)
-    return replace(plan, turns=(*plan.turns, *_rounds(routines, len(strategies), schedule)))
+    rest = []
+    if schedule.rests:
+        rest = [Turn(len(plan.routines), 0, 0, _REST_FRAMES)]
+        plain = replace(routine(PLAIN), purpose="rest", period_us=_REST_PERIOD_US)
+        plan = replace(plan, routines=(*plan.routines, plain))
+    return replace(plan, turns=(*plan.turns, *_rounds(routines, len(strategies), schedule, rest)))
 
 
 def _add_routes(
@@ -136,12 +143,18 @@ def _add_calibration(plan: Plan, device: Device) -> Plan:
     return plan
 
 
-def _rounds(routines: Sequence[Routine], count: int, schedule: Schedule) -> list[Turn]:
+def _rounds(
+    routines: Sequence[Routine], count: int, schedule: Schedule, rest: list[Turn]
+) -> list[Turn]:
+    """Any rest comes first, after each turn of the first round, and last."""
     copies = math.ceil(_COPY_SAMPLES / max(schedule.rounds, 1))
-    turns = []
+    turns = [*rest]
     for round, order in enumerate(balanced_orders(count, schedule.rounds)):
         for number in order:
             turns.append(Turn(number, round, 1 + routines[number].lag, schedule.frames))
+            turns += rest if round == 0 else []
             if (copy := routines[number].copy_routine) is not None:
                 turns += [Turn(copy, round, 0, 1)] * copies
+    if schedule.rounds > 1:
+        turns += [replace(each, round=schedule.rounds) for each in rest]
     return turns

@@ -69,6 +69,16 @@ def kind(option: str) -> str:
     return option.partition("=")[0]
 
 
+def sharing_the_blame(culprit: str, names: Sequence[str]) -> list[str]:
+    """Those of `names` that may have the culprit's after-effect, itself included.
+
+    The ones before it had their turns without any, which clears their parts.
+    """
+    cleared = {part for name in names[: names.index(culprit)] for part in split(name)}
+    suspected = set(split(culprit)) - cleared
+    return [name for name in names if name == culprit or suspected.intersection(split(name))]
+
+
 def assemble(
     name: str,
     wait: str,

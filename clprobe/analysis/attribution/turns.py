@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from clprobe.analysis.attribution.after_effects import REST, after_effects_in
 from clprobe.analysis.attribution.usage import WINDOW, cut
 from clprobe.analysis.frames.steady import Steady
 from clprobe.analysis.frames.work import Mask, finishes, groups
@@ -37,15 +38,18 @@ def windows_of_stretches(steady: Steady) -> Records:
 def windows_of_turns(capture: Capture, steady: Steady) -> tuple[Records, Records]:
     """The strategies' windows, and the interruptions, which are in none of them.
 
+    Rests have no window, and nor have turns that paid for another strategy's after-effect.
     An interruption is a long stretch without work on the device, in which the program idles or
     loads a model. Whose turn it falls into is luck.
     """
     if len(capture.values("variant")) < 2 or not len(capture.turns):
         return np.zeros(0, WINDOW), np.zeros(0, WINDOW)
     turns = np.sort(capture.turns, order="start")
-    count = np.count_nonzero(steady.holds(turns["start"]))
+    count = np.count_nonzero(steady.holds(turns["start"]) & (turns["round"] != REST))
     edges = _between_bursts(steady, count / 2)
     turn = turn_of_frames(edges, steady.loops.work.batches, turns["start"])
+    after_effects = after_effects_in(capture, steady)
+    turn[((turns["round"] == REST) | ~after_effects.is_fair)[turn]] = -1
     turn[_is_learning(edges, turn, turns, capture.spans)] = -1
     interruptions = _interruptions(steady, edges)
     turn[np.searchsorted(edges, interruptions["end"]) - 1] = -1
@@ -57,7 +61,8 @@ def windows_of_turns(capture: Capture, steady: Steady) -> tuple[Records, Records
         if turn[first] >= 0
         for piece in cut(edges[first], edges[stop], edges)
     ]
-    return np.array(rows, WINDOW), interruptions
+    interrupted = np.maximum(np.searchsorted(turns["start"], interruptions["start"]) - 1, 0)
+    return np.array(rows, WINDOW), interruptions[after_effects.is_quiet[interrupted]]
 
 
 def turn_of_frames(edges: Integers, batches: Records, starts: Integers) -> Integers:

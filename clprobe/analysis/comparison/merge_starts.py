@@ -29,7 +29,7 @@ _NOT_AMOUNTS = ("cores", "mhz")
 def as_one_turn(case: Case, round: int) -> Case:
     """A whole start as one turn. Its own stretches of time would understate how starts differ."""
     latency = case.frame_ms.mean if case.frames else case.period_ms
-    return replace(case, rounds=[Round(round, case.frames, latency, case.cpu_ms)])
+    return replace(case, rounds=[Round(round, case.frames, latency, case.cpu_ms, case.period_ms)])
 
 
 def after_rounds(result: Result, count: int) -> Result:
@@ -90,6 +90,8 @@ def _pooled(cases: Sequence[Case], conditions: Conditions) -> Case:
         return thread.name, thread.role
 
     mean = _mean(cases, shares)
+    verified = [case.output_verified for case in cases]
+    errors = [case.output_error for case in cases]
     series = _joined([case.series for case in cases])
     load = 100 * mean.cpu_ms.host_total / mean.period_ms if mean.period_ms else 0.0
     peak = max((case.load.max for case in cases), key=lambda figure: figure.single_core_pct)
@@ -100,6 +102,8 @@ def _pooled(cases: Sequence[Case], conditions: Conditions) -> Case:
         frame_ms=Spread(mean.frame_ms.mean, *percentiles),
         load=Load(load_figure(load, conditions), peak),
         vs_baseline=None,
+        output_verified=all(verified) if any(each is not None for each in verified) else None,
+        output_error=None if None in errors else max(each or 0.0 for each in errors),
         split_estimated=any(case.split_estimated for case in cases),
         caller_cpus=dict(sum((Counter(case.caller_cpus) for case in cases), Counter[str]())),
         rounds=[each for case in cases for each in case.rounds],
@@ -114,10 +118,15 @@ def _pooled(cases: Sequence[Case], conditions: Conditions) -> Case:
 
 
 def _mean(values: Sequence[_Item], shares: Sequence[float]) -> _Item:
-    """Of every float, also inside dataclasses and dicts. Anything else is the first value's."""
+    """Of every float, also inside dataclasses and dicts. Anything else is the first value's.
+
+    What any of the values lacks is unknown.
+    """
     first: Any = values[0]
     each: Sequence[Any] = values
-    if is_dataclass(first) and not isinstance(first, type):
+    if any(one is None for one in each):
+        first = None
+    elif is_dataclass(first) and not isinstance(first, type):
         names = [field.name for field in fields(first) if field.name not in _NOT_AMOUNTS]
         means = {name: _mean([getattr(one, name) for one in each], shares) for name in names}
         first = replace(first, **means)
@@ -125,8 +134,7 @@ def _mean(values: Sequence[_Item], shares: Sequence[float]) -> _Item:
         keys = dict.fromkeys(key for one in each for key in one)
         first = {key: _mean([one.get(key, 0.0) for one in each], shares) for key in keys}
     elif any(isinstance(one, float) for one in each):
-        known = all(isinstance(one, float | int) for one in each)
-        first = float(np.dot(each, shares)) if known else None
+        first = float(np.dot(each, shares))
     return first  # type: ignore[no-any-return]
 
 
@@ -150,10 +158,10 @@ def _summed_cures(cases: Sequence[Case]) -> dict[str, Cure]:
         for name, cure in case.cures.items():
             counts[name].append(cure)
     return {
-        name: Cure(
-            sum(each.applied for each in cures),
-            sum(each.declined for each in cures),
-            max(cures, key=lambda each: each.declined).reason,
+        name: replace(
+            max(cures, key=lambda each: each.declined),  # whose reasons stand for all
+            applied=sum(each.applied for each in cures),
+            declined=sum(each.declined for each in cures),
         )
         for name, cures in counts.items()
     }

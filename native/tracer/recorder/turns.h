@@ -1,4 +1,8 @@
 // Which strategy is in force. Several take turns, and a turn holds for the whole process.
+//
+// The first turn has no cure, and shows how busy the driver's threads are by themselves. When a
+// cure has woken one of them, a *rest* follows its turn: no cure is on until that thread is quiet
+// again, so that the next strategy does not pay for it. Rests are not measured.
 #pragma once
 
 #include "../../system.h"
@@ -23,6 +27,13 @@ static inline unsigned turns_round(unsigned turn) {
 // `order` lists variants, joined by commas, and is used again and again. Without one, the
 // strategies go forwards and then backwards, which cancels a steady drift.
 void turns_configure(unsigned strategy_count, const char *order);
+
+// Names the variant that has no cure. It may be the one after the last, and then only rests have
+// it.
+void turns_rest_under(unsigned variant);
+
+// The driver has started this thread.
+void turns_watch_thread(int tid);
 
 // Begins with the first turn: when recording begins, and in a forked child.
 void turns_restart(void);
