@@ -2,7 +2,8 @@
 
 #include "clock.h"
 
-enum { LEAST_CAUTION = 8, MOST_CAUTION = 1024 };
+#define SHORTEST_NAP (50 * MICROSECOND)
+#define LONGEST_SLEEP (4 * MILLISECOND)
 
 bool wait_is_over(const union opencl *cl, cl_event event) {
     cl_int status = CL_COMPLETE;
@@ -20,8 +21,9 @@ static void wake_waiters(cl_event event, cl_int status, void *unused) {
 }
 
 cl_int wait_callback(const union opencl *cl, cl_event event) {
-    // Some drivers do not call back when a command fails, so look now and then regardless.
-    static const struct timespec patience = {0, 100 * MILLISECOND};
+    static const struct timespec patience = {0, LONGEST_SLEEP};
+    if (wait_is_over(cl, event))
+        return CL_SUCCESS;
     cl_int status = cl->clSetEventCallback(event, CL_COMPLETE, wake_waiters, NULL);
     for (int seen = completions; !status && !wait_is_over(cl, event); seen = completions)
         system_sleep_while(&completions, seen, &patience);
@@ -33,7 +35,7 @@ void wait_poll(const union opencl *cl, cl_event event) {
     int64_t start = clock_wall();
     while (!wait_is_over(cl, event)) {
         int64_t nap = (clock_wall() - start) >> 2;
-        clock_sleep(MIN(MAX(nap, 50 * MICROSECOND), MILLISECOND));
+        clock_sleep(MIN(MAX(nap, SHORTEST_NAP), MILLISECOND));
     }
 }
 
@@ -42,7 +44,7 @@ static void remember(struct wait_history *history, int64_t duration) {
 }
 
 // A little less than the shortest recent wait.
-static int64_t safe_nap(const struct wait_history *history) {
+static int64_t expected(const struct wait_history *history) {
     int64_t shortest = history->count ? INT64_MAX : 0;
     for (unsigned i = 0; i < MIN(history->count, COUNT(history->durations)); i++)
         shortest = MIN(shortest, history->durations[i]);
@@ -50,22 +52,13 @@ static int64_t safe_nap(const struct wait_history *history) {
 }
 
 void wait_predict(const union opencl *cl, cl_event event, struct wait_history *history) {
-    int64_t start = clock_wall(), nap = safe_nap(history);
-    if (history->polls_left) {
-        history->polls_left--;
-    } else if (nap > 0) {
-        // A look shortly before the end tells a near miss from a much shorter wait.
-        int64_t last_eighth = nap >> 3;
-        clock_sleep(nap - last_eighth);
+    if (wait_is_over(cl, event))
+        return;
+    int64_t start = clock_wall(), until = expected(history);
+    for (int64_t waited = 0; until - waited > SHORTEST_NAP; waited = clock_wall() - start) {
+        clock_sleep(MIN(until - waited, LONGEST_SLEEP));
         if (wait_is_over(cl, event)) {
-            // Short waits may come again, so poll for twice as long after each such mistake.
-            unsigned caution = MIN(MAX(2 * history->caution, LEAST_CAUTION), MOST_CAUTION);
-            *history = (struct wait_history){.polls_left = caution, .caution = caution};
-            return;
-        }
-        clock_sleep(last_eighth);
-        if (wait_is_over(cl, event)) {
-            remember(history, nap - last_eighth);
+            remember(history, waited); // all that is known: it had not ended before this sleep
             return;
         }
     }

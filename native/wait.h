@@ -1,7 +1,11 @@
-// Ways to sleep until an event has finished. clprobe/bench/engines/python/waits.py has the same in Python.
+// Ways to sleep until an event has finished. clprobe/bench/engines/python/waits.py is the same in
+// Python.
 //
 // The event's queue must have been flushed. Follow each with clWaitForEvents, which then returns
 // at once: only that makes the results visible and reports the event's error.
+//
+// None of them sleeps for more than 4 ms without looking at the event. So a wrong prediction, or a
+// callback that is late or lost, delays the program by no more than that.
 #pragma once
 
 #include "opencl.h"
@@ -10,8 +14,6 @@
 struct wait_history {
     int64_t durations[8];
     unsigned count;
-    unsigned polls_left; // waits to sit through by polling, before predicting again
-    unsigned caution;    // how many those were after the last bad oversleep
 };
 
 // Errors count as over: clWaitForEvents will report them.

@@ -102,8 +102,8 @@ static void prepare_routine(struct device *device, uint32_t index) {
 
     const struct routine *routine = &device->plan->routines.at[index];
     for (int slot = 0; slot < SLOTS; slot++) {
-        prepare_steps(device, routine->submit[slot]);
-        prepare_steps(device, routine->collect[slot]);
+        prepare_steps(device, routine->submit.of_slot[slot]);
+        prepare_steps(device, routine->collect.of_slot[slot]);
     }
 }
 

@@ -1,4 +1,5 @@
-// The agent's line to the host: standard output. clprobe/bench/engines/protocol.py has the other end.
+// The agent's line to the host: standard output. clprobe/bench/engines/protocol.py has the other
+// end.
 #pragma once
 
 #include "../opencl.h"

@@ -97,13 +97,22 @@ static void read_step(struct reader *in, struct step *step) {
     step->launches = read_indices(in, in->plan->launches.count);
 }
 
+static void allocate_histories(struct stage *stage) {
+    uint32_t most = 0;
+    for (int slot = 0; slot < SLOTS; slot++)
+        most = MAX(most, stage->of_slot[slot].count);
+    stage->histories = host_allocate(most, sizeof *stage->histories);
+}
+
 static void read_routine(struct reader *in, struct routine *routine) {
     routine->lag = read_below(in, SLOTS);
     routine->period_us = read_number(in);
     for (int slot = 0; slot < SLOTS; slot++) {
-        READ_LIST(in, routine->submit[slot], read_step);
-        READ_LIST(in, routine->collect[slot], read_step);
+        READ_LIST(in, routine->submit.of_slot[slot], read_step);
+        READ_LIST(in, routine->collect.of_slot[slot], read_step);
     }
+    allocate_histories(&routine->submit);
+    allocate_histories(&routine->collect);
 }
 
 static void read_turn(struct reader *in, struct turn *turn) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../system.h"
+#include "../wait.h"
 
 enum op {
     OP_WRITE,
@@ -55,9 +56,15 @@ struct step {
 
 typedef LIST(struct step) steps;
 
+// One half of a frame.
+struct stage {
+    steps of_slot[SLOTS];
+    struct wait_history *histories; // by the step's place, so that each wait has its own
+};
+
 struct routine {
     uint32_t lag, period_us;
-    steps submit[SLOTS], collect[SLOTS];
+    struct stage submit, collect;
 };
 
 struct turn {

@@ -15,7 +15,6 @@
 struct run {
     const struct device *device;
     struct slot slots[SLOTS];
-    struct wait_history *histories; // one for each routine
     uint32_t next_example;
     int64_t due; // when a paced frame may start
 };
@@ -28,11 +27,13 @@ static void pin(numbers cpus) {
         host_fail("cpus", errno, strerror(errno));
 }
 
-static void run_timed(struct run *run, uint32_t routine, steps list, struct slot *slot,
-                      struct span *span) {
+static void run_timed(const struct run *run, const struct stage *stage, uint32_t frame,
+                      struct slot *slot, struct span *span) {
+    steps list = stage->of_slot[frame % SLOTS];
     int64_t cpu = clock_cpu(), wall = clock_wall();
-    for (const struct step *step = list.at; step < list.at + list.count; step++) {
-        steps_run(run->device, step, slot, &run->histories[routine]);
+    for (uint32_t i = 0; i < list.count; i++) {
+        const struct step *step = &list.at[i];
+        steps_run(run->device, step, slot, &stage->histories[i]);
         int64_t wall_after = clock_wall(), cpu_after = clock_cpu();
         span->cpu[step->phase] += cpu_after - cpu;
         span->wall[step->phase] += wall_after - wall;
@@ -55,10 +56,10 @@ static struct slot *run_frame(struct run *run, uint32_t index, uint32_t n, struc
     if (run->next_example == plan->examples.count)
         run->next_example = 0;
     slot->submitted = span->start;
-    run_timed(run, index, routine->submit[n % SLOTS], slot, span);
+    run_timed(run, &routine->submit, n, slot, span);
     if (n >= routine->lag) {
         slot = &run->slots[(n - routine->lag) % SLOTS];
-        run_timed(run, index, routine->collect[(n - routine->lag) % SLOTS], slot, span);
+        run_timed(run, &routine->collect, n - routine->lag, slot, span);
     }
     span->submitted = slot->submitted;
     span->end = clock_wall();
@@ -119,7 +120,6 @@ static void run_turn(struct run *run, const struct turn *turn) {
 void schedule_run(const struct device *device, char *const *sensors) {
     const struct plan *plan = device->plan;
     struct run run = {.device = device};
-    run.histories = host_allocate(plan->routines.count, sizeof *run.histories);
     for (int i = 0; i < SLOTS; i++)
         run.slots[i].copy = host_allocate(plan->examples.at[0].expected.count, 1);
     sample_note_thread(system_tid(), "role", "caller");

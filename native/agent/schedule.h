@@ -1,5 +1,5 @@
-// Running a plan's turns and measuring them. clprobe/bench/engines/python/schedule.py does the same in
-// Python.
+// Running a plan's turns and measuring them. clprobe/bench/engines/python/schedule.py does the same
+// in Python.
 #pragma once
 
 #include "device.h"

@@ -11,6 +11,7 @@ import pytest
 from clprobe.bench.engines.python import waits
 from tests import driver
 
+BOUND_MS = 4  # on any oversleeping; docs/cures.md states it
 FAILED = -5  # the status of an event whose command failed
 
 
@@ -45,9 +46,11 @@ class InPython:
     def set_callback(self, status, function):
         pass
 
-    def wait(self, patience):
-        woken = self.calls_back and self.end - self.now <= patience
-        self.sleep(self.end - self.now if woken else patience)
+    def acquire(self, timeout=None):
+        if timeout is None:
+            return True
+        woken = self.calls_back and self.end - self.now <= timeout
+        self.sleep(self.end - self.now if woken else timeout)
         return woken
 
 
@@ -55,7 +58,7 @@ class InPython:
 def in_python(monkeypatch):
     waiter = InPython()
     monkeypatch.setattr(waits, "time", waiter)
-    monkeypatch.setattr(waits, "threading", SimpleNamespace(Event=lambda: waiter))
+    monkeypatch.setattr(waits, "threading", SimpleNamespace(Lock=lambda: waiter))
     return waiter
 
 
@@ -85,9 +88,18 @@ def test_no_wait_ends_early_or_sleeps_on_a_finished_event_or_misses_a_failure(wa
     assert -1e-9 <= wait(how, 20, status=FAILED).late_ms <= 1
 
 
-def test_a_callback_costs_one_sleep_and_a_lost_one_a_tenth_of_a_second(wait):
-    assert wait("callback", 48) == (pytest.approx(0, abs=1e-6), 1)
-    assert wait("callback", 48, calls_back=False) == (pytest.approx(52), 1)
+def test_a_callback_wakes_the_thread_at_once_and_a_lost_one_costs_one_sleep(wait):
+    assert wait("callback", 47) == (pytest.approx(0, abs=1e-6), 12)
+    assert wait("callback", 45, calls_back=False) == (pytest.approx(3), 12)
+
+
+@pytest.mark.parametrize("how", ["callback", "poll", "predict"])
+def test_no_wait_oversleeps_by_more_than_the_bound_whatever_came_before(wait, how):
+    draw = random.Random(0)
+    lengths = [5000, 5, 5, *(10 ** draw.uniform(-1, 3) for _ in range(40))]
+    for ms in lengths:
+        for _ in range(draw.choice([1, 9])):
+            assert -1e-9 <= wait(how, ms, calls_back=False).late_ms <= BOUND_MS
 
 
 def test_polling_keeps_short_waits_short_and_long_ones_cheap(wait):
@@ -100,11 +112,11 @@ def test_polling_keeps_short_waits_short_and_long_ones_cheap(wait):
 def test_predict_sleeps_through_steady_frames_and_recovers_when_they_get_faster(wait):
     steady = [wait("predict", 48) for _ in range(5)]
     assert max(each.late_ms for each in steady) <= 1
-    assert steady[-1].naps < 20  # plain polling takes 60
-    assert wait("predict", 10).late_ms > 30
+    assert steady[-1].naps < steady[0].naps / 2  # the first only polls
+    assert wait("predict", 10).late_ms == pytest.approx(2)
     faster = [wait("predict", 10) for _ in range(12)]
     assert max(each.late_ms for each in faster) <= 1
-    assert faster[-1].naps < faster[0].naps / 2
+    assert faster[-1].naps < wait("poll", 10).naps * 0.75
 
 
 def test_predict_follows_a_slight_speeding_up_without_going_back_to_polling(wait):

@@ -7,6 +7,7 @@ import os
 import sys
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -65,11 +66,13 @@ class Run:
             self.host.end("cpus", error.errno or 0, str(error.strerror))
 
     def _bind(self, routine: Routine) -> tuple[list[Actions], list[Actions]]:
-        history = waits.History()
-
         def for_each_slot(lists: tuple[Steps, ...]) -> list[Actions]:
+            histories = defaultdict[int, waits.History](waits.History)  # by the step's place
             return [
-                [(int(s.phase), bind(s, slot, self.device, history, self.host)) for s in steps]
+                [
+                    (int(step.phase), bind(step, slot, self.device, histories[place], self.host))
+                    for place, step in enumerate(steps)
+                ]
                 for steps, slot in zip(lists, self.slots, strict=True)
             ]
 

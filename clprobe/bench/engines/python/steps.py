@@ -11,10 +11,6 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-# enqueue_copy chooses among these at every call. After a wait, when the processor's caches are
-# cold, the choosing alone can add 0.06 ms to the phase.
-from pyopencl._cl import _enqueue_read_buffer, _enqueue_write_buffer
-
 from clprobe.bench.engines.python import waits
 from clprobe.bench.engines.python.device import Prepared
 from clprobe.bench.engines.python.host import Host
@@ -54,7 +50,7 @@ def bind(
     enqueue, blocking = cl.enqueue_nd_range_kernel, step.blocking
 
     def upload() -> None:
-        event = _enqueue_write_buffer(queue, memory, slot.example.input, is_blocking=blocking)
+        event = cl.enqueue_copy(queue, memory, slot.example.input, is_blocking=blocking)
         slot.held.append(event)
 
     def launch() -> None:
@@ -77,7 +73,7 @@ def bind(
         slot.event = cl.enqueue_marker(queue)
 
     def read() -> None:
-        slot.event = _enqueue_read_buffer(queue, memory, slot.copy, is_blocking=blocking)
+        slot.event = cl.enqueue_copy(queue, slot.copy, memory, is_blocking=blocking)
         slot.held.append(slot.event)
 
     def map_output() -> None:

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 import pyopencl as cl
 
 _COMPLETE = cl.command_execution_status.COMPLETE
-_PATIENCE = 0.1  # with a callback that does not come
+_LONGEST_SLEEP = 4e-3
 _SHORTEST_NAP, _LONGEST_NAP = 50e-6, 1e-3
 _WAKING_UP = 300e-6
-_LEAST_CAUTION, _MOST_CAUTION = 8, 1024
 
 
 @dataclass
@@ -22,8 +21,6 @@ class History:
     """How long recent waits took at one place in a frame."""
 
     durations: deque[float] = field(default_factory=lambda: deque(maxlen=8))
-    polls_left: int = 0  # waits to sit through by polling, before predicting again
-    caution: int = 0  # how many those were after the last bad oversleep
 
 
 def is_over(event: cl.Event) -> bool:
@@ -31,9 +28,12 @@ def is_over(event: cl.Event) -> bool:
 
 
 def callback(event: cl.Event) -> None:
-    woken = threading.Event()
-    event.set_callback(_COMPLETE, lambda status: woken.set())
-    while not is_over(event) and not woken.wait(_PATIENCE):
+    if is_over(event):
+        return
+    asleep = threading.Lock()  # far cheaper to wait on than a threading.Event
+    asleep.acquire()
+    event.set_callback(_COMPLETE, lambda status: asleep.release())
+    while not asleep.acquire(timeout=_LONGEST_SLEEP) and not is_over(event):
         pass
 
 
@@ -44,20 +44,15 @@ def poll(event: cl.Event) -> None:
 
 
 def predict(event: cl.Event, history: History) -> None:
-    start = time.perf_counter()
-    nap = min(history.durations, default=0) * 31 / 32 - _WAKING_UP
-    if history.polls_left:
-        history.polls_left -= 1
-    elif nap > 0:
-        time.sleep(nap * 7 / 8)
+    if is_over(event):
+        return
+    start, waited = time.perf_counter(), 0.0
+    until = min(history.durations, default=0) * 31 / 32 - _WAKING_UP
+    while until - waited > _SHORTEST_NAP:
+        time.sleep(min(until - waited, _LONGEST_SLEEP))
         if is_over(event):
-            history.caution = min(max(2 * history.caution, _LEAST_CAUTION), _MOST_CAUTION)
-            history.polls_left = history.caution
-            history.durations.clear()
+            history.durations.append(waited)
             return
-        time.sleep(nap / 8)
-        if is_over(event):
-            history.durations.append(nap * 7 / 8)
-            return
+        waited = time.perf_counter() - start
     poll(event)
     history.durations.append(time.perf_counter() - start)
