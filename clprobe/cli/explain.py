@@ -19,9 +19,10 @@ def command(
 ) -> None:
     """Explain a profiler's log from MNN, TFLite, Paddle-Lite or PaddlePaddle.
 
-    Reads MNNV2Basic.out, timeProfile.out, ModuleBasic.out, MNN's "kernel time" lines, TFLite's
-    benchmark_model, both of Paddle's profilers and "CPU Load Analysis" blocks, also as pasted from
-    a web page or logcat, up to 64 MiB.
+    Reads MNN's benchmark.out, MNNV2Basic.out, timeProfile.out, ModuleBasic.out and "kernel time"
+    lines, TFLite's and LiteRT's benchmarks, both of Paddle's profilers, messages about a fall-back
+    to the CPU, and "CPU Load Analysis" blocks, also as pasted from a web page or logcat, up to
+    64 MiB. Where a model ran on both the CPU and a GPU, it compares the two.
     """
     from clprobe.logs.document import document
     from clprobe.logs.explanation import explain, to_json

@@ -2,16 +2,19 @@
 
 import heapq
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.explanation import ExplainedTable, Explanation
+from clprobe.logs.findings.backends import COMPARISONS
 from clprobe.logs.table import UNKNOWN_TYPE, Activity, Group, LogOp, LogTable, Times
 from clprobe.logs.words import ms, percent, short
 from clprobe.report import blocks
-from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
+from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, make_table
 from clprobe.words import counted
 
 _TABLES_SHOWN = 3
+_RUNS_SHOWN = 20
 _TYPES_SHOWN = 10
 _TYPES_SHOWN_OF_SEVERAL = 6
 _OPERATORS_SHOWN = 5
@@ -24,24 +27,49 @@ def document(explanation: Explanation) -> list[Block]:
     tables = explanation.log.tables
     preparation = [t for t in explanation.tables if t.breakdown.table.times is Times.PREPARATION]
     work = [t for t in explanation.tables if t.breakdown.table.times is not Times.PREPARATION]
+    # Several runs with nothing but a frame time share one table.
+    bare = [t for t in work if t.breakdown.table.frame_ms and not t.breakdown.table.ops]
+    if len(bare) > 1:
+        work = [t for t in work if t.findings or t.breakdown.table.ops]
     # Where not all fit, a GPU's tables matter most.
     chosen = sorted(work or preparation, key=lambda each: not each.breakdown.table.accelerated)
     shown = sorted(chosen[:_TABLES_SHOWN], key=lambda each: each.place)
+    is_single = len(shown) == 1 and len(bare) <= 1
 
     parts: list[Block] = []
-    if len(shown) != 1:
-        holds = f"{len(chosen):,} separate profiles" if shown else "CPU load, but no table"
+    compared = [each for each in explanation.findings if each.id in COMPARISONS]
+    if compared:
+        # The command comes last, among the next steps.
+        answer, *others = (replace(each, command=None) for each in compared)
+        parts += [Paragraph(f"{answer.title}.", "answer"), replace(answer, title=""), *others]
+    elif not is_single:
+        count = len({each.place for each in (*chosen, *bare)})
+        holds = f"{count:,} separate profiles" if count else "CPU load, but no table"
         parts.append(Paragraph(f"The log holds {holds}.", "answer"))
+    if len(bare) > 1:
+        parts.append(_frame_times(bare))
     for each in shown:
         label = f"Table {each.place + 1}: " if len(tables) > 1 else ""
-        tone: Tone = "answer" if len(shown) == 1 else "heading"
-        parts += [Paragraph(label + _headline(each.breakdown), tone), *each.findings]
-        parts += _tables(each.breakdown, brief=len(shown) > 1)
+        headline = Paragraph(
+            label + _headline(each.breakdown), "answer" if is_single else "heading"
+        )
+        parts += [headline, *each.findings, *_tables(each.breakdown, brief=len(shown) > 1)]
         parts.append(Paragraph(" ".join(_remarks(each.breakdown, tables)), "note"))
-    parts += explanation.findings
+    parts += [each for each in explanation.findings if each.id not in COMPARISONS]
     notes = [*_not_shown(preparation if work else [], len(chosen) - len(shown))]
     parts += [Paragraph(note, "note") for note in (*notes, *explanation.blind_spots)]
     return [*parts, *explanation.next_steps]
+
+
+def _frame_times(runs: list[ExplainedTable]) -> Table:
+    columns = [Column("table", "{}"), Column("model"), Column("backend"), Column("setup")]
+    rows = []
+    for each in runs:
+        table, settings = each.breakdown.table, each.breakdown.table.settings
+        model = settings.model and short(settings.model, _NAME_WIDTH)
+        rows.append(Row([each.place + 1, model, settings.backend, settings.setup, table.frame_ms]))
+    table_of_runs = make_table("Frame times", [*columns, Column("ms a frame", _MS)], rows)
+    return table_of_runs.head(_RUNS_SHOWN)
 
 
 def _headline(breakdown: Breakdown) -> str:
@@ -59,6 +87,8 @@ def _headline(breakdown: Breakdown) -> str:
     elif breakdown.known_whole_ms and breakdown.ranks_work:
         where = " on the device" if breakdown.on_device else ""
         facts.append(f"{about}{ms(breakdown.whole_ms)} ms a frame{where}")
+    elif not facts:
+        facts.append("no timings")
     return f"{title}: {', '.join(facts)}"
 
 

@@ -38,14 +38,19 @@ def explain(log: Log, path: Path | None) -> Explanation:
             breakdown = Breakdown(table)
             tables.append(ExplainedTable(place, breakdown, findings.of_table(breakdown, place)))
     blind_spots = list(dict.fromkeys(table.format.blind_spot for table in log.tables))
-    return Explanation(log, tables, findings.of_log(log), blind_spots, _next_steps(log, path))
+    of_log = findings.of_log(log)
+    return Explanation(log, tables, of_log, blind_spots, _next_steps(log, of_log, path))
 
 
-def _next_steps(log: Log, path: Path | None) -> list[Command]:
+def _next_steps(log: Log, of_log: list[Finding], path: Path | None) -> list[Command]:
     trace = Command("clprobe trace -- PROGRAM", "Split your own program's CPU time by cause")
     watch = Command("clprobe watch NAME", "See which threads of the running process use the CPU")
-    if any(table.may_be_opencl for table in log.tables):
+    if line := next((each.command for each in of_log if each.command), None):
+        steps = [Command(line, "Divide the GPU's frame into kernels, launches and transfers")]
+    elif any(table.may_be_opencl for table in log.tables):
         steps = [trace]
+    elif any(t.settings.fallback and t.settings.fallback.of_whole_model for t in log.tables):
+        steps = [Command("clprobe devices", "Check that OpenCL has a GPU here"), watch]
     else:
         steps = [watch] if log.tables else [watch, trace]
     if (models := model_tables(log)) and not is_fragment(models[0]):
@@ -88,6 +93,9 @@ def _table_json(table: LogTable, places: dict[LogTable, int]) -> dict[str, objec
         "unreadable_rows": table.unreadable_rows,
         "same_time_as": places[table.same_time_as] if table.same_time_as else None,
         "backend": table.settings.backend,
+        "model": table.settings.model,
+        "setup": table.settings.setup,
+        "fallback": table.settings.fallback,
         "runs": table.runs,
         "frame_ms": table.frame_ms,
         "ops": table.ops,

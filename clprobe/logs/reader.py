@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clprobe.errors import UsageError
 from clprobe.logs import paste, unusable
-from clprobe.logs.formats import READERS, cpuload
+from clprobe.logs.formats import READERS, cpuload, fallbacks
 from clprobe.logs.formats.rows import check_row_count
 from clprobe.logs.table import LoadBlock, Log, LogTable, Times
 from clprobe.storage.text import decode
@@ -46,8 +46,10 @@ def read_file(path: Path | None, limit: int = MAX_BYTES, advice: str = "") -> Lo
 def read_log(data: bytes) -> Log:
     text = paste.clean(decode(data))
     tables = _read_tables(text)
+    if not any(table.settings.fallback for table in tables):
+        tables += fallbacks.read(text)
     loads, unreadable_loads = cpuload.read(text)
-    if not (loads or any(table.ops or table.frame_ms for table in tables)):
+    if not (loads or any(t.ops or t.frame_ms or t.settings.fallback for t in tables)):
         raise unusable.nothing_found(data, tables)
     _match_loads(tables, loads)
     gpu = next((name for name, sign in _GPUS.items() if sign.search(text)), None)
@@ -73,6 +75,7 @@ def _match_loads(tables: list[LogTable], loads: list[LoadBlock]) -> None:
         table
         for table in tables
         if table.format.per_frame
+        and table.format is not fallbacks.FORMAT
         and table.times is not Times.PREPARATION
         and not (table.same_time_as or (table.format.stalls and table.ops))
     ]

@@ -121,6 +121,8 @@ def _frame(breakdown: Breakdown) -> tuple[float | None, list[str]]:
     table = breakdown.table
     if breakdown.ranks_work and is_fragment(table):
         return breakdown.read_ms or None, ["The frame time is that of the rows read alone."]
+    if table.repeated_ms and not table.nested:
+        return breakdown.whole_ms, ["The frame time is the sum of the rows: profiling doubled it."]
     if table.frame_ms:
         slowed = ["The frame time is the profiler's, which waits after each operator."]
         return table.frame_ms, slowed if table.format.stalls else []

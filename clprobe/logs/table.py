@@ -10,6 +10,7 @@ import msgspec
 CPU = "CPU"
 OPENCL = "OpenCL"
 UNKNOWN_TYPE = "Unknown"
+_GPU_BACKENDS = ("GPU", OPENCL, "OpenGL", "Vulkan", "Metal", "CUDA", "WebGPU")
 
 
 class Times(Enum):
@@ -45,6 +46,7 @@ class LogFormat:
     per_frame: bool = True  # rows are the operators of one frame, not totals of a whole program
     stalls: bool = False  # it waits after each row, so the frame is longer than in real use
     enqueue_advice: str = ""  # how its framework can enqueue for less
+    on_opencl: str = "PROGRAM"  # a command line that runs the tool on OpenCL, at full speed
 
 
 class LogOp(msgspec.Struct, omit_defaults=True, gc=False):
@@ -75,6 +77,17 @@ class LoadBlock:
 
 
 @dataclass(frozen=True)
+class Fallback:
+    """Work that was meant for OpenCL, and ran elsewhere."""
+
+    of_whole_model: str | None = None  # why all of it ran on the CPU
+    on_cpu: int = 0  # or else how many operators did
+    on_gpu: int | None = None
+    types: tuple[str, ...] = ()  # of the operators that the GPU's backend refused
+    to_opengl: bool = False
+
+
+@dataclass(frozen=True)
 class Settings:
     """How the model was run, as far as the log shows it."""
 
@@ -82,6 +95,9 @@ class Settings:
     memory: str | None = None  # buffer or image
     precision: str | None = None  # fp16 or fp32
     input_elements: int | None = None
+    model: str | None = None  # the name of its file
+    setup: str | None = None  # what tells runs on one backend apart, such as "4 threads"
+    fallback: Fallback | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -113,7 +129,8 @@ class LogTable:
     start_up_ms: float | None = None
     overhead_ms: float | None = None  # the framework's own part of the rows
     transfer_ms: float | None = None  # the part of the rows spent copying to and from the GPU
-    cpu_operators: int = 0  # those that a GPU backend left to the CPU
+    # Set where profiling runs the GPU's operators again: their time in the rows, or 0 if unknown.
+    repeated_ms: float | None = None
     load: LoadBlock | None = None
 
     @property
@@ -139,6 +156,10 @@ class LogTable:
     @property
     def accelerated(self) -> bool:
         return self.times is Times.ENQUEUE or self.settings.backend not in (None, CPU)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.accelerated and self.settings.backend in (None, *_GPU_BACKENDS)
 
     @property
     def may_be_opencl(self) -> bool:

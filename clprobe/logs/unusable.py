@@ -1,18 +1,21 @@
 """What to do next with a file that is not a profiler's log."""
 
+import re
 import shlex
 from pathlib import Path
 
 from clprobe.errors import UsageError
 from clprobe.formats import results
-from clprobe.logs.formats import READERS
+from clprobe.logs.formats import READERS, fallbacks, mnn
 from clprobe.logs.table import LogTable
 from clprobe.storage.text import decode
 
 _OPENING_BYTES = 256
 _TFLITE_IDENTIFIER = b"TFL3"  # follows four bytes of offset
-# 100 runs, no dumps, and forward type 3, which is OpenCL.
-_TRACE_MNN = "clprobe trace -- ./MNNV2Basic.out {} 100 0 3"
+_TRACE_MNN = f"clprobe trace -- {mnn.ON_OPENCL.replace('MODEL', '{}')}"
+# The heading of top, htop, ps or pidstat, on Linux or Android.
+_TOP = re.compile(r"\b[PT]ID\b[^\n]{0,120}?(?:%CPU|CPU%)")
+_TOP_REACH = 65_536
 _ON_A_BOARD = (
     "For a board, push the benchmark and the model there, add --device adreno (or mali) before "
     "the --, and give their paths on the board."
@@ -53,7 +56,13 @@ def _trace_model(suffix: str, file: str) -> str | None:
 
 
 def nothing_found(data: bytes, tables: list[LogTable]) -> UsageError:
-    names = [*(known.name for known in READERS), 'a "CPU Load Analysis" block']
+    if _TOP.search(decode(data[:_TOP_REACH])):
+        return UsageError(
+            "This is the output of top, not a profiler's log. To see which threads of a running "
+            "process use the CPU, and which of them are the driver's, give its name or its id to:"
+            "\n  clprobe watch NAME"
+        )
+    names = [*(known.name for known in (*READERS, fallbacks.FORMAT)), 'a "CPU Load Analysis" block']
     return UsageError(
         "\n  ".join([f"{_problem(data, tables)}\nThe known formats are:", *names])
         + "\nTo measure a program that uses OpenCL, no log is needed:\n  clprobe trace -- PROGRAM"

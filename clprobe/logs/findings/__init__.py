@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from clprobe.logs.breakdown import Breakdown
-from clprobe.logs.findings import damage, host, load, operators
+from clprobe.logs.findings import backends, damage, host, load, operators
 from clprobe.logs.table import Log, Times
 from clprobe.result import Finding
 
@@ -17,8 +17,10 @@ RULES: tuple[Callable[[Breakdown], Finding | None], ...] = (
     load.load_a_frame,
     host.slow_enqueue,
     host.enqueue_cost,
+    host.profiled_twice,
     host.outside_kernels,
-    host.cpu_fallback,
+    backends.cpu_fallback,
+    backends.opengl_fallback,
     damage.coarse_clock,
     operators.barriers,
     operators.copies,
@@ -38,4 +40,7 @@ def of_table(breakdown: Breakdown, place: int) -> list[Finding]:
 
 def of_log(log: Log) -> list[Finding]:
     """What concerns no single table."""
-    return [*damage.of_log(log), *load.unmatched(log)]
+    compared = list(backends.compared(log))
+    # Those that compare have said what frame times cannot tell.
+    limits = [] if compared else list(damage.frame_time_only(log))
+    return [*compared, *damage.of_log(log), *limits, *load.unmatched(log)]

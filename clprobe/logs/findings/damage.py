@@ -49,7 +49,10 @@ def of_log(log: Log) -> Iterator[Finding]:
     if doubts := _by_table(log, "contradicts itself", lambda table: table.doubts):
         text = " ".join([*doubts, "Check it against the original."])
         yield Finding("figures-disagree", text, title="The log's figures disagree")
-    if log.tables and not any(table.ops for table in log.tables):
+
+
+def frame_time_only(log: Log) -> Iterator[Finding]:
+    if log.tables and not any(table.ops or table.settings.fallback for table in log.tables):
         yield Finding(
             "frame-time-only",
             "The log has no table of operators, so it shows how long a frame takes but not why.",

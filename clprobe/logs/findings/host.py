@@ -5,12 +5,11 @@ import statistics
 
 from clprobe.logs.breakdown import Breakdown
 from clprobe.logs.table import Activity, Times
-from clprobe.logs.words import ms, percent, short
+from clprobe.logs.words import ms, short
 from clprobe.result import Finding
 from clprobe.words import counted, listed
 
 _FILLS_THE_FRAME = 0.8
-_NOTABLE_FALLBACK = 0.1  # of the host's time
 # An enqueue stands out from noise if it passes all three: times the median, share and length.
 _OUTLIER_RATIO = 10
 _OUTLIER_SHARE = 0.05
@@ -91,31 +90,30 @@ def outside_kernels(breakdown: Breakdown) -> Finding | None:
     rows_ms, frame_ms = table.all_rows_ms, table.frame_ms
     if not (table.accelerated and breakdown.ranks_work and rows_ms and frame_ms):
         return None
-    if rows_ms >= _FILLS_THE_FRAME * frame_ms:
+    # A delegate's own row holds both of its inferences.
+    again_ms = 0 if table.nested else table.repeated_ms or 0
+    if rows_ms + again_ms >= _FILLS_THE_FRAME * frame_ms:
         return None
-    profiler = ", and to the profiler itself" if table.format.stalls else ""
+    again = f", and the profiler's second inference {ms(again_ms)} ms" if again_ms else ""
+    profiler = ", and to the profiler itself" if table.format.stalls or again_ms else ""
     return Finding(
         "outside-kernels",
-        f"The rows explain only {ms(rows_ms)} of the {ms(frame_ms)} ms a frame. The other "
-        f"{ms(frame_ms - rows_ms)} ms go to enqueueing, waiting and transfers{profiler}.",
+        f"The rows explain only {ms(rows_ms)} of the {ms(frame_ms)} ms a frame{again}. The other "
+        f"{ms(frame_ms - rows_ms - again_ms)} ms go to enqueueing, waiting and "
+        f"transfers{profiler}.",
         title="Part of the frame is in no row",
     )
 
 
-def cpu_fallback(breakdown: Breakdown) -> Finding | None:
+def profiled_twice(breakdown: Breakdown) -> Finding | None:
     table = breakdown.table
-    if not table.cpu_operators:
+    if table.repeated_ms is None or not table.frame_ms:
         return None
-    text = f"The GPU backend left {counted(table.cpu_operators, 'operator')} to the CPU"
-    if table.times is Times.ENQUEUE_AND_DEVICE:
-        cpu_ms = sum(op.total_ms for op in table.ops if op.gpu_ms is None)
-        host_ms = table.all_rows_ms or table.read_ms
-        if cpu_ms < _NOTABLE_FALLBACK * host_ms:
-            return None
-        text += f", at {ms(cpu_ms)} ms a frame, {percent(cpu_ms, host_ms)} of the host's time"
+    rows = f" The GPU's rows add up to {ms(table.repeated_ms)} ms." if table.repeated_ms else ""
     return Finding(
-        "cpu-fallback",
-        f"{text}. Wherever one lies between two of the GPU's, the host must wait, download and "
-        "upload again. Replace those with operators that the backend has.",
-        title="Part of the model runs on the CPU",
+        "profiled-twice",
+        "To time its operators, the GPU delegate runs the model a second time in each frame, and "
+        f"more often on Mali and PowerVR. So the frame's {ms(table.frame_ms)} ms are too long."
+        f"{rows} Run again without profiling operators for the true frame time.",
+        title="Profiling lengthens the frame",
     )

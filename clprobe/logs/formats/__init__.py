@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from clprobe.logs.formats import (
     kerneltime,
+    mnnbenchmark,
     modulebasic,
     paddle,
     paddlelite,
@@ -15,5 +16,14 @@ from clprobe.logs.table import LogFormat, LogTable
 
 READERS: dict[LogFormat, Callable[[str], Iterator[LogTable]]] = {
     module.FORMAT: module.read
-    for module in (v2basic, timeprofile, modulebasic, kerneltime, tflite, paddlelite, paddle)
+    for module in (
+        mnnbenchmark,
+        v2basic,
+        timeprofile,
+        modulebasic,
+        kerneltime,
+        tflite,
+        paddlelite,
+        paddle,
+    )
 }

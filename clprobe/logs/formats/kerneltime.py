@@ -24,6 +24,7 @@ FORMAT = LogFormat(
     "MNN's kernel times are the GPU's own. They cannot show what the CPU spends, and printing "
     "them lengthens the frame.",
     mnn.ACTIVITIES,
+    on_opencl=mnn.ON_OPENCL,
     stalls=True,
 )
 
@@ -35,6 +36,9 @@ _LINE = re.compile(
 # Names go on with a kernel's place in its operator, or with its sizes.
 _TYPE = re.compile(r"[^-]*[^-\d]")
 _BUFFER_KERNEL = "ConvBuf2D"
+# A frame is held against so many of the commonest, and may differ in this share of its names.
+_MOST_MODELS = 8
+_GARBLED = 0.05
 
 
 @dataclass
@@ -44,6 +48,10 @@ class _Frame:
     times_us: list[int] = field(default_factory=list)
     total_us: int | None = None
 
+    @property
+    def is_whole(self) -> bool:
+        return self.total_us == sum(self.times_us)
+
 
 def read(text: str) -> Iterator[LogTable]:
     if SIGN not in text:
@@ -51,18 +59,54 @@ def read(text: str) -> Iterator[LogTable]:
     start = 0
     for closing in (*mnn.CLOSING.finditer(text), None):
         end = closing.start() if closing else len(text)
-        alike: dict[tuple[object, ...], list[_Frame]] = {}
-        for frame in _frames(text, start, end):
-            whole = frame.total_us == sum(frame.times_us)
-            alike.setdefault((whole, *frame.names), []).append(frame)
-        first = min((frames[0].offset for frames in alike.values()), default=start)
-        settings = mnn.settings(mnn.arguments(text, start, first))
-        for frames in alike.values():
-            table = _table(frames, replace(settings, backend=OPENCL))
-            if closing and len(alike) == 1:
-                table.frame_ms = number(closing["avg"]) or None
-            yield table
+        models = _by_model(_frames(text, start, end))
+        first = min((frames[0].offset for frames in models), default=start)
+        settings = replace(mnn.settings(mnn.arguments(text, start, first)), backend=OPENCL)
+        tables = [_table(frames, settings) for frames in models]
+        _mark_damaged_copies(tables)
+        profiles = [table for table in tables if not table.same_time_as]
+        if closing and len(profiles) == 1:
+            profiles[0].frame_ms = number(closing["avg"]) or None
+        yield from tables
         start = closing.end() if closing else end
+
+
+def _by_model(frames: Iterator[_Frame]) -> list[list[_Frame]]:
+    """Frames that run the same kernels, the commonest first. Those that lost a row stay apart."""
+    alike: dict[tuple[object, ...], list[_Frame]] = {}
+    for frame in frames:
+        alike.setdefault((frame.is_whole, *frame.names), []).append(frame)
+    models: list[list[_Frame]] = []
+    for own in sorted(alike.values(), key=len, reverse=True):
+        usual = (model for model in models[:_MOST_MODELS] if _is_garbled(own, model))
+        if model := next(usual, None):
+            model += own
+        else:
+            models.append(own)
+    return models
+
+
+def _is_garbled(odd: list[_Frame], usual: list[_Frame]) -> bool:
+    """Another thread's message, printed into a line, spoils a name in one frame but no time."""
+    one, other = odd[0], usual[0]
+    if len(odd) > 1 or not (one.is_whole and other.is_whole) or len(one.names) != len(other.names):
+        return False
+    differing = sum(a != b for a, b in zip(one.names, other.names, strict=True))
+    return differing <= max(1, _GARBLED * len(one.names)) and differing < len(one.names)
+
+
+def _mark_damaged_copies(tables: list[LogTable]) -> None:
+    """A frame that lost a row, or its total, is no profile of its own beside the whole ones."""
+    whole = [(table, {op.name for op in table.ops}) for table in tables if _is_sound(table)]
+    for table in tables:
+        if not _is_sound(table):
+            names = {op.name for op in table.ops}
+            sharing = (t for t, its in whole[:_MOST_MODELS] if 2 * len(names & its) >= len(names))
+            table.same_time_as = next(sharing, None)
+
+
+def _is_sound(table: LogTable) -> bool:
+    return table.complete and not table.doubts
 
 
 def _frames(text: str, start: int, end: int) -> Iterator[_Frame]:

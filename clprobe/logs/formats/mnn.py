@@ -2,16 +2,23 @@
 
 import math
 import re
+from pathlib import PurePosixPath
 
+from clprobe.logs.formats import fallbacks
 from clprobe.logs.formats.rows import NUMBER, last_match
 from clprobe.logs.table import CPU, OPENCL, Activity, Settings
+from clprobe.storage.text import printable
 
 # MNN's While is not a container: it is the loop kernel behind gathers and batched products.
 ACTIVITIES = {
     Activity.LAYOUT: re.compile(r"Raster\w*|ConvertTensor|\w+FormatTransform|convert\w+To\w+"),
     Activity.TRANSFER: re.compile(r"Copy"),
 }
-ENQUEUE_ADVICE = "On Adreno, try MNN_GPU_RECORD_BATCH."
+ENQUEUE_ADVICE = (
+    "If the driver has cl_qcom_recordable_queues, as on recent Adrenos, try MNN_GPU_RECORD_BATCH."
+)
+# 100 runs, no dumps, and forward type 3, which is OpenCL.
+ON_OPENCL = "./MNNV2Basic.out MODEL 100 0 3"
 
 CLOSING = re.compile(
     rf"Avg\s*=\s*(?P<avg>{NUMBER})\s*ms,?(?:\s*OpSum\s*=\s*(?P<sum>{NUMBER})\s*ms,?)?"
@@ -27,8 +34,8 @@ _ARGUMENTS = {
     "ModuleBasic": ("folder", "mask", "backend", "runs", "mode", "precision"),
 }
 _COMMAND = re.compile(
-    r"(?:(MNNV2Basic|timeProfile)\.out(?:\.exe)?\s+\S{1,300}"
-    r"|(ModuleBasic)\.out(?:\.exe)?\s+\S{1,300}(?P<folder>\s+\S{1,300}))"
+    r"(?:(MNNV2Basic|timeProfile)\.out(?:\.exe)?\s+(?P<model>\S{1,300})"
+    r"|(?P<module>ModuleBasic)\.out(?:\.exe)?\s+(?P<file>\S{1,300})(?P<folder>\s+\S{1,300}))"
     r"(?P<figures>(?:[ \t]+\d{1,9}(?:x\d{1,9}){0,7}(?![\w.])){1,6})"
 )
 _EARLIER_RUN = re.compile(r"Avg\s*=\s*\d|total\s+mflops")
@@ -48,6 +55,7 @@ _SIGNS = {
             r"backend,\s+use\s+(\d{1,3})\s+instead",
             r"forward\s+type:\s*(\d{1,3})",
         ),
+        "model": (r"Open\s+Model\s+(\S{1,300})", r"Test\s+(\S{1,300})\s+from\s+input\s+info"),
         "mode": (r"ThreadNumber\s+=\s+(\d{1,9})",),
         "precision": (r"precision(?:[:=]|\s+type:\s*)(\d)\b",),
         # Dimensions first: "Input size" counts the padding of packed channels too.
@@ -70,13 +78,14 @@ def arguments(text: str, start: int, end: int) -> dict[str, str]:
     if command := last_match(_COMMAND, preamble):
         preamble = preamble[command.end() :]
         words = f"{command['folder'] or ''} {command['figures']}".split()
-        found = dict(zip(_ARGUMENTS[command[1] or command[2]], words, strict=False))
+        found = dict(zip(_ARGUMENTS[command[1] or command["module"]], words, strict=False))
+        found["model"] = command["model"] or command["file"]
         # Older versions take the input's size earlier.
         found.update(("input", word) for word in command["figures"].split() if "x" in word)
     for name, signs in _SIGNS.items():
         if printed := next(filter(None, (last_match(sign, preamble) for sign in signs)), None):
             found[name] = printed[1]
-    return found
+    return found | {"printed": preamble}
 
 
 def whole_number(given: dict[str, str], name: str) -> int | None:
@@ -87,8 +96,13 @@ def settings(given: dict[str, str]) -> Settings:
     backend, mode, precision = (whole_number(given, n) for n in ("backend", "mode", "precision"))
     dimensions = [int(each) for each in re.findall(r"\d+", given.get("input", ""))]
     halves = None if precision is None else precision % 4 != _PRECISION_HIGH
+    fallback = fallbacks.of_mnn(given["printed"])
+    if fallback and fallback.of_whole_model:
+        backend = 0
     return Settings(
         backend=None if backend is None else _BACKENDS.get(backend),
+        model=printable(PurePosixPath(given["model"]).name) if "model" in given else None,
+        fallback=fallback,
         memory=_MEMORY_BITS.get((mode or 0) & sum(_MEMORY_BITS)),
         precision={True: "fp16", False: "fp32", None: None}[halves],
         input_elements=math.prod(dimensions) or None if dimensions else None,

@@ -9,12 +9,13 @@ Rows with a COUNT are totals over all runs. Older versions print only the types,
 without a COUNT, and the oldest without FLOP too.
 """
 
+import itertools
 import math
 import re
 from collections.abc import Iterator
 
 from clprobe.logs.formats import mnn, v2basic
-from clprobe.logs.formats.rows import NAN, NUMBER, RowForm, check_sum, number, scan
+from clprobe.logs.formats.rows import NAN, NUMBER, RowForm, check_sum, last_match, number, scan
 from clprobe.logs.table import LogFormat, LogOp, LogTable, Times, pair
 
 FORMAT = LogFormat(
@@ -24,6 +25,7 @@ FORMAT = LogFormat(
     "ModuleBasic.out's times are wall time, and cannot show what the CPU spends. When it times "
     "operators it waits after each, which inflates the small ones and the frame.",
     mnn.ACTIVITIES,
+    on_opencl=mnn.ON_OPENCL,
     stalls=True,
     enqueue_advice=mnn.ENQUEUE_ADVICE,
 )
@@ -39,6 +41,8 @@ _OPERATOR_ROW = RowForm(re.compile(rf"\s\[([A-Za-z]\w*)\]{_FIGURES}"), columns=4
 _TYPE_ROW = RowForm(re.compile(rf"(?<=\w)(){_FIGURES}"), columns=4, mark=_MARK)
 _TYPES_HEADING = re.compile(r"Per\s+Type\s+Trace:")
 _TOTAL = re.compile(rf"OP\s+Summer:\s*({NUMBER})")
+_OPENING = re.compile(r"from\s+input\s+info")
+_ROW_OR_TOTAL = re.compile(f"{_FIGURES}|{_TOTAL.pattern}")
 
 
 def read(text: str) -> Iterator[LogTable]:
@@ -48,8 +52,19 @@ def read(text: str) -> Iterator[LogTable]:
     for closing in (*mnn.CLOSING.finditer(text), None):
         end = closing.start() if closing else len(text)
         if any(text.find(sign, start, end) >= 0 for sign in _SIGNS):
-            yield from _read_run(text, start, end, closing)
+            for first, last in itertools.pairwise(_cuts(text, start, end)):
+                yield from _read_run(text, first, last, closing if last == end else None)
         start = closing.end() if closing else end
+
+
+def _cuts(text: str, start: int, end: int) -> Iterator[int]:
+    """A run whose closing line is lost ends with its last row before the next run's opening."""
+    yield start
+    for opening in _OPENING.finditer(text, start, end):
+        if last := last_match(_ROW_OR_TOTAL, text[start : opening.start()]):
+            yield start + last.end()
+        start = opening.end()
+    yield end
 
 
 def _read_run(text: str, start: int, end: int, closing: re.Match[str] | None) -> list[LogTable]:

@@ -21,6 +21,7 @@ class EventRow(msgspec.Struct, gc=False):
     ratio: float | None
     indent: int  # or, with no line break before the row, the blanks before it
     starts_line: bool
+    follows_text: bool  # or an empty line
     nested: bool = False
 
 

@@ -11,8 +11,9 @@ import functools
 import heapq
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clprobe.logs.formats import nesting
 from clprobe.logs.formats.nesting import EventRow
@@ -148,6 +149,10 @@ def _read_section(text: str, section: _Section) -> Iterator[LogTable]:
         table.gaps.append("it has no rows")
 
     nesting.mark_evident(rows)
+    if (end := _end_of_whole(rows, slack)) < len(rows):
+        rest = LogTable(FORMAT, table.title, table.offset, gaps=["its heading is missing"])
+        yield _fill(table, rows[:end], slack, text, section)
+        table, rows, section = rest, rows[end:], replace(section, settings="", headed=False)
     first_tagged = next((at for at, row in enumerate(rows) if row.op.thread is not None), 0)
     if section.headed and first_tagged > 1:
         # An elision took the end of a merged report and the heading of its twin.
@@ -155,6 +160,17 @@ def _read_section(text: str, section: _Section) -> Iterator[LogTable]:
         yield _fill(table, rows[:first_tagged], slack, text, section)
         table, rows = twin, rows[first_tagged:]
     yield _fill(table, rows, slack, text, section)
+
+
+def _end_of_whole(rows: list[EventRow], slack: float) -> int:
+    """After a thread's ratios add up, and other text, more rows of it are another report's."""
+    sums: dict[int | None, float] = defaultdict(float)
+    for place, row in enumerate(rows):
+        if not row.nested and row.ratio:
+            if row.follows_text and abs(sums[row.op.thread] - 1) <= slack < row.ratio:
+                return place
+            sums[row.op.thread] += row.ratio
+    return len(rows)
 
 
 def _read_rows(text: str, section: _Section, table: LogTable) -> tuple[list[EventRow], float]:
@@ -183,7 +199,8 @@ def _read_rows(text: str, section: _Section, table: LogTable) -> tuple[list[Even
         op.max_ms = number(longest) * scale
         if gpu:
             op.gpu_ms = number(gpu) * scale
-        rows.append(EventRow(op, optional_number(ratio), *_layout(gap)))
+        follows_text = gap.strip() != label or "\n\n" in gap
+        rows.append(EventRow(op, optional_number(ratio), *_layout(gap), follows_text))
 
     if unsound:
         table.doubts.append(f"Total is not Calls times Ave. in {unsound:,} of its rows")

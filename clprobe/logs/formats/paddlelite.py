@@ -12,6 +12,7 @@ device's times follow in clAvg(ms), clMin(ms), clMax(ms) and clAvg(%).
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clprobe.logs.formats.rows import (
     DECIMAL,
@@ -24,7 +25,17 @@ from clprobe.logs.formats.rows import (
     number,
     scan,
 )
-from clprobe.logs.table import CPU, OPENCL, Activity, LogFormat, LogOp, LogTable, Settings, Times
+from clprobe.logs.table import (
+    CPU,
+    OPENCL,
+    Activity,
+    Fallback,
+    LogFormat,
+    LogOp,
+    LogTable,
+    Settings,
+    Times,
+)
 from clprobe.storage.text import printable
 
 FORMAT = LogFormat(
@@ -41,10 +52,13 @@ FORMAT = LogFormat(
     stalls=True,
 )
 
+_COLUMNS = (
+    r"OperatorType\s+Kernel?Attr\S*\s+Kernel(?:Func)?Name"
+    r"(?:\s+(?:Remark|\w+Dim|\w+\((?:ms|%)\)|GOP[sS]|CalledTimes|\w+WorkSize)){1,24}"
+)
+# Either the title or the columns' names begin a table, since a paste may have lost the other.
 _HEADING = re.compile(
-    r"(?:(?P<stage>Create|Dispatch)\s+Profiler\s+Summary:.{0,300}?)?"
-    r"OperatorType\s+Kernel?Attr\S*\s+KernelFuncName"
-    r"(?:\s+(?:Remark|\w+Dim|\w+\((?:ms|%)\)|GOP[sS]|CalledTimes|\w+WorkSize)){1,24}",
+    rf"(?P<stage>Create|Dispatch)\s+Profiler\s+Summary:(?:.{{0,300}}?{_COLUMNS})?|{_COLUMNS}",
     re.DOTALL,
 )
 _PLACE = r"[a-z]\w{1,20}/\w{1,20}/\w{1,30}"
@@ -67,13 +81,30 @@ _ENDS_OF_A_MODEL = {"feed", "fetch"}
 
 
 def read(text: str) -> Iterator[LogTable]:
-    headings = list(_HEADING.finditer(text)) if "KernelFuncName" in text else []
+    is_headed = "OperatorType" in text or "Profiler Summary" in text
+    headings = list(_HEADING.finditer(text)) if is_headed else []
     ends = [*(heading.start() for heading in headings), len(text)]
-    tables = [_read_table(text, h.end(), end, h) for h, end in zip(headings, ends[1:], strict=True)]
-    if _ROW.figures.search(text, 0, min(ends[0], HEADLESS_REACH)):
-        tables.insert(0, _read_table(text, 0, ends[0], None))
+    sections = [(h.end(), end, h) for h, end in zip(headings, ends[1:], strict=True)]
+    has_tail = _ROW.figures.search(text, 0, min(ends[0], HEADLESS_REACH))
+    tables = []
+    for start, end, heading in [(0, ends[0], None), *sections] if has_tail else sections:
+        for place, span in enumerate(itertools.pairwise(_cuts(text, start, end))):
+            tables.append(_read_table(text, *span, None if place else heading))
     _mark_repeats([table for table in tables if table.ops and table.times is not Times.PREPARATION])
     yield from tables
+
+
+def _cuts(text: str, start: int, end: int) -> Iterator[int]:
+    """Once a table's shares add up, further rows are those of another, whose heading is lost."""
+    yield start
+    shares, rows, position = 0.0, 0, start
+    for row in _ROW.figures.finditer(text, start, end):
+        share, slack = number(row["share"]), _SHARE_STEP * (rows + 1)
+        if abs(shares - 100) <= slack < shares + share - 100:
+            yield position
+            shares, rows = 0.0, 0
+        shares, rows, position = shares + share, rows + 1, row.end()
+    yield end
 
 
 def _read_table(text: str, start: int, end: int, heading: re.Match[str] | None) -> LogTable:
@@ -116,13 +147,15 @@ def _settings(places: set[str]) -> Settings:
 
 
 def _read_device_times(table: LogTable, rows: list[re.Match[str]]) -> None:
-    shares = 0.0
+    shares, on_cpu = 0.0, 0
     for op, row in zip(table.ops, rows, strict=True):
         if row["place"].partition("/")[0] in _CPU_TARGETS:
-            table.cpu_operators += op.calls * (op.type not in _ENDS_OF_A_MODEL)
+            on_cpu += op.calls * (op.type not in _ENDS_OF_A_MODEL)
         elif row["gpu"]:
             op.gpu_ms = number(row["gpu"])
             shares += number(row["gpu_share"])
+    if on_cpu:
+        table.settings = replace(table.settings, fallback=Fallback(on_cpu=on_cpu))
     table.times = Times.ENQUEUE_AND_DEVICE if shares else Times.ENQUEUE
     if shares:
         read_ms = sum(op.gpu_ms or 0.0 for op in table.ops)
@@ -149,4 +182,5 @@ def _same_model(one: LogTable, other: LogTable) -> bool:
     if one.complete and other.complete:
         return sum(op.calls for op in one.ops) == sum(op.calls for op in other.ops)
     fewer, more = sorted(({op.name for op in table.ops} for table in (one, other)), key=len)
-    return fewer <= more
+    # A message printed into a row may have spoilt one name.
+    return len(fewer - more) <= (len(fewer) > 2)

@@ -27,6 +27,8 @@ HEADLESS_REACH = 65_536
 
 _LONGEST_NAME = 2000
 _MOST_WORDS = 6
+_LONGEST_MESSAGE = 300
+_WORDS_A_FIGURE = 3
 _FIGURE = re.compile(rf"(?<![^\s(]){NUMBER}(?![^\s,)%])")
 _ELLIPSIS = re.compile(r"(?<!\S)[\[(<]?(?:\.{3,40}|[…⋮⋯]{1,20}|。{3,20}|snip(?=[\])>]))")
 _DIGIT = re.compile(r"\d")
@@ -108,7 +110,14 @@ def _is_debris(line: str, form: RowForm) -> bool:
     if form.mark and form.mark.search(line):
         return True
     first = _FIGURE.search(line)
-    return bool(first and _FIGURE.search(line, first.end()))
+    return bool(first and _FIGURE.search(line, first.end())) and not _is_message(line)
+
+
+def _is_message(line: str) -> bool:
+    """Other output may have numbers too, but among many more words than a row has."""
+    if len(line) > _LONGEST_MESSAGE:
+        return False
+    return len(line.split()) > _WORDS_A_FIGURE * len(_FIGURE.findall(line))
 
 
 def _note_losses(between: str, form: RowForm, table: LogTable) -> None:

@@ -1,6 +1,5 @@
-"""TFLite's benchmark_model: the frame time, and with --enable_op_profiling the operators' times.
+"""TFLite's benchmark_model: with --enable_op_profiling, the operators' times.
 
-    Inference timings in us: Init: 9000, First inference: 7000, ..., Inference (avg): 5000
     [node type]  [first]  [avg ms]  [%]      [cdf%]   [mem KB]  [times called]  [Name]
     CONV_2D      2.600    2.500     50.000%  50.000%  0.000     1               [conv1]:0
     [Node type]  [count]  [avg ms]  [avg %]  [cdf %]  [mem KB]  [times called]
@@ -8,34 +7,31 @@
 
 A profile is a table in run order, its ten costliest rows again, and a table by type. There is one
 for initialisation, one for the model, and one for each subgraph and for the inside of delegates.
+`tfliteruns` reads the rest of what a run prints.
 """
 
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from clprobe.logs.formats import tfliteruns
 from clprobe.logs.formats.rows import (
     DECIMAL,
     END,
     HEADLESS_REACH,
     INTEGER,
-    NUMBER,
     RowForm,
     check_shares,
     check_sum,
-    last_match,
     number,
     scan,
 )
 from clprobe.logs.table import (
-    CPU,
-    OPENCL,
     Activity,
     LogFormat,
     LogOp,
     LogTable,
-    Settings,
     Times,
     pair,
 )
@@ -53,42 +49,8 @@ FORMAT = LogFormat(
         Activity.CONTAINER: re.compile(f"{_DELEGATE}|{_CONTROL_FLOW}"),
         Activity.LAYOUT: re.compile(r"RESHAPE|TRANSPOSE|(Delegate/)?(Copy|Transpose) \(.*"),
     },
+    on_opencl="./benchmark_model --graph=MODEL --use_gpu=true",
 )
-
-_SIGNS = ("Running benchmark for", "nference timings in us", "ode type]")
-# What a run prints, in order. A step back means that another run has begun.
-_STAGES = re.compile(
-    r"(STARTING!)|(Loaded\s+model)|(Running\s+benchmark\s+for)"
-    r"|(?P<timings>nference\s+timings\s+in\s+us:\s*\w+:\s*\d+)|(\[[Nn]ode\s+type\])"
-)
-_FRAME = re.compile(
-    rf"nference\s+timings\s+in\s+us:.{{0,200}}?(?:Inference\s+\(avg\)|no\s+stats|, Inference):\s*"
-    rf"({NUMBER})",
-    re.DOTALL,
-)
-_LOOP = re.compile(
-    rf"if\s+exceeding\s+\S+\s+seconds\.\s+(?:INFO:\s+)?count=(\d{{1,9}})\s+(?:curr=({NUMBER})"
-    rf"|first=\S+\s+curr=\S+\s+min=\S+\s+max=\S+\s+avg=({NUMBER}))"
-)
-_START_UP = re.compile(rf"(?:Initialized\s+session\s+in\s+({NUMBER})\s*ms|Init:\s*({NUMBER}))")
-_LEFT_TO_CPU = re.compile(r"will\s+run\s+on\s+the\s+GPU,\s+and\s+the\s+remaining\s+(\d{1,6})")
-# The surest sign first: a delegate can be made, and then be given no operator.
-_BACKEND_SIGNS = [
-    (re.compile(sign), backend)
-    for sign, backend in (
-        (r"Though\s+GPU\s+delegate|No\s+operations\s+will\s+run\s+on\s+the\s+GPU", CPU),
-        (r"Initialized\s+OpenCL-based", OPENCL),
-        (r"Initialized\s+OpenGL-based", "OpenGL"),
-        (r"delegate\s+for\s+Metal|TfLiteMetalDelegate", "Metal"),
-        (r"pplied\s+GPU\s+delegate|delegate\s+for\s+GPU|TfLiteGpuDelegate", "GPU"),
-        (r"pplied\s+NNAPI\s+delegate|TfLiteNnapiDelegate", "NNAPI"),
-        (r"pplied\s+Hexagon\s+delegate|TfLiteHexagonDelegate", "Hexagon"),
-        (r"pplied\s+(?!XNNPACK)\w+\s+delegate", None),
-        (r"XNNPACK\s+delegate|TfLiteXNNPackDelegate", CPU),
-        (r"Use\s+(?:gpu|NNAPI|nnapi|Hexagon)\s*:\s*\[1\]", None),
-        (r"(?s)Loaded\s+model.{0,2000}Initialized\s+session", CPU),
-    )
-]
 
 _MARKS = re.compile(
     r"(?P<preparation>Info\s+for\s+Benchmark\s+Initialization)|(?P<model>Operator-wise\s+Profiling)"
@@ -124,20 +86,21 @@ class _Profile:
 
 
 def read(text: str) -> Iterator[LogTable]:
-    if any(sign in text for sign in _SIGNS) or _BARE_ROW.search(text, 0, HEADLESS_REACH):
-        for start, end in _runs(text):
-            yield from _read_run(text, start, end)
-
-
-def _runs(text: str) -> Iterator[tuple[int, int]]:
-    start = 0
-    for before, stage in itertools.pairwise(_STAGES.finditer(text)):
-        # Some builds print each line twice, so only other timings are another run's.
-        again = before["timings"] and stage["timings"] and before[0] != stage[0]
-        if again or (stage.lastindex or 0) < (before.lastindex or 0):
-            yield start, stage.start()
-            start = stage.start()
-    yield start, len(text)
+    signs = (*tfliteruns.SIGNS, "ode type]")
+    if not any(sign in text for sign in signs) and not _BARE_ROW.search(text, 0, HEADLESS_REACH):
+        return
+    tables = [table for span in tfliteruns.spans(text) for table in _read_run(text, *span)]
+    yield from tables
+    # A summary of options may follow the runs that it sums up, and those say more.
+    runs = {table.frame_ms: table for table in tables if not table.same_time_as}
+    for offset, settings, count, frame_ms in tfliteruns.options(text):
+        if run := runs.pop(frame_ms, None):
+            backend = run.settings.backend or settings.backend
+            run.settings = replace(run.settings, backend=backend, setup=settings.setup)
+        else:
+            yield LogTable(
+                FORMAT, "benchmark_model", offset, settings, frame_ms=frame_ms or None, runs=count
+            )
 
 
 def _read_run(text: str, start: int, end: int) -> list[LogTable]:
@@ -165,7 +128,7 @@ def _read_run(text: str, start: int, end: int) -> list[LogTable]:
     for place, model in enumerate(models):
         for table in model:
             # Tables that were pasted one after another do not share the first one's preamble.
-            _read_preamble("" if place else preamble, table)
+            tfliteruns.read_preamble("" if place else preamble, table)
     timed = [table for table in models[0] if not table.ops and table.frame_ms]
     return [*timed, *tables]
 
@@ -181,7 +144,7 @@ def _profiles(text: str, start: int, end: int) -> Iterator[_Profile]:
         elif mark and kind == "nodes":
             nodes = int(mark["nodes"])
         span = (mark.end() if mark else start, following.start() if following else end)
-        table = _read_table(text, *span, headed=kind == "heading")
+        table = _read_table(text, *span, heading=mark[0] if mark and kind == "heading" else "")
         excerpt |= kind == "excerpt"
         if not table.ops:
             continue
@@ -204,16 +167,17 @@ def _repeats(table: LogTable, earlier: LogTable) -> bool:
     return all((op.name, op.total_ms) in rows for op in table.ops)
 
 
-def _read_table(text: str, start: int, end: int, headed: bool) -> LogTable:
+def _read_table(text: str, start: int, end: int, heading: str) -> LogTable:
     first = _BARE_ROW.search(text, start, end)
-    grouped = bool(first and _TYPE_ROW.figures.search(text, start, first.end()))
+    looks_grouped = bool(first and _TYPE_ROW.figures.search(text, start, first.end()))
+    grouped = "[count]" in heading if heading else looks_grouped
     title = f"benchmark_model, by {'type' if grouped else 'operator'}"
     table = LogTable(FORMAT, title, start, grouped=grouped)
     if not first:
         return table
     shares = 0.0
     form = _TYPE_ROW if grouped else _OPERATOR_ROW
-    for label, _, row in scan(text, start, end, form, table, headed=headed):
+    for label, _, row in scan(text, start, end, form, table, headed=bool(heading)):
         kind = _NODE_NUMBER.sub("", label)
         if not kind:
             table.unreadable_rows += 1
@@ -246,27 +210,3 @@ def _nest(inner: _Profile, model: list[LogTable]) -> None:
         table.nested += [
             LogOp(op.name, op.type, None, op.calls, op.total_ms, inside=inside) for op in rows
         ]
-
-
-def _read_preamble(preamble: str, table: LogTable) -> None:
-    signs = " ".join([preamble, *(op.type for op in table.ops if "Delegate" in op.type)])
-    backend = next((backend for sign, backend in _BACKEND_SIGNS if sign.search(signs)), None)
-    table.settings = Settings(backend)
-    if left := last_match(_LEFT_TO_CPU, preamble):
-        table.cpu_operators = int(left[1])
-    start_up = _START_UP.search(preamble)
-    if start_up:
-        table.start_up_ms = number(start_up[1]) if start_up[1] else number(start_up[2]) / 1000
-
-    # The first loop is the warm-up, and the second the measurement.
-    loops = list(_LOOP.finditer(preamble))
-    if loops:
-        table.runs = int(loops[-1][1])
-    if frame := _FRAME.search(preamble):
-        table.frame_ms = number(frame[1]) / 1000
-    elif loops:
-        table.frame_ms = number(loops[-1][2] or loops[-1][3]) / 1000
-        if start_up and len(loops) == 1 and not table.ops:
-            table.gaps.append("it ends after the warm-up, so the frame time is the warm-up's")
-    else:
-        table.frame_ms = table.all_rows_ms or None

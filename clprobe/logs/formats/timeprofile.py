@@ -33,6 +33,7 @@ FORMAT = LogFormat(
     "timeProfile.out waits after each operator, which inflates the small ones and the frame, "
     "above all on a GPU. Its times are wall time and cannot show what the CPU spends.",
     mnn.ACTIVITIES,
+    on_opencl=mnn.ON_OPENCL,
     stalls=True,
 )
 

@@ -24,6 +24,7 @@ FORMAT = LogFormat(
     "MNNV2Basic.out times the calling thread by the wall clock. It cannot show CPU time, other "
     "threads or, on a GPU, how long each operator takes there.",
     mnn.ACTIVITIES,
+    on_opencl=mnn.ON_OPENCL,
     enqueue_advice=mnn.ENQUEUE_ADVICE,
 )
 

@@ -159,20 +159,28 @@ def test_a_tflite_operator_costs_its_average_times_its_calls(start_column):
 
 
 @pytest.mark.parametrize(
-    ("delegate", "backend"),
+    ("delegate", "backend", "finding"),
     [
-        (ON_OPENCL, "OpenCL"),
-        ("INFO: Initialized OpenGL-based API.\nExplicitly applied GPU delegate", "OpenGL"),
-        ("Created TensorFlow Lite XNNPACK delegate for CPU.", "CPU"),
-        ("Though GPU delegate is explicitly applied, the model graph will not be executed", "CPU"),
-        ("Explicitly applied EXTERNAL delegate", None),
-        ("Use gpu: [1]", None),
+        (ON_OPENCL, "OpenCL", "gpu-slower"),
+        (
+            "INFO: Initialized OpenGL-based API.\nExplicitly applied GPU delegate",
+            "OpenGL",
+            "gpu-slower",
+        ),
+        ("Created TensorFlow Lite XNNPACK delegate for CPU.", "CPU", "frame-time-only"),
+        (
+            "Though GPU delegate is explicitly applied, the model graph will not",
+            "CPU",
+            "cpu-fallback",
+        ),
+        ("Explicitly applied EXTERNAL delegate", None, "frame-time-only"),
+        ("Use gpu: [1]", None, "frame-time-only"),
     ],
 )
-def test_each_tflite_run_has_its_own_backend_and_frame(delegate, backend):
+def test_each_tflite_run_has_its_own_backend_and_frame(delegate, backend, finding):
     log = writers.tflite_run(2_500_000, delegate) + writers.tflite_run(7250)
     assert [(t["backend"], t["frame_ms"]) for t in tables(log)] == [(backend, 2500), ("CPU", 7.25)]
-    assert list(findings(log)) == ["frame-time-only"]
+    assert list(findings(log)) == [finding]
 
 
 def test_a_tflite_log_that_ends_after_the_warm_up_says_so():
@@ -189,7 +197,7 @@ def test_a_delegate_holds_its_inner_rows():
     left = "40 operations will run on the GPU, and the remaining 1 operations will run on the CPU."
     log = writers.tflite(model, delegate=f"{left}\n{ON_OPENCL}")
     found = findings(f"{log}Delegate internal: \n{writers.tflite_profile(inner)}")
-    assert list(found) == ["cpu-fallback", "container-op"]
+    assert list(found) == ["profiled-twice", "cpu-fallback", "container-op"]
     assert "convolution_2d computes longest (60.0%)" in found["container-op"]
 
 

@@ -317,3 +317,39 @@ def tflite(nodes=TFLITE_NODES, **run):
         + "INFO: Operator-wise Profiling Info for Regular Benchmark Runs:\n"
         + tflite_profile(nodes)
     )
+
+
+def mnn_benchmark(backend, times, *, said="", old=False):
+    """`times` gives each model's frame time."""
+    stars, space = ("**", "") if old else ("", " ")
+    lines = ["MNN benchmark", f"Forward type: {stars}{backend}{stars} thread=4 precision=2"]
+    lines += ["--------> Benchmarking... loop = 20, warmup = 5", said]
+    for model, ms in times.items():
+        figures = {"max": 1.2 * ms, "min": 0.9 * ms, "avg": ms}
+        cells = "  ".join(f"{name} = {value:8.3f}{space}ms" for name, value in figures.items())
+        lines.append(f"[ - ] {model:24}    {cells}")
+    return "\n".join(lines) + "\n"
+
+
+def tflite_options(times):
+    """`times` gives each option's frame time in microseconds, or None if it failed."""
+    lines = ["==============Summary of All Runs w/ Different Performance Options=============="]
+    for option, us in times.items():
+        figures = (
+            us and f"count=50 first={us + 9} curr={us} min={us - 9} max={us + 9} avg={us} std=4"
+        )
+        lines.append(f"INFO: {option:>26}: {figures or ' failed!'}")
+    return "\n".join(lines) + "\n"
+
+
+def litert_results(frame_ms, flags=""):
+    lines = [
+        "Model initialization: 1830.55 ms",
+        "Warmup (first):       90.10 ms",
+        "Warmup (avg):         70.25 ms (8 runs)",
+        f"Inference (avg):      {frame_ms:.2f} ms (64 runs)",
+        f"Inference (min):      {0.9 * frame_ms:.2f} ms",
+    ]
+    block = "".join(f"INFO: [benchmark_litert_model.h:94] {line}\n" for line in lines)
+    command = f"$ ./benchmark_model {flags}--graph=/tmp/signs.tflite\n"
+    return f"{command}========== BENCHMARK RESULTS ==========\n{block}{'=' * 38}\n"
