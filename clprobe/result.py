@@ -50,6 +50,7 @@ class Spread:
     p50: float
     p95: float
     max: float
+    p99: float | None = None
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,47 @@ class FrameSeries:
 
 
 @dataclass(frozen=True)
+class TimedCall:
+    """One OpenCL call at its true time, or `count` quick ones that followed each other closely."""
+
+    name: str
+    phase: str  # one of PHASES
+    tid: int
+    start_ms: float  # since the measurement began
+    wall_ms: float
+    cpu_ms: float
+    cpu_before_ms: float = 0.0  # the thread's own work since its call before
+    count: int = 1
+    kernel: str | None = None
+
+
+@dataclass(frozen=True)
+class TimedFrame:
+    """A frame whose calls were kept."""
+
+    kind: Literal["typical", "slow"]
+    number: int  # among the frames of the steady state, from 1
+    start_ms: float  # since the measurement began; the rest before its work is included
+    end_ms: float
+    whole_ms: float  # its latency, and the work before its first launch
+    calls: list[TimedCall]
+
+
+@dataclass(frozen=True)
+class StartUp:
+    """A traced program from its first OpenCL call to its first steady frame. Not per frame."""
+
+    wall_ms: float
+    cpu_ms: float
+    frames: int  # found, but left out as warm-up
+    # wall_ms again, as building (from source), loading (binaries), tuning, uploading and other.
+    parts_ms: dict[str, float] = field(default_factory=dict)
+    programs_built: int = 0
+    programs_loaded: int = 0
+    tuning_launches: int = 0
+
+
+@dataclass(frozen=True)
 class Case:
     """One strategy. With no frames (watch, or a trace without any) the times are totals."""
 
@@ -226,6 +268,8 @@ class Case:
     command: str | None = None  # in versus, what this case ran
     failure: str | None = None  # why this case cannot win: a clause that follows "it"
     output_check: str | None = None  # what output_verified rests on, or why it is None
+    timed_frames: list[TimedFrame] = field(default_factory=list)
+    start_up: StartUp | None = None  # in versus, that of this case's command
 
 
 @dataclass(frozen=True)
@@ -337,15 +381,77 @@ class Timeline:
     time_ms: list[float] = field(default_factory=list)
     threads: list[ThreadLoad] = field(default_factory=list)
     sensors: list[Sensor] = field(default_factory=list)
+    boot_ms: float | None = None  # CLOCK_BOOTTIME when the measurement began
+    pid: int | None = None
 
 
 @dataclass(frozen=True)
-class StartUp:
-    """A traced program from its first OpenCL call to its first steady frame. Not per frame."""
+class Stalls:
+    """The baseline's frames that took far longer than those around them."""
 
-    wall_ms: float
-    cpu_ms: float
-    frames: int  # found, but left out as warm-up
+    numbers: list[int]  # as a TimedFrame's
+    at_ms: list[float]  # when each ended
+    frames: int  # that were looked at
+    usual_ms: float  # the others' median, with the work before the first launch
+    slowest_ms: float
+    phase: str  # of PHASES: where the stalls spent most of their extra time
+    extra_ms: float  # in that phase, in the mean stall
+    extra_cpu_ms: float
+    kernels: float  # launches in the mean stall
+    usual_kernels: float
+    call: str | None = None  # the function that took that time, where the calls were kept
+    calls: float = 0.0  # of it, in the mean stall
+    usual_calls: float = 0.0
+
+
+@dataclass(frozen=True)
+class Level:
+    """The load on one side of a change."""
+
+    single_core_pct: float
+    parts_pct: dict[str, float]  # by HOST_PARTS
+    period_ms: float | None = None  # None where frames are not known
+    wall_ms: dict[str, float] = field(default_factory=dict)  # by phase
+    sensors: dict[str, float] = field(default_factory=dict)  # by the names in Timeline.sensors
+
+
+@dataclass(frozen=True)
+class LoadChange:
+    """A step happens at once, a creep takes from start to end, and a spell lasts that long."""
+
+    shape: Literal["step", "creep", "spell"]
+    start_ms: float
+    end_ms: float
+    frame: int | None  # how many steady frames came before it
+    before: Level
+    after: Level  # or during a spell
+
+
+@dataclass(frozen=True)
+class Leak:
+    """The objects of one function, of which the program holds ever more."""
+
+    call: str
+    objects_a_minute: float
+    mb_a_minute: float  # 0 for objects whose size the driver does not give
+
+
+@dataclass(frozen=True)
+class Memory:
+    """In millions of bytes, without clprobe's own. Growth is 0 unless it lasts to the end."""
+
+    peak_mb: float  # of the process
+    growth_mb_a_minute: float  # of the process or of OpenCL's objects, whichever is more
+    opencl_mb: float | None = None  # the most in live buffers and images; watch cannot see it
+    process_growth_mb_a_minute: float = 0.0
+    growing_from_ms: float | None = None
+    growing_to_ms: float | None = None
+    leaks: list[Leak] = field(default_factory=list)  # the largest first
+    # Over time, as columns of equal length. The last two are empty in watch.
+    time_ms: list[float] = field(default_factory=list)
+    process_mb: list[float] = field(default_factory=list)
+    objects_mb: list[float] = field(default_factory=list)
+    objects: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -408,5 +514,8 @@ class Result:
     keep: list[str] = field(default_factory=list)  # how to keep the recommended strategy
     after_effects: list[AfterEffect] = field(default_factory=list)
     compared_by: Literal["frame", "load"] = "frame"  # load: the cases have no frame in common
+    stalls: Stalls | None = None
+    load_change: LoadChange | None = None
+    memory: Memory | None = None
     format: str = FORMAT
     version: int = VERSION
