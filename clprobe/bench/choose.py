@@ -48,27 +48,30 @@ def survey(
     stack: ExitStack, serial: str | None, engine: str | None
 ) -> Iterator[tuple[list[Choice], list[ClprobeError]]]:
     """Devices and obstacles: first this machine's, then, only if asked for, the boards'."""
-
-    def look(targets: Sequence[Local | Board]) -> tuple[list[Choice], list[ClprobeError]]:
-        found, obstacles = [], []
-        for target in targets:
-            stack.enter_context(closing(target))
-            try:
-                chosen = choose_engine(engine, target)
-                found += [Choice(target, chosen, each) for each in list_devices(target, chosen)]
-            except ClprobeError as error:
-                obstacles.append(error)
-        return found, obstacles
-
     if serial is None:
-        yield look([Local()])
+        yield _look(stack, [Local()], engine)
     try:
         boards = adb.attached(serial)
     except ClprobeError as error:
         yield [], [error]
         return
-    found, obstacles = look([Board(board.serial) for board in boards if not board.problem])
+    ready = [Board(board.serial) for board in boards if not board.problem]
+    found, obstacles = _look(stack, ready, engine)
     yield found, obstacles + [ClprobeError(board.problem) for board in boards if board.problem]
+
+
+def _look(
+    stack: ExitStack, targets: Sequence[Local | Board], engine: str | None = None
+) -> tuple[list[Choice], list[ClprobeError]]:
+    found, obstacles = [], []
+    for target in targets:
+        stack.enter_context(closing(target))
+        try:
+            chosen = choose_engine(engine, target)
+            found += [Choice(target, chosen, each) for each in list_devices(target, chosen)]
+        except ClprobeError as error:
+            obstacles.append(error)
+    return found, obstacles
 
 
 @contextmanager
@@ -107,6 +110,25 @@ def open_target(spec: str | None, serial: str | None) -> Iterator[Local | Board]
         raise ClprobeError(problem)
     with closing(Local() if serial is None else Board(serial)) as target:
         yield target
+
+
+@contextmanager
+def open_board(spec: str | None, serial: str | None) -> Iterator[Board]:
+    """For what only a board can have, such as an app. With one attached, no flag is needed."""
+    boards = adb.attached(serial)
+    if spec is not None:
+        with ExitStack() as stack:
+            found, _ = _look(stack, [Board(each.serial) for each in boards if not each.problem])
+        serials = {each.target.serial for each in found if matches(spec, each.device)}
+        if not (boards := [each for each in boards if each.serial in serials]):
+            raise UsageError(f"No board has a device that matches {spec!r}. Give --serial instead.")
+    if len(boards) > 1:
+        listing = "".join(f"\n  --serial {shlex.quote(each.serial)}" for each in boards)
+        raise UsageError(f"Several boards are attached. Choose one:{listing}")
+    if boards[0].problem:
+        raise ClprobeError(boards[0].problem)
+    with closing(Board(boards[0].serial)) as board:
+        yield board
 
 
 def overlooked_boards(choice: Choice, spec: str | None, command: Sequence[str]) -> list[str]:

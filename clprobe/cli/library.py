@@ -1,4 +1,4 @@
-"""clprobe library: the tracer's path, for preloading it by hand."""
+"""clprobe library: the files for loading the tracer by hand."""
 
 from typing import Annotated
 
@@ -13,12 +13,18 @@ def command(
             "Default: this machine's."
         ),
     ] = None,
+    wrap_sh: Annotated[
+        bool, typer.Option("--wrap-sh", help="Print the path of wrap.sh, for an APK, instead.")
+    ] = False,
 ) -> None:
-    """Print the path of the library to preload, for production use or an APK."""
+    """Print the path of the tracer, to preload it by hand or put it in an APK."""
     from contextlib import closing
 
-    from clprobe.target.binaries import TRACER, binary_path
+    from clprobe.target.binaries import TRACER, WRAP_SCRIPT, binary_path
     from clprobe.target.local import Local
 
+    if wrap_sh:
+        print(WRAP_SCRIPT)
+        return
     with closing(Local()) as here:
         print(binary_path(TRACER, abi or here.facts.abi))

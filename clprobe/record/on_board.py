@@ -100,9 +100,12 @@ class OnBoard:
         libraries = [PurePosixPath(path) for path in self._board.install_preloads()]
         settings = {**invocation.settings, "CLPROBE_CAPTURE": self._captures}
         exports = [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
-        if " " in self._board.folder:  # LD_PRELOAD splits at spaces
-            others = '"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
-            exports.append(f"LD_LIBRARY_PATH={shlex.quote(str(libraries[0].parent))}{others}")
+        has_spaces = " " in self._board.folder  # LD_PRELOAD splits at them
+        # A vendor's program on Android may load only from its own folders, and from this path.
+        if has_spaces or self._board.facts.abi.startswith("android"):
+            before = '"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}"'
+            exports.append(f"LD_LIBRARY_PATH={before}{shlex.quote(str(libraries[0].parent))}")
+        if has_spaces:
             libraries = [PurePosixPath(each.name) for each in libraries]
         return _BECOME_PROGRAM.format(
             folder=shlex.quote(self._board.folder),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clprobe.analysis.of_trace import analyse_trace
-from clprobe.bench.choose import open_target
+from clprobe.bench.choose import open_board, open_target
 from clprobe.bench.engines.stacks import StackSampler, add_python_frames, admit_sampler
 from clprobe.formats.capture.read import Capture, read
 from clprobe.formats.capture.write import HEADER
@@ -20,6 +20,7 @@ from clprobe.options.declare import flags_given
 from clprobe.options.trace import TraceOptions
 from clprobe.options.versus import VersusOptions
 from clprobe.record.here import Here
+from clprobe.record.in_app import InApp
 from clprobe.record.on_board import OnBoard
 from clprobe.record.program import Invocation, TracedProgram
 from clprobe.record.supervisor import GRACE_SECONDS, End, Ending, library_settings, supervise
@@ -27,9 +28,11 @@ from clprobe.record.timer import PATIENCE_SECONDS, StopCondition
 from clprobe.result import Conditions, Device, Result, Workload
 from clprobe.storage.text import printable
 from clprobe.target import measuring
+from clprobe.target.app import App
 from clprobe.target.board import Board
 from clprobe.target.libraries import library_fetcher
 from clprobe.target.local import Local
+from clprobe.target.packages import parse_name
 
 NEVER_STEADY = (
     f"The program reached no steady state, and showed no new work for {PATIENCE_SECONDS} s, so "
@@ -56,6 +59,13 @@ class Start:
     ending: Ending
     last_line: str = ""  # of the program's output, where that was not shown
     captures: Sequence[Capture] = ()  # in the order in which they began
+    draft: Result | None = None  # the result before the captures were analysed
+
+    def with_frame(self, kernel: str) -> "Start":
+        """The same start, analysed as `--frame KERNEL` would."""
+        assert self.draft
+        draft = replace(self.draft, conditions=replace(self.draft.conditions, frame=kernel))
+        return replace(self, result=analyse_trace(draft, self.captures))
 
 
 @contextmanager
@@ -63,15 +73,29 @@ def open_tracer(
     options: TraceOptions | VersusOptions, progress: measuring.Progress
 ) -> Iterator["Tracer"]:
     measuring.check_soc(options.soc, options.kdmips)
-    with open_target(options.device, options.serial) as target:
+    with _open_place(options) as (target, app):
         conditions, notes = measuring.conditions(
             target.facts, "tracer", options.soc, options.kdmips
         )
         flags = flags_given(replace(options, serial=target.serial), apart_from=_NOT_REPEATED)
-        tracer = Tracer(target, replace(conditions, flags=flags), notes, progress)
+        conditions = replace(conditions, flags=flags, frame=options.frame, fps=options.fps)
+        tracer = Tracer(target, conditions, notes, progress, app)
         if isinstance(options, TraceOptions):
             tracer.stacks, tracer.device_times = options.stacks, options.device_times
         yield tracer
+
+
+@contextmanager
+def _open_place(
+    options: TraceOptions | VersusOptions,
+) -> Iterator[tuple[Local | Board, App | None]]:
+    if isinstance(options, TraceOptions) and options.app:
+        package, activity = parse_name(options.app)
+        with open_board(options.device, options.serial) as board:
+            yield board, App(board, package, activity, options.user)
+    else:
+        with open_target(options.device, options.serial) as target:
+            yield target, None
 
 
 @dataclass
@@ -80,6 +104,7 @@ class Tracer:
     conditions: Conditions
     notes: list[str]
     progress: measuring.Progress = measuring.silent
+    app: App | None = None  # it is started instead of a command
     stacks: bool = False
     device_times: bool = False
     starts: int = 0  # so far
@@ -103,18 +128,25 @@ class Tracer:
             scratch = stack.enter_context(self._scratch_folder())
             log = stack.enter_context((scratch / "output").open("wb")) if quiet else None
             invocation = Invocation(command, variables, log)
-            program, sampler = self._launch(invocation, scratch)
+            program, sampler = self._launch(invocation, scratch, enough)
             with closing(program):
-                ending = supervise(program, enough, lambda text: self.progress(text, None))
+                ending = supervise(program, enough, self._say)
             paths = sorted(program.folder.glob("*.clcap"))
-            fetch = stack.enter_context(library_fetcher(self.target))
+            fetch = stack.enter_context(library_fetcher(self.target, self.app))
             captures = _read_captures(paths)
-            result = analyse_trace(self._draft(command, ending, paths), captures, fetch)
+            draft = self._draft(command, ending, paths)
+            result = analyse_trace(draft, captures, fetch)
             if sampler:
                 result = add_python_frames(result, sampler)
             if not paths and ending.code in _NOT_STARTED:
                 result = replace(result, summary=_NOT_STARTED[ending.code], findings=[])
-            return Start(result, ending, _last_line(scratch / "output") if quiet else "", captures)
+            last_line = _last_line(scratch / "output") if quiet else ""
+            if isinstance(program, InApp):
+                result, last_line = program.conclude(result), program.last_words
+            return Start(result, ending, last_line, captures, draft)
+
+    def _say(self, text: str) -> None:
+        self.progress(text, None)
 
     @contextmanager
     def _scratch_folder(self) -> Iterator[Path]:
@@ -128,16 +160,18 @@ class Tracer:
             if kept := any(captures.glob("*.clcap")):
                 # Python's callers get no progress, so the exception says it too.
                 stop.args = (f"The capture is kept: clprobe report {shlex.quote(str(captures))}",)
-                self.progress(stop.args[0], None)
+                self._say(stop.args[0])
             raise
         finally:
             if not kept:
                 shutil.rmtree(scratch, ignore_errors=True)
 
     def _launch(
-        self, invocation: Invocation, scratch: Path
+        self, invocation: Invocation, scratch: Path, enough: StopCondition | None
     ) -> tuple[TracedProgram, StackSampler | None]:
         folder = scratch / "capture"
+        if self.app:
+            return InApp(self.app, invocation.settings, folder, self._say, not enough), None
         if isinstance(self.target, Board):
             return OnBoard(self.target, invocation, folder), None
         if not self.stacks:
@@ -149,7 +183,8 @@ class Tracer:
 
     def _draft(self, command: Sequence[str], ending: Ending, paths: Sequence[Path]) -> Result:
         crashed = ending.code in _BY_SIGNAL
-        stopped = crashed or ending.why is End.SIGNALLED
+        # An app runs until it is ended, so Ctrl-C is the regular end of its trace.
+        stopped = not self.app and (crashed or ending.why is End.SIGNALLED)
         notes = {
             "The program was stopped by a signal. This is what it had done by then.": stopped,
             f"The program ignored SIGTERM, and was killed {GRACE_SECONDS} s later.": ending.killed,
@@ -162,7 +197,9 @@ class Tracer:
             complete=not stopped and ending.why not in (End.NEVER_STEADY, End.HUNG),
             summary="",
             device=Device("unknown device", serial=self.target.serial),
-            workload=Workload(heading(command), command=list(command)),
+            workload=Workload(
+                self.app.package if self.app else heading(command), command=list(command)
+            ),
             conditions=replace(self.conditions, abi=self._abi(paths)),
             cases=[],
             findings=[],
@@ -171,6 +208,8 @@ class Tracer:
         )
 
     def _abi(self, paths: Sequence[Path]) -> str:
+        if self.app:
+            return self.app.installed.abi
         if isinstance(self.target, Board) and paths:
             return self.target.abi_of(max(paths, key=os.path.getsize).read_bytes())
         return self.target.facts.abi

@@ -43,6 +43,11 @@ def program() -> str:
 
 def call(*arguments: str, timeout: float = _PATIENCE_SECONDS) -> tuple[int, str]:
     """adb's exit code, and all that it printed."""
+    code, output = call_for_bytes(*arguments, timeout=timeout)
+    return code, output.decode(errors="replace").replace("\r\n", "\n")
+
+
+def call_for_bytes(*arguments: str, timeout: float) -> tuple[int, bytes]:
     try:
         done = subprocess.run(
             [program(), *arguments],
@@ -58,7 +63,7 @@ def call(*arguments: str, timeout: float = _PATIENCE_SECONDS) -> tuple[int, str]
         ) from error
     except OSError as error:
         raise ClprobeError(f"Cannot run {program()}: {error.strerror}. Check ADB.") from error
-    return done.returncode, done.stdout.decode(errors="replace").replace("\r\n", "\n")
+    return done.returncode, done.stdout
 
 
 def parse_devices(output: str) -> list[Attached]:

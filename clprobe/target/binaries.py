@@ -9,10 +9,14 @@ from clprobe.target.target import Target
 
 AGENT = "clprobe-agent"
 TRACER = "libclprobe.so"
-WORD_SIZE = "libclprobe-exec.so"  # native/exec/word_size.c says what it is for
+CURE = "libclprobe-cure.so"  # the tracer without its recorder: what `ship` hands out
+APP_AGENT = "libclprobe-attach.so"  # what Android loads into an app, to load the tracer there
+EXEC_HOOK = "libclprobe-exec.so"  # native/exec/word_size.c says what it is for
 CPU_NAME = "libcpuname.so"
 
 _FOLDER = Path(__file__).parents[1] / "bin"
+CURE_HEADER = _FOLDER / "clprobe_cure.h"
+WRAP_SCRIPT = Path(__file__).with_name("wrap.sh")
 _ANDROID_NAMES = ("libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so", "libGLES_mali.so")
 _ANDROID_FOLDERS = ("/vendor/{}/", "/vendor/{}/egl/", "/system/vendor/{}/", "/system/{}/")
 

@@ -6,14 +6,14 @@ import secrets
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from clprobe.errors import ClprobeError
 from clprobe.target import adb
-from clprobe.target.binaries import TRACER, WORD_SIZE, binary_path
+from clprobe.target.binaries import EXEC_HOOK, TRACER, binary_path
 from clprobe.target.facts import SCRIPT, Facts, parse_facts
 from clprobe.target.target import hang_up, start_piped
 
@@ -31,12 +31,16 @@ for base in {bases}; do
     rm -rf "$folder"
 done
 """
-# Waits on the board for the connection to end, however it ends. A capture is never thrown away.
-_KEEPER = """
-trap '' HUP PIPE; read -r line; cd {folder} || exit
-[ -f on-hang-up ] && sh ./on-hang-up > /dev/null 2>&1
-[ -d capture ] || rm -rf {folder}
+# A capture is never thrown away.
+_LEAVE = """
+cd {folder} && {{
+    [ -f on-hang-up ] && sh ./on-hang-up > /dev/null 2>&1
+    rm -f on-hang-up
+    [ -d capture ] || rm -rf {folder}
+}}
 """
+# Waits on the board for the connection to end, however it ends.
+_KEEPER = "trap '' HUP PIPE; read -r line" + _LEAVE
 
 
 class Board:
@@ -59,6 +63,11 @@ class Board:
                 f"then run again.\n{output.strip()}"
             )
         return output.rpartition(_END)[0]
+
+    def output_of(self, script: str) -> bytes:
+        """Byte for byte, but with no sign of whether it is whole: ask `holds`."""
+        arguments = *self._selector, "exec-out", script
+        return adb.call_for_bytes(*arguments, timeout=_TRANSFER_SECONDS)[1]
 
     @cached_property
     def facts(self) -> Facts:
@@ -85,24 +94,26 @@ class Board:
             (local := Path(scratch, Path(name).name)).write_bytes(data)
             code, output = self._transfer("push", str(local), remote)
         # Asking the board also tells a lost connection from a full disk.
-        if not self._holds(remote, data) or code:
+        if not self.holds(remote, data) or code:
             raise self._no_room(output)
         return remote
 
     def install(self, binary: str) -> str:
         return self._install(binary, binary_path(binary, self.facts.abi))
 
+    def install_for(self, abi: str, binary: str) -> str:
+        """One of Android's builds. A phone may need both word sizes, so each has its folder."""
+        folder = _ELF32 if abi == "android-armv7" else _ELF64
+        return self._install(f"{folder}/{binary}", binary_path(binary, abi))
+
     def install_preloads(self) -> list[str]:
-        """The libraries to preload into a traced program. A phone may need both word sizes."""
-        if not self._has_two_word_sizes:
+        """The libraries to preload into a traced program."""
+        if not self.facts.abi.startswith("android"):
             return [self.install(TRACER)]
-
-        def install(folder: str, abi: str) -> list[str]:
-            names = TRACER, WORD_SIZE
-            return [self._install(f"{folder}/{name}", binary_path(name, abi)) for name in names]
-
-        install(_ELF32, "android-armv7")
-        return install(_ELF64, "android-arm64")
+        if self._has_two_word_sizes:
+            for name in TRACER, EXEC_HOOK:
+                self.install_for("android-armv7", name)
+        return [self.install_for(self.facts.abi, name) for name in (TRACER, EXEC_HOOK)]
 
     def abi_of(self, capture: bytes) -> str:
         """A capture lists the libraries of its process, ours among them."""
@@ -118,8 +129,15 @@ class Board:
 
     def fetch(self, remote: str, local: Path) -> None:
         code, output = self._transfer("pull", remote, str(local))
-        if code or not self._holds(remote, local.read_bytes()):
+        if code or not self.holds(remote, local.read_bytes()):
             raise ClprobeError(f"{remote} did not arrive whole. {output.strip()}")
+
+    def holds(self, remote: str, data: bytes, as_owner: Callable[[str], str] = str) -> bool:
+        """By MD5, or by size on a board without md5sum. `as_owner` wraps the question's script."""
+        path = shlex.quote(remote)
+        said = self.shell(as_owner(f"{{ md5sum < {path} || wc -c < {path}; }} 2>/dev/null"))
+        digest = hashlib.md5(data, usedforsecurity=False).hexdigest()
+        return bool({digest, str(len(data))} & {*said.split()})
 
     def start(
         self, command: Sequence[str], environment: Mapping[str, str]
@@ -131,9 +149,8 @@ class Board:
 
     def close(self) -> None:
         if self._keeper:
-            folder = shlex.quote(self.folder)
             with suppress(ClprobeError):  # without a connection, the keeper has done this
-                self.shell(f"[ -d {folder}/capture ] || rm -rf {folder}")
+                self.shell(_LEAVE.format(folder=shlex.quote(self.folder)))
             hang_up(self._keeper)
             self._keeper = None
 
@@ -151,14 +168,6 @@ class Board:
 
     def _transfer(self, direction: str, source: str, destination: str) -> tuple[int, str]:
         return adb.call(*self._selector, direction, source, destination, timeout=_TRANSFER_SECONDS)
-
-    def _holds(self, remote: str, data: bytes) -> bool:
-        """By MD5, or by size on a board without md5sum."""
-        path = shlex.quote(remote)
-        words = self.shell(f"{{ md5sum < {path} || wc -c < {path}; }} 2>/dev/null").split()
-        return bool(
-            {hashlib.md5(data, usedforsecurity=False).hexdigest(), str(len(data))} & {*words}
-        )
 
     def _no_room(self, output: str) -> ClprobeError:
         return ClprobeError(

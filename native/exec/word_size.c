@@ -1,9 +1,10 @@
-// Gives each program the preloaded libraries of its own word size.
+// Keeps the preloaded libraries loadable by each program that a traced one starts.
 //
-// A 64-bit phone also runs 32-bit programs, and Android's linker refuses to start a program whose
-// LD_PRELOAD names a library of the other size. So `trace` puts both builds on the phone, in
-// folders called clprobe-elf32 and clprobe-elf64, and preloads this file beside the tracer. At each
-// exec it points the linker's variables at the folder that suits the new program.
+// Android's linker refuses to start a program whose LD_PRELOAD it cannot load, and that happens in
+// two ways. A 64-bit phone also runs 32-bit programs, which need libraries of their own word size.
+// And a vendor's program may load only from its own folders and from LD_LIBRARY_PATH, which scripts
+// often set anew. So `trace` puts the builds in folders called clprobe-elf32 and clprobe-elf64, and
+// preloads this file beside the tracer. At each exec it points both variables at the right folder.
 //
 // An exec may follow a vfork, so nothing here allocates or takes a lock.
 #include "../system.h"
@@ -12,27 +13,40 @@
 #include "../../android/exec.h"
 #endif
 
+#define PRELOAD "LD_PRELOAD="
+#define LIBRARY_PATH "LD_LIBRARY_PATH="
+
+enum { LONGEST_PATH = 4096 };
+
 static const char folder_stem[] = "/clprobe-elf";
+static char own_folder[LONGEST_PATH];
 
 static int (*real_execve)(const char *, char *const[], char *const[]);
 static int (*real_execvpe)(const char *, char *const[], char *const[]);
 
-__attribute__((constructor)) static void find_the_real_functions(void) {
+__attribute__((constructor)) static void set_up(void) {
     real_execve = dlsym(RTLD_NEXT, "execve");
     real_execvpe = dlsym(RTLD_NEXT, "execvpe");
+    Dl_info self;
+    const char *name = dladdr(own_folder, &self) ? strrchr(self.dli_fname, '/') : NULL;
+    if (name)
+        snprintf(own_folder, sizeof own_folder, "%.*s", (int)(name - self.dli_fname),
+                 self.dli_fname);
 }
 
-// "32" or "64". Anything but a 32-bit ELF file is run by the system's own shell or tools.
+// "32" or "64". Anything but an ELF file is run by the system's own shell or tools.
 static const char *word_size(const char *path) {
-    static const char elf32[] = "\177ELF\1";
-    char start[sizeof elf32];
-    return system_read(path, start, sizeof start) && !strcmp(start, elf32) ? "32" : "64";
+    char start[sizeof "\177ELF\1"];
+    bool is_elf = system_read(path, start, sizeof start) && !strncmp(start, "\177ELF", 4);
+    if (!is_elf && !system_read("/system/bin/sh", start, sizeof start))
+        return "64";
+    return start[4] == 1 ? "32" : "64";
 }
 
 static const char *word_size_on_path(const char *name) {
     const char *folders = strrchr(name, '/') ? NULL : getenv("PATH");
     while (folders && *folders) {
-        char path[4096];
+        char path[LONGEST_PATH];
         size_t length = strcspn(folders, ":");
         snprintf(path, sizeof path, "%.*s%s%s", (int)length, folders, length ? "/" : "", name);
         if (!access(path, X_OK))
@@ -40,10 +54,6 @@ static const char *word_size_on_path(const char *name) {
         folders += length + (folders[length] == ':');
     }
     return word_size(name);
-}
-
-static bool names_our_folder(const char *setting) {
-    return !strncmp(setting, "LD_", 3) && strstr(setting, folder_stem);
 }
 
 static void point_at(char *setting, const char *size) {
@@ -54,25 +64,58 @@ static void point_at(char *setting, const char *size) {
     }
 }
 
+// For a program of a word size that clprobe has no build for. It then runs untraced.
+static void drop_our_libraries(char *list) {
+    for (char *entry = list; *entry;) {
+        size_t length = strcspn(entry, ":");
+        char *next = entry + length + (entry[length] == ':'), *ours = strstr(entry, "libclprobe");
+        if (ours && ours < next)
+            memmove(entry, next, strlen(next) + 1);
+        else
+            entry = next;
+    }
+}
+
+static bool is_setting(const char *setting, const char *name) {
+    return !strncmp(setting, name, strlen(name));
+}
+
+static const char *find(char *const environment[], const char *name) {
+    for (; environment && *environment; environment++)
+        if (is_setting(*environment, name))
+            return *environment;
+    return name;
+}
+
 // The caller's environment stays as it is, since the exec may fail.
 static int exec_with(__typeof__(real_execve) exec, const char *size, const char *program,
                      char *const arguments[], char *const environment[]) {
-    size_t count = 0, bytes = 0;
-    for (; environment && environment[count]; count++)
-        if (names_our_folder(environment[count]))
-            bytes += strlen(environment[count]) + 1;
+    const char *old_preload = find(environment, PRELOAD),
+               *old_path = find(environment, LIBRARY_PATH);
+    if (!strstr(old_preload, "libclprobe"))
+        return exec(program, arguments, environment);
 
-    char *settings[count + 1], text[bytes + 1], *unused = text;
-    for (size_t i = 0; i < count; i++) {
-        settings[i] = environment[i];
-        if (names_our_folder(settings[i])) {
-            size_t length = strlen(settings[i]) + 1;
-            settings[i] = memcpy(unused, settings[i], length);
-            point_at(settings[i], size);
-            unused += length;
-        }
-    }
-    settings[count] = NULL;
+    char folder[strlen(own_folder) + 1], preload[strlen(old_preload) + 1];
+    char path[strlen(old_path) + 1 + sizeof folder];
+    bool has_folder = strstr(old_path, folder_stem), is_empty = !strcmp(old_path, LIBRARY_PATH);
+    snprintf(path, sizeof path, "%s%s%s", old_path, has_folder || is_empty ? "" : ":",
+             has_folder ? "" : own_folder);
+    point_at(path, size);
+    point_at(memcpy(preload, old_preload, sizeof preload), size);
+    point_at(memcpy(folder, own_folder, sizeof folder), size);
+    if (access(folder, X_OK))
+        drop_our_libraries(preload + strlen(PRELOAD));
+
+    size_t count = 0, kept = 0;
+    while (environment[count])
+        count++;
+    char *settings[count + 2];
+    for (size_t i = 0; i < count; i++)
+        if (!is_setting(environment[i], PRELOAD) && !is_setting(environment[i], LIBRARY_PATH))
+            settings[kept++] = environment[i];
+    settings[kept++] = preload;
+    settings[kept++] = path;
+    settings[kept] = NULL;
     return exec(program, arguments, settings);
 }
 
@@ -80,7 +123,7 @@ EXPORT int execve(const char *path, char *const arguments[], char *const environ
     return exec_with(real_execve, word_size(path), path, arguments, environment);
 }
 
-// The C library may build the others on its own execve, out of this file's reach.
+// Bionic's posix_spawn, execl, system and popen all come to the functions in this file.
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[]) {
     return exec_with(real_execvpe, word_size_on_path(name), name, arguments, environment);
 }

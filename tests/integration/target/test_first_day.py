@@ -11,7 +11,7 @@ import pytest
 
 from clprobe import ClprobeError, load, trace
 from clprobe.target import board
-from clprobe.target.binaries import TRACER, WORD_SIZE, binary_path
+from clprobe.target.binaries import EXEC_HOOK, TRACER, WRAP_SCRIPT, binary_path
 from tests import driver
 from tests.support import ROOT, clprobe, interrupt_at, require
 
@@ -41,10 +41,10 @@ def test_each_program_gets_the_library_of_its_word_size(bench, c_folder, monkeyp
     subprocess.run(["cc", *bare, source, "-o", small := bench.folder / "small"], check=True)
     builds = {
         TRACER: binary_path(TRACER, "linux-x86_64"),
-        WORD_SIZE: driver.build(ROOT / "native/exec/word_size.c", c_folder, *driver.SHARED),
+        EXEC_HOOK: driver.build(ROOT / "native/exec/word_size.c", c_folder, *driver.SHARED),
     }
     for abi in "android-arm64", "android-armv7":
-        assert binary_path(WORD_SIZE, abi).exists()
+        assert binary_path(EXEC_HOOK, abi).exists()
     monkeypatch.setattr(board, "binary_path", lambda name, abi: builds[name])
     properties = "case $1 in *release) echo 11 ;; *abi*) echo arm64-v8a,armeabi-v7a ;; esac"
     serial = bench.plug_in(PATH=f"{tool('getprop', properties)}:{bench.folder}")
@@ -81,7 +81,7 @@ def test_wrap_sh_records_in_the_cache_of_the_app_s_own_user(launcher, tmp_path, 
     folder = tmp_path / "~~a1==" / "com.example.app-b2==" / "lib" / "x86_64"
     folder.mkdir(parents=True)
     (folder / TRACER).symlink_to(clprobe("library").stdout.strip())
-    script = (ROOT / "android" / "wrap.sh").read_text()
+    script = Path(clprobe("library", "--wrap-sh").stdout.strip()).read_text()
     (folder / "wrap.sh").write_text(script.replace("/data/user", str(tmp_path)))
     environment = {**os.environ, "PATH": tool("id", f"echo {uid}")}
     subprocess.run(
@@ -92,8 +92,8 @@ def test_wrap_sh_records_in_the_cache_of_the_app_s_own_user(launcher, tmp_path, 
 
 
 def test_a_windows_clone_keeps_the_scripts_line_ends():
-    for name in ".gitattributes", "android/wrap.sh":
-        Path(Path(name).name).write_bytes((ROOT / name).read_bytes())
+    for file in ROOT / ".gitattributes", WRAP_SCRIPT:
+        Path(file.name).write_bytes(file.read_bytes())
     git = ["git", "-c", "core.autocrlf=true"]
     for step in ["init"], ["add", "."], ["checkout-index", "--all", "--prefix=clone/"]:
         subprocess.run([*git, *step], check=True, capture_output=True)

@@ -1,6 +1,6 @@
 #!/system/bin/sh
-# Traces a debuggable APK (API 27 or later). Put this file and libclprobe.so in lib/<abi>/.
-# The steps are in docs/android.md.
+# Traces a debuggable APK (Android 8.1 or later) where `clprobe trace --app` cannot. Put this file
+# and libclprobe.so in lib/<abi>/. The steps are in clprobe's docs/android.md.
 here=${0%/*}
 
 # /data/app/[~~xyz/]com.example.app-abc/lib/arm64 names the package.
