@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from clprobe.analysis.inside import Fetch
+from clprobe.analysis.frames.steady import find_steady
 from clprobe.analysis.of_trace import analyse_trace
 from clprobe.errors import UsageError
 from clprobe.formats import results
@@ -17,13 +18,18 @@ from clprobe.storage.files import read_within
 
 _MOST_IN_A_FOLDER = 2**30
 _AGAIN = "Copy it again, or trace again."
+_IN_EVERY_APP = "/libandroid_runtime.so"
 
 
-def analyse_files(draft: Result, paths: Sequence[Path], fetch: Fetch = Path) -> Result:
-    """A file without even a header is from a process that found the disk full."""
+def analyse_files(draft: Result, paths: Sequence[Path]) -> Result:
+    return analyse_trace(draft, read_recorded(paths))
+
+
+def read_recorded(paths: Sequence[Path]) -> list[Capture]:
+    """In the order in which they began. One without a header found the disk full."""
     contents = (path.read_bytes() for path in paths)
     captures = [read(data if data.startswith(MAGIC) else HEADER) for data in contents]
-    return analyse_trace(draft, captures, fetch)
+    return sorted(captures, key=lambda capture: capture.samples["time"][:1].tolist())
 
 
 def open_result(path: str | os.PathLike[str]) -> Result:
@@ -52,9 +58,22 @@ def open_result(path: str | os.PathLike[str]) -> Result:
         notes=[] if cores else [UNKNOWN_CORES],
     )
     try:
-        return analyse_trace(draft, captures)
+        return analyse_trace(_as_an_app(draft, captures), captures)
     except (ValueError, IndexError, OverflowError) as error:  # records that contradict each other
         raise UsageError(f"{path} is damaged. {_AGAIN}") from error
+
+
+def _as_an_app(draft: Result, captures: Sequence[Capture]) -> Result:
+    """Android ends an app by killing it, so its capture is whole if it reached a steady state."""
+    modules = (module for each in captures for module in each.values("module"))
+    if not any(name.endswith(_IN_EVERY_APP) for name in modules):
+        return draft
+    package = draft.workload.name.partition(":")[0]  # a further process is called PACKAGE:NAME
+    return replace(
+        draft,
+        conditions=replace(draft.conditions, flags=["--app", package]),
+        exit_code=0 if any(map(find_steady, captures)) else None,
+    )
 
 
 def _starts_as_capture(path: Path) -> bool:
