@@ -54,6 +54,7 @@ def library_settings(
         "CLPROBE_DEVICE_TIMES": "1" if device_times else "",
         "CLPROBE_STACKS": "1" if stacks else "",
         "CLPROBE_OUTPUTS": "",
+        "CLPROBE_CHECK": "",
     }
 
 
