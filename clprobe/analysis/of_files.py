@@ -18,7 +18,7 @@ from clprobe.storage.files import read_within
 
 _MOST_IN_A_FOLDER = 2**30
 _AGAIN = "Copy it again, or trace again."
-_IN_EVERY_APP = "/libandroid_runtime.so"
+_IN_EVERY_APP = "libandroid_runtime.so"
 
 
 def analyse_files(draft: Result, paths: Sequence[Path]) -> Result:
