@@ -59,6 +59,8 @@ class Program:
     sample_ms: float = 10  # the least time between samples at the ends of waits
     exit_ms: float = 20
     loading_ms: float = 0  # of CPU, before the first OpenCL call
+    enqueue_ms: dict = field(default_factory=dict)  # by strategy, where it is not ENQUEUE
+    device_ms: float = DEVICE / MS  # for a launch
     launches: int = field(init=False, default=0)
 
     def __post_init__(self):
@@ -113,8 +115,8 @@ class Program:
         ]
         return write.HEADER + b"".join([*self._out, *tallies, *samples])
 
-    def result(self):
-        return analyse(self.capture())
+    def result(self, **conditions):
+        return analyse(self.capture(), **conditions)
 
     def _lives(self, tid, time):
         return tid in (MAIN, DRIVER_THREAD) or (
@@ -140,10 +142,11 @@ class Program:
         count = len(step.kernels)
         self._open.setdefault(tid, [begin, 0])
         self.launches += count
-        yield (end := self._spend(tid, begin, count * ENQUEUE))
+        enqueue = round(self.enqueue_ms.get(self.strategies[self._turns[-1][0]], ENQUEUE / MS) * MS)
+        yield (end := self._spend(tid, begin, count * enqueue))
         driver_is_free = self._clocks[DRIVER_THREAD][-1][1] if self._clocks[DRIVER_THREAD] else 0
         self._spend(DRIVER_THREAD, max(end, driver_is_free), count * DRIVER)
-        self._device = max(self._device, end) + count * DEVICE
+        self._device = max(self._device, end) + count * round(self.device_ms * MS)
         done, strategy = self._device, self.strategies[self._turns[-1][0]]
         waiting = done - end if self.spins and strategy == "original" else WAKE
         yield self._spend(tid, done - waiting, waiting)
@@ -151,8 +154,8 @@ class Program:
         self._write_batch(step, tid, queue, begin, end, done)
         phases = {Phase.ENQUEUE: (end - begin, end - begin), Phase.WAIT: (waiting, done - end)}
         self._span(tid, done, phases, Flag.WAITED | step.flags, count)
-        grown = {(TallyKind.KERNEL, k): (n, n * ENQUEUE) for k, n in Counter(step.kernels).items()}
-        grown[TallyKind.CALL, "clEnqueueNDRangeKernel"] = count, count * ENQUEUE
+        grown = {(TallyKind.KERNEL, k): (n, n * enqueue) for k, n in Counter(step.kernels).items()}
+        grown[TallyKind.CALL, "clEnqueueNDRangeKernel"] = count, count * enqueue
         grown[TallyKind.CALL, "clFinish"] = grown[TallyKind.WAIT, "clFinish"] = 1, waiting
         grown[TallyKind.COUNT, "waits"] = 1, 0
         if strategy != "original":
@@ -237,10 +240,14 @@ def launches(text):
     return entries[:-1]
 
 
-def analyse(*captures):
-    conditions = Conditions(cores=CORES)
-    draft = Result("trace", True, "", Device("GPU", type="gpu"), Workload("it"), conditions, [], [])
-    return analyse_trace(draft, [read(each) for each in captures])
+def draft(**conditions):
+    """`conditions` are such as frame and fps."""
+    conditions = Conditions(cores=CORES, **conditions)
+    return Result("trace", True, "", Device("GPU", type="gpu"), Workload("it"), conditions, [], [])
+
+
+def analyse(*captures, **conditions):
+    return analyse_trace(draft(**conditions), [read(each) for each in captures])
 
 
 def _row(dtype, **fields):

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from clprobe import stats
 from clprobe.analysis.attribution.load import load_figure
 from clprobe.analysis.attribution.usage import PARTS, PEAK_WINDOW, Usage, per_window
 from clprobe.analysis.clocks import Floats, time_covered
+from clprobe.analysis.comparison.equal_rate import at_equal_rate
+from clprobe.analysis.comparison.equal_rate import compare_cases as compare_cases
 from clprobe.findings.advice import advise
 from clprobe.formats.capture.read import Records
-from clprobe.formats.capture.runtimes import kernels_run_in
-from clprobe.formats.records import Flag
+from clprobe.formats.records import Flag, Phase
 from clprobe.result import (
     HOST_PARTS,
     PHASES,
@@ -38,7 +37,8 @@ def make_case(
     """With no frames, the figures are totals. `origin` is the time that series count from."""
     chosen = [usage.windows["variant"] == variant for usage in usages]
 
-    frames = np.concatenate([each.frames[each.frames["variant"] == variant] for each in usages])
+    of_all = np.concatenate([each.frames for each in usages])
+    frames = of_all[of_all["variant"] == variant]
     frames = frames[np.argsort(frames["end"], kind="stable")]
 
     def total(columns: Sequence[Floats]) -> float:
@@ -61,7 +61,7 @@ def make_case(
         frames=len(frames),
         kernels_per_frame=round(float(frames["kernels"].mean())) if len(frames) else 0,
         output_verified=None,
-        frame_ms=_spread(latency_ms(frames)),
+        frame_ms=_spread(frames, of_all),
         period_ms=period,
         cpu_ms=cpu,
         process_cpu_ms=total([usage.process for usage in usages]) / per,
@@ -87,34 +87,17 @@ def make_case(
 
 def judge(result: Result) -> Result:
     """From the cases alone, fills in their comparisons, the summary and the findings."""
-    cases = compare_cases(result.cases, kernels_run_in(result.device) in PARTS)
-    return advise(replace(result, cases=cases))
-
-
-def compare_cases(cases: Sequence[Case], with_device: bool) -> list[Case]:
-    """Adds each one's comparison with the first.
-
-    `with_device` is for runtimes that compute on the calling thread. There a wait only moves work
-    between threads, so nothing less than the whole process can be compared.
-    """
-
-    def cpu(each: Round) -> float:
-        return each.cpu_ms.host_total + each.cpu_ms.device_workers * with_device
-
-    def compared(case: Case) -> Case:
-        baseline = {each.index: each for each in cases[0].rounds}
-        pairs = [(baseline[each.index], each) for each in case.rounds if each.index in baseline]
-        if not pairs or case.failure or cases[0].failure:
-            return replace(case, vs_baseline=None)
-        costs = [(cpu(a), cpu(b)) for a, b in pairs]
-        latencies = [(a.frame_ms, b.frame_ms) for a, b in pairs]
-        return replace(case, vs_baseline=stats.compare(costs, latencies, len(cases) - 1))
-
-    return [*cases[:1], *map(compared, cases[1:])]
+    return advise(at_equal_rate(result))
 
 
 def latency_ms(frames: Records) -> Floats:
     return np.asarray((frames["end"] - frames["submitted"]) / MS)
+
+
+def whole_ms(frames: Records) -> Floats:
+    """The latency, and the work before a frame's first call. Rest is no part of it."""
+    rest = frames["wall"][:, Phase.APP] - frames["cpu"][:, Phase.APP]
+    return latency_ms(frames) + np.maximum(frames["submitted"] - frames["start"] - rest, 0) / MS
 
 
 def _cpu_ms(parts: dict[str, float]) -> CpuMs:
@@ -158,10 +141,17 @@ def _loads(usage: Usage, variant: int) -> Iterator[tuple[int, float]]:
             spent = length = 0.0
 
 
-def _spread(values: Floats) -> Spread:
-    if not len(values):
+def _spread(frames: Records, of_all: Records) -> Spread:
+    """An interrupted frame is no strategy's own, and counts for each by its share of the frames."""
+    if not len(frames):
         return Spread(0.0, 0.0, 0.0, 0.0)
-    return Spread(float(values.mean()), *np.percentile(values, [50, 95, 100]).tolist())
+    latencies, interrupted = latency_ms(frames), of_all[of_all["variant"] < 0]
+    wholes = np.r_[whole_ms(frames), whole_ms(interrupted)]
+    weights = np.r_[np.ones(len(frames)), np.full(len(interrupted), len(frames) / len(of_all))]
+    slowest = np.argsort(-wholes)
+    p99 = wholes[slowest[np.searchsorted(np.cumsum(weights[slowest]), weights.sum() / 100)]]
+    p50, p95 = np.percentile(latencies, [50, 95]).tolist()
+    return Spread(float(latencies.mean()), p50, p95, float(wholes.max()), float(p99))
 
 
 def _rounds(usages: Sequence[Usage], variant: int) -> list[Round]:
@@ -179,8 +169,16 @@ def _rounds(usages: Sequence[Usage], variant: int) -> list[Round]:
         [per_window(u.windows, u.frames["end"], latency_ms(u.frames)) for u in usages]
     )
     parts = {part: totals([usage.parts[part] for usage in usages]) for part in PARTS}
+    lengths = totals([usage.lengths for usage in usages])
+    once = _once_only(usages)
     return [
-        Round(index, int(n), latencies[i] / n, _cpu_ms({p: parts[p][i] / n / MS for p in PARTS}))
+        Round(
+            index,
+            int(n),
+            latencies[i] / n,
+            _cpu_ms({part: parts[part][i] / n / MS for part in PARTS}),
+            once * lengths[i] / n / MS,
+        )
         for i, (index, n) in enumerate(zip(indices.tolist(), counts, strict=True))
         if n
     ]

@@ -9,7 +9,9 @@ import numpy as np
 from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.attribution.usage import Usage, window_of
 from clprobe.analysis.clocks import spent_by_thread
+from clprobe.analysis.frames import Loops
 from clprobe.analysis.frames.steady import Steady
+from clprobe.analysis.frames.whole import NO_FRAME
 from clprobe.analysis.frames.work import NO_LOOP, Mask, finishes, groups, has, ordered
 from clprobe.formats.capture.read import Integers, Records
 from clprobe.formats.records import SPAN, BatchFlag, Phase
@@ -28,10 +30,11 @@ class Runs:
     runs: Records
     is_frame: Mask
     spans: Records  # one for each run, with the time of the threads that launched and awaited it
+    frames: Records  # a span for each whole frame, which may hold several runs
 
     @property
     def launches_a_frame(self) -> float:
-        return float(self.runs["kernels"].sum() / max(self.is_frame.sum(), 1))
+        return float(self.runs["kernels"].sum() / max(len(self.frames), 1))
 
     def by_loop(self) -> list[Integers]:
         """The places of each loop's runs: first the one that sets the pace, last one-off work."""
@@ -71,7 +74,25 @@ def measure_runs(steady: Steady, spans: Records, windows: Records) -> Runs:
         np.add.at(
             made[clock][:, calls], _nearest(made["end"], helpers["end"]), helpers[clock][:, calls]
         )
-    return Runs(runs[inside], steady.loops.is_frame[inside], made[inside])
+    frames = _whole_frames(steady.loops, made)
+    frames = frames[steady.holds(frames["end"])]
+    return Runs(runs[inside], steady.loops.is_frame[inside], made[inside], frames)
+
+
+def _whole_frames(loops: Loops, spans: Records) -> Records:
+    """Each is of one thread, and has the time that this thread spent on the frame's runs."""
+    is_member = loops.frame_of != NO_FRAME
+    members, frame = spans[is_member], loops.frame_of[is_member]
+    frames = np.zeros(len(loops.frames), SPAN)
+    frames[frame] = members  # the last to finish says where and in whose turn the frame ended
+    np.minimum.at(frames["submitted"], frame, members["submitted"])
+    is_own = members["tid"] == frames["tid"][frame]
+    np.minimum.at(frames["start"], frame[is_own], members["start"][is_own])
+    for name in "kernels", "uploaded", "downloaded", "cpu", "wall":
+        counts = is_own if name in ("cpu", "wall") else np.s_[:]
+        frames[name] = 0
+        np.add.at(frames[name], frame[counts], members[name][counts])
+    return frames
 
 
 def loop_rows(
@@ -92,8 +113,12 @@ def loop_rows(
     cpu = spans["cpu"][:, phases].sum(axis=1) + drivers * runs["kernels"]
 
     earlier = set(steady.loops.runs["loop"][steady.loops.runs["finish"] <= steady.start].tolist())
+    by_loop = measured.by_loop()
+    keys = [steady.loops.work.keys_of(runs[places[-1]]) for places in by_loop]
+    recurring = (set(own) for own, p in zip(keys, by_loop, strict=True) if runs["loop"][p[0]] >= 0)
+    loops_with = Counter(key for own in recurring for key in own)
     rows = []
-    for places in measured.by_loop():
+    for places, own_keys in zip(by_loop, keys, strict=True):
         recurs, launches = runs["loop"][places[0]] != NO_LOOP, runs["kernels"][places].sum()
         if not recurs and launches < _WORTH_A_ROW * runs["kernels"].sum():
             continue
@@ -101,15 +126,16 @@ def loop_rows(
         is_late = recurs and len(places) > 1 and runs["loop"][places[0]] not in earlier
         timed = places[1:] if is_late else places
         timed = timed[under[timed]] if under[timed].any() else timed
-        keys = steady.loops.work.keys_of(runs[places[-1]])
+        unique = (names.get(key) for key in own_keys if recurs and loops_with[key] == 1)
         rows.append(
             Loop(
-                name=name_after([names.get(key, "") for key in keys]) if recurs else OTHER,
+                name=name_after([names.get(key, "") for key in own_keys]) if recurs else OTHER,
                 per_second=float(len(places) * 1000 * MS / length),
                 kernels=round(launches / len(places)),
                 cpu_ms=float(cpu[timed].mean() / MS),
                 latency_ms=float((spans["end"] - spans["submitted"])[timed].mean() / MS),
                 runs=len(places),
+                first_kernel=next(unique, None),
             )
         )
     return rows

@@ -62,6 +62,13 @@ def with_share_of(usage: Usage, interruptions: Usage, frames: int) -> Usage:
     )
 
 
+def with_interrupted(usage: Usage, interruptions: Records, frames: Records) -> Usage:
+    """Adds those of `frames` that were interrupted, and so are in no strategy's windows."""
+    places = np.unique(np.searchsorted(frames["end"], interruptions["end"]))
+    interrupted = frames[places[places < len(frames)]]
+    return replace(usage, frames=np.r_[usage.frames, interrupted[interrupted["variant"] < 0]])
+
+
 def even_cost(windows: Records, cost: Floats, frames: Floats, work: Floats) -> Floats:
     """One share of a cost follows the launches, and the rest comes with every frame.
 

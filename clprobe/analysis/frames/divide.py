@@ -54,7 +54,7 @@ def divide_batches(work: Work, launches: Mapping[int, Records]) -> Work:
         if 2 * votes[kind[stream[0]]] >= total[kind[stream[0]]]:
             whole[stream] = False
             parts = np.split(entries, cuts)
-            pieces.append(_pieces(batches[stream], parts))
+            pieces.append(pieces_of(batches[stream], parts))
             # The last piece is the least typical, since the program's final wait follows it.
             examples.update(zip(pieces[-1]["signature"][::-1].tolist(), parts[::-1], strict=True))
     return Work(in_lanes(np.concatenate([batches[whole], *pieces])), examples)
@@ -142,7 +142,7 @@ def _repeats(launches: Records, after_flush: Integers, has_output: bool) -> Inte
     return cuts[(cuts > 0) & (cuts < len(launches))]
 
 
-def _pieces(stream: Records, parts: list[Records]) -> Records:
+def pieces_of(stream: Records, parts: list[Records]) -> Records:
     """The last piece ends as the stream did. Nobody saw the others finish."""
     pieces = np.repeat(stream[-1:], len(parts))
     pieces["kernels"] = [len(part) for part in parts]

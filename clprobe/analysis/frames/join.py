@@ -92,7 +92,8 @@ def rests_before(runs: Records, spans: Records) -> Mask:
     gaps = after["tid"], runs["finish"][:-1], after["begin"]
     cpu, wall = (spent_by_thread(spans, clock, *gaps)[:, Phase.APP] for clock in ("cpu", "wall"))
     sleeps = _same_lane(runs)[1:] & (gaps[2] - gaps[1] >= PAUSE) & (cpu < _ASLEEP * wall)
-    return np.insert(_by_habit(sleeps, after["signature"]), 0, False)
+    pairs = runs["signature"][:-1] * _ODD + after["signature"]
+    return np.insert(_by_habit(sleeps, pairs), 0, False)
 
 
 def merge(runs: Records, joins: Mask) -> Records:
@@ -104,8 +105,9 @@ def merge(runs: Records, joins: Mask) -> Records:
         merged[name] = np.add.reduceat(runs[name], firsts)
     merged["unmixed"] = np.logical_and.reduceat(runs["unmixed"], firsts)
     merged["flags"] = np.bitwise_or.reduceat(runs["flags"], firsts)
-    for name in "end", "done", "finish":
+    for name in "end", "done":
         merged[name] = runs[name][firsts + lengths - 1]
+    merged["finish"] = np.maximum.reduceat(runs["finish"], firsts)
     # A polynomial hash, which leaves a run of one batch its own signature.
     places = (np.arange(len(runs)) - np.repeat(firsts, lengths)).astype(np.uint64)
     for name in "signature", "sizes":

@@ -17,7 +17,7 @@ _LEAST_STAND_INS = 5  # runs of other loops during such a stop, for them to be f
 _SOMETIMES = 0.05
 _ERRATIC = 0.75  # scatter of the intervals; work that comes at random has 1, and a clock has 0
 _CLOCKLIKE = 0.25
-_MOST_CALLED = 10  # runs of a called loop in a frame, on average; more are frames themselves
+_MOST_CALLED = 30  # runs of a called loop in a frame, on average; more are frames themselves
 _MOST_PHASES = 16
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from clprobe.analysis.clocks import SAMPLE_DELAY
-from clprobe.analysis.frames import Loops, find_loops
-from clprobe.analysis.frames.work import loops_in
+from clprobe.analysis.frames import Loops, find_loops, named
+from clprobe.analysis.frames.work import LEAST_RUNS, loops_in
 from clprobe.formats.capture.read import Capture, Integers, Records
 from clprobe.formats.records import Flag
 
@@ -44,17 +44,22 @@ class Steady:
         return (self.start < times) & (times <= self.end)
 
 
-def steady_since(capture: Capture) -> int | None:
-    """When the steady state began, on the capture's clock. The capture may still be growing."""
-    steady = find_steady(capture)
+def steady_since(capture: Capture, kernel: str | None = None) -> int | None:
+    """When the steady state began, on the capture's clock. The capture may still be growing.
+
+    A `kernel` that begins no frames must not keep the program running for ever.
+    """
+    steady = find_steady(capture, kernel) or (find_steady(capture) if kernel else None)
     return steady.start if steady else None
 
 
-def find_steady(capture: Capture) -> Steady | None:
-    if not len(capture.batches) or not len(capture.samples):
+def find_steady(capture: Capture, kernel: str | None = None) -> Steady | None:
+    """`kernel` begins each frame. Without it, the frames are guessed."""
+    keys = named.keys_of(capture, kernel) if kernel else []
+    if not len(capture.batches) or not len(capture.samples) or (kernel and not keys):
         return None
-    loops = find_loops(capture)
-    frames = loops.runs[loops.is_frame]
+    loops = find_loops(capture, keys)
+    frames = loops.frames
     # A process that was killed ran on after its last sample, at a cost that nobody saw.
     sampled = frames[frames["finish"] <= capture.samples["time"][-1] + SAMPLE_DELAY]
     frames = sampled if len(sampled) >= _LEAST_EDGES else frames
@@ -63,7 +68,8 @@ def find_steady(capture: Capture) -> Steady | None:
     warm_up = count_warm_up(frames, loops.runs, capture)
     stop = len(frames) - count_draining(frames, warm_up)
     steady = Steady(loops, frames["finish"][warm_up - 1 : stop], warm_up)
-    is_probe = has_moved_on(capture, steady.start, int(loops.runs["finish"][-1]), len(frames))
+    last = int(loops.runs["finish"][-1])
+    is_probe = not kernel and has_moved_on(capture, steady.start, last, len(frames))
     return None if is_probe or steady.start == steady.end else steady
 
 
@@ -81,7 +87,7 @@ def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
     # Where strategies take turns, a recording concerns only its own turn: see turns.py.
     for flag in [Flag.BUILT] + [Flag.LEARNED] * (len(capture.values("variant")) < 2):
         ends = capture.spans["end"][capture.spans["flags"] & flag.value > 0]
-        if np.count_nonzero(ends > finishes[early]) < (len(frames) - early) / 2:
+        if np.count_nonzero(ends > finishes[early]) < LEAST_RUNS - 1:  # or else it is a habit
             once += ends.tolist()
     stalls = lengths[:_FIRST_FRAMES] > max(_STALLED * slow, _LEAST_STALL)
     once += finishes[1:][: len(stalls)][stalls].tolist()

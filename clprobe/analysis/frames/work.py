@@ -1,6 +1,7 @@
 """What the passes work on: batches, and runs that are made of them."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ FEW_KERNELS = 4  # a batch of no more, without an output, is a step of a model a
 PAUSE = 2_000_000  # nanoseconds without work on a queue; the library uses the same figure
 # No pipeline has more frames than this in flight. A batch whose end was seen later than that was
 # not waited for: the program learned of it in passing.
-_DEEPEST_PIPELINE = 8
+DEEPEST_PIPELINE = 8
 
 # `launch` numbers a batch's first launch among all of the process's, queue by queue.
 NUMBERED_BATCH = np.dtype([*BATCH.descr, ("launch", "<i8")])
@@ -115,9 +116,28 @@ def work_of(capture: Capture) -> Work:
 def in_lanes(batches: Records) -> Records:
     """By queue, then by thread in the order in which each began, then by time."""
     batches = ordered(batches, "begin")
+    batches["queue"] = _as_one_queue(batches)
     lanes = batches["queue"].astype(np.int64) << 32 | batches["tid"]
     _, firsts, lane = np.unique(lanes, return_index=True, return_inverse=True)
     return batches[np.lexsort([firsts[lane], batches["queue"]])]
+
+
+def _as_one_queue(batches: Records) -> Integers:
+    """A thread that gives each stage a queue of its own runs them as it would on one.
+
+    Queues that get the same work stay apart: each holds a frame of its own.
+    """
+    queue = batches["queue"].copy()
+    sharing: dict[int, list[tuple[int, set[int]]]] = defaultdict(list)  # by thread
+    for places in groups(batches["queue"]):
+        own = batches[places]
+        tid, signature = (own[by][occurrences(own[by]).argmax()] for by in ("tid", "signature"))
+        others = (each for each in sharing[tid] if signature not in each[1])
+        if (shared := next(others, None)) is None:
+            sharing[tid].append(shared := (own["queue"][0], set()))
+        shared[1].add(signature)
+        queue[places] = shared[0]
+    return np.asarray(queue)
 
 
 def runs_of(work: Work) -> Records:
@@ -132,7 +152,7 @@ def runs_of(work: Work) -> Records:
     keys = (work.launches_of(batch)["key"] for batch in batches[firsts])
     runs["unmixed"] = np.array([(each == each[:1]).all() for each in keys], bool)[kind]
 
-    early, later = runs[:-_DEEPEST_PIPELINE], runs[_DEEPEST_PIPELINE:]
+    early, later = runs[:-DEEPEST_PIPELINE], runs[DEEPEST_PIPELINE:]
     early["done"][(early["lane"] == later["lane"]) & (early["done"] > later["begin"])] = 0
     runs["finish"] = finishes(runs)
     return runs

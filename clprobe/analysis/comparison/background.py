@@ -1,0 +1,86 @@
+"""The background: the part of a load that runs whatever the frame rate.
+
+The threads that call OpenCL spend their CPU on frames. The program's other threads, its helpers,
+may work for the frames or keep a clock of their own. Cases at different frame rates show which.
+At a single rate it is judged from how often each helper wakes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clprobe.analysis.clocks import Floats
+from clprobe.result import Case, Thread
+
+_DIFFERENT_RATES = 1.15  # a ratio; closer rates show nothing but noise
+_ALIKE = 1.15  # a ratio, for the helpers of two different programs
+_WAKES = (1, 2, 3)  # a helper that works for the frames wakes this often in each,
+_WAKES_TOLERANCE = 0.07  # give or take this
+_SPINNING = 50  # percent of one core
+
+
+def with_background(cases: Sequence[Case], same_program: bool) -> list[Case]:
+    """Fills in `background_pct`. A case without frames has none."""
+    framed = [case for case in cases if has_rate(case)]
+    measured = measured_background(framed, same_program)
+    helpers = iter(measured or map(_out_of_step, framed))
+    return [
+        replace(case, background_pct=with_spinning(case, next(helpers))) if has_rate(case) else case
+        for case in cases
+    ]
+
+
+def has_rate(case: Case) -> bool:
+    return case.frames > 0 and case.period_ms > 0 and not case.failure
+
+
+def measured_background(cases: Sequence[Case], same_program: bool) -> list[float] | None:
+    """That of each case's helpers, if the cases' frame rates differ enough to show it."""
+    rates = np.array([1000 / case.period_ms for case in cases])
+    if not len(rates) or rates.max() < _DIFFERENT_RATES * rates.min():
+        return None
+    loads = np.array([_load(_helpers(case), case) for case in cases])
+    if same_program:  # no cure changes what the helpers do, so one line fits all the cases
+        at_no_frames = np.polyfit(rates, loads, 1)[1]
+        return [float(np.clip(at_no_frames, 0, loads[rates.argmin()]))] * len(cases)
+    # Different programs may have different helpers, so only a match says anything.
+    a_second, a_frame = _spread(loads), _spread(loads / rates)
+    if min(a_second, a_frame) > _ALIKE:
+        return None
+    return list(map(float, loads * (a_second < a_frame)))
+
+
+def with_spinning(case: Case, helpers_pct: float) -> float:
+    """The whole background. A driver's thread that never sleeps, with work or without, is in it."""
+    runs_dry = case.waits_per_frame >= 1 / 2 and case.frame_ms.mean < _ALIKE * case.period_ms
+    spinning = [
+        thread
+        for thread in case.threads
+        if runs_dry and thread.role == "driver" and _load([thread], case) >= _SPINNING
+        if thread.sleeps is not None and thread.sleeps < 1 / 2
+    ]
+    return min(helpers_pct + _load(spinning, case), case.load.avg.single_core_pct)
+
+
+def _out_of_step(case: Case) -> float:
+    """The load of the helpers that do not wake with the frames, alone or together as a pool."""
+    others = [thread for thread in _helpers(case) if not _is_in_step([thread])]
+    return 0.0 if _is_in_step(others) else _load(others, case)
+
+
+def _is_in_step(threads: Sequence[Thread]) -> bool:
+    wakes = sum(thread.sleeps or 0 for thread in threads)
+    return any(abs(wakes - each) <= _WAKES_TOLERANCE for each in _WAKES)
+
+
+def _helpers(case: Case) -> list[Thread]:
+    return [thread for thread in case.threads if thread.role == "app"]
+
+
+def _load(threads: Sequence[Thread], case: Case) -> float:
+    return 100 * sum(thread.cpu_ms for thread in threads) / case.period_ms
+
+
+def _spread(values: Floats) -> float:
+    return float(values.max() / values.min()) if values.min() > 0 else np.inf
