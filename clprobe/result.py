@@ -189,6 +189,7 @@ class FrameSeries:
     tid: list[int] = field(default_factory=list)
     wall_ms: dict[str, list[float]] = field(default_factory=dict)
     cpu_ms: dict[str, list[float]] = field(default_factory=dict)
+    whole_ms: list[float] = field(default_factory=list)  # latency, and the work before it
 
 
 @dataclass(frozen=True)
