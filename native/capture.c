@@ -15,6 +15,10 @@ _Static_assert(sizeof(struct batch) == 80, "batch");
 _Static_assert(sizeof(struct launch_entry) == 32, "launch_entry");
 _Static_assert(sizeof(struct turn_record) == 16, "turn_record");
 _Static_assert(sizeof(struct device_time) == 32, "device_time");
+_Static_assert(sizeof(struct call_record) == 56, "call_record");
+_Static_assert(sizeof(struct launch_costs) == 24, "launch_costs");
+_Static_assert(sizeof(struct launch_cost) == 16, "launch_cost");
+_Static_assert(sizeof(struct output_record) == 24, "output_record");
 
 struct header {
     char magic[8];
@@ -42,6 +46,7 @@ static void stop(int error) {
 // Real zeros, so that a full disk is an error here and not a SIGBUS later. The file is opened
 // anew each time, because programs may close descriptors that they do not know.
 static bool grow(void) {
+    UNNOTICED;
     static const char zeros[GROWTH];
     struct rlimit limit;
     if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < capture.backed + GROWTH) {
@@ -79,7 +84,7 @@ bool capture_open(const char *path) {
         capture.backed = CAPTURE_LIMIT;
     if (path && !grow())
         return false;
-    memcpy(base, "CLPROBE\2", 8);
+    memcpy(base, "CLPROBE\3", 8);
     capture.used = sizeof(struct header);
     return true;
 }
@@ -88,7 +93,7 @@ static bool make_room(enum record kind, size_t size) {
     if (!capture.base || capture.stopped)
         return false;
     // The last of the room is kept for what makes the totals exact.
-    bool is_detail = kind != RECORD_TALLY && kind != RECORD_NOTE;
+    bool is_detail = kind != RECORD_TALLY && kind != RECORD_NOTE && kind < RECORD_STORY;
     struct header *header = (struct header *)capture.base;
     size_t end = capture.used + size;
     if (end > CAPTURE_LIMIT || (is_detail && (header->full || end > CAPTURE_DETAIL_LIMIT))) {
@@ -122,6 +127,13 @@ void *capture_add(enum record kind, const void *head, size_t head_size, const vo
     }
     lock_release(&capture.lock);
     return payload;
+}
+
+size_t capture_used(void) {
+    lock_take(&capture.lock);
+    size_t used = capture.used;
+    lock_release(&capture.lock);
+    return used;
 }
 
 void capture_note(const char *key, const char *value) {

@@ -21,7 +21,11 @@ enum record {
     RECORD_TURN,
     RECORD_GROWTH,
     RECORD_DEVICE_TIME,
-    RECORD_INSIDE = 32 // from here on: inside/records.h
+    RECORD_CALL,
+    RECORD_LAUNCH_COSTS,
+    RECORD_OUTPUT,
+    RECORD_INSIDE = 32, // from here on: inside/records.h
+    RECORD_STORY = 64,  // from here on: tracer/recorder/story/
 };
 
 enum phase {
@@ -49,7 +53,7 @@ enum {
 // A thread's spans follow each other without a gap. One that is still open has no end.
 struct span {
     int32_t tid, variant, round, kernels, flags, core;
-    uint64_t signature;            // only in version 1
+    int64_t under_way;             // in an open span: 1 + the function that the thread is in, or 0
     int64_t start, submitted, end; // submitted: when the work was first handed over, or 0
     int64_t uploaded, downloaded;  // bytes
     int64_t cpu[PHASE_COUNT], wall[PHASE_COUNT];
@@ -69,10 +73,12 @@ struct timing {
 };
 
 enum tally_kind {
-    TALLY_CALL,   // an OpenCL function
-    TALLY_KERNEL, // the launches of the kernels of one name
-    TALLY_WAIT,   // the part of a function's time that went on waiting for the device
-    TALLY_COUNT,  // only `calls` is used: see tracer/counts.h
+    TALLY_CALL,     // an OpenCL function
+    TALLY_KERNEL,   // the launches of the kernels of one name
+    TALLY_WAIT,     // the part of a function's time that went on waiting for the device
+    TALLY_COUNT,    // only `calls` is used: see tracer/counts.h
+    TALLY_OBSTACLE, // the part of a count that one kernel caused: "count\nkernel\nargument"
+    TALLY_SUM,      // `cpu` is the sum of whatever the name says, over `calls` occasions
 };
 
 // One thread's running totals for something with a name. The name follows.
@@ -137,12 +143,62 @@ struct device_time {
     int64_t queued, start, end;
 };
 
+enum {
+    CALL_BUSY = 1,        // its queue had work that the call might wait for
+    CALL_BLOCKING = 2,    // it was a transfer that the program asked to block
+    CALL_SLOW = 4,        // it took 200 microseconds or more
+    CALL_SLEPT = 8,       // the thread gave up its core in it, and was not merely preempted
+    CALL_UNFINISHED = 16, // its own command had not finished when it returned
+};
+
+// A call, or the sum of like calls in one span: see tracer/recorder/calls.h.
+struct call_record {
+    int32_t tid, count;
+    uint16_t function; // its place among the capture's notes called "function"
+    uint16_t phase;    // to which the call was booked
+    uint32_t flags;
+    uint64_t bytes; // of a transfer, or the pixels of an image's
+    int64_t begin, end;
+    int64_t cpu, wall; // less what is booked as a wait already
+};
+
+// What each launch of one batch cost, for a sample of the batches. A `launch_cost` follows for
+// each.
+struct launch_costs {
+    int32_t tid, variant;
+    uint64_t signature; // of the batch
+    int64_t end;
+};
+
+enum {
+    LAUNCH_CURED = 1, // a cure held it back, or sent others with it
+    LAUNCH_FIRST = 2, // it was its kernel's first, which some drivers finish compiling in
+    LAUNCH_SLEPT = 4, // as CALL_SLEPT
+};
+
+struct launch_cost {
+    uint16_t kernel, flags; // kernel: the same number for kernels of one name
+    uint32_t ahead;         // commands on its queue that were not known to have finished
+    uint32_t cpu, wall;
+};
+
+// Something that the program read or mapped for reading, in a start that checks its outputs.
+struct output_record {
+    int32_t queue;
+    uint16_t function;
+    uint16_t has_digest; // not until the program may know that the output is ready
+    uint64_t bytes, digest;
+};
+
 // A NULL path keeps the records in memory, for capture_drain.
 bool capture_open(const char *path);
 
 // Stores a record in two parts. NULL if there is no room, or no capture. Safe in a signal handler.
 void *capture_add(enum record kind, const void *head, size_t head_size, const void *tail,
                   size_t tail_size);
+
+// In bytes, so far.
+size_t capture_used(void);
 
 void capture_note(const char *key, const char *value);
 void capture_note_number(const char *key, int64_t value);

@@ -1,7 +1,7 @@
 // Wall and CPU clocks, in nanoseconds.
 #pragma once
 
-#include "system.h"
+#include "unnoticed.h"
 
 #define MICROSECOND ((int64_t)1000)
 #define MILLISECOND (1000 * MICROSECOND)
@@ -33,6 +33,7 @@ static inline int64_t clock_of_process(int pid) {
 
 // In pieces, because 32-bit Arm has no 64-bit division without a support library.
 static inline void clock_sleep(int64_t duration) {
+    UNNOTICED;
     for (; duration > 0; duration -= SECOND - 1) {
         struct timespec time = {0, (long)MIN(duration, SECOND - 1)};
         while (nanosleep(&time, &time) && errno == EINTR)

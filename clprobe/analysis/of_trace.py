@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from clprobe.analysis.attribution import tallies
+from clprobe.analysis.attribution.after_effects import with_after_effects
 from clprobe.analysis.attribution.cases import MS, judge
 from clprobe.analysis.attribution.coverage import coverage_of
 from clprobe.analysis.attribution.operators import device_idle, operators
@@ -25,6 +26,7 @@ from clprobe.analysis.attribution.process import (
 from clprobe.analysis.attribution.runs import loop_rows
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.traced_cases import Measured, case_of_frames, case_of_totals
+from clprobe.analysis.attribution.waits import with_waits_apart
 from clprobe.analysis.frames.steady import cpu_between, find_steady
 from clprobe.analysis.inside import Fetch, look_inside, sensors_of
 from clprobe.formats.capture.devices import described_devices
@@ -47,7 +49,7 @@ def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Pat
         notes=[*draft.notes, *_limits(captures)],
     )
     captures = sorted(captures, key=lambda each: -int(each.spans["kernels"].sum()))
-    if not (captures := [each for each in captures if len(each.samples)]):
+    if not (captures := [with_waits_apart(each) for each in captures if len(each.samples)]):
         summary = "Recording stopped before anything was measured."
         return judge(replace(draft, summary=summary, coverage=Coverage(0.0, 0.0)))
 
@@ -66,6 +68,9 @@ def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Pat
             note = f"Left out: {left_out} of the captures, with other strategies and no frames."
             draft = replace(draft, notes=[*draft.notes, note])
         result, measured = _with_frames(draft, groups, origin)
+        for each in processes:
+            if isinstance(each, Looping):
+                result = with_after_effects(result, each.capture, each.steady)
     else:
         processes = [measure_totals(capture, draft.device) for capture in captures]
         result, measured = _with_totals(draft, processes, origin)

@@ -9,7 +9,7 @@ from enum import IntEnum, IntFlag
 import numpy as np
 
 MAGIC = b"CLPROBE"  # and then the version, as one byte
-VERSION = 2
+VERSION = 3
 HEADER = np.dtype([("magic", "S8"), ("full", "<u4"), ("error", "<u4")])
 
 
@@ -26,6 +26,9 @@ class Kind(IntEnum):
     TURN = 10
     GROWTH = 11
     DEVICE_TIME = 12
+    CALL = 13
+    LAUNCH_COSTS = 14
+    OUTPUT = 15
 
 
 class Phase(IntEnum):
@@ -62,6 +65,22 @@ class TallyKind(IntEnum):
     KERNEL = 1
     WAIT = 2
     COUNT = 3
+    OBSTACLE = 4
+    SUM = 5
+
+
+class CallFlag(IntFlag):
+    BUSY = 1
+    BLOCKING = 2
+    SLOW = 4
+    SLEPT = 8
+    UNFINISHED = 16
+
+
+class LaunchFlag(IntFlag):
+    CURED = 1
+    FIRST = 2
+    SLEPT = 4
 
 
 def _fields(type: str, names: str) -> list[tuple[str, str]]:
@@ -72,8 +91,7 @@ SAMPLE = np.dtype(_fields("<i8", "process_cpu time voluntary involuntary"))
 SPAN = np.dtype(
     [
         *_fields("<i4", "tid variant round kernels flags core"),
-        ("signature", "<u8"),
-        *_fields("<i8", "start submitted end uploaded downloaded"),
+        *_fields("<i8", "under_way start submitted end uploaded downloaded"),
         ("cpu", "<i8", len(Phase)),
         ("wall", "<i8", len(Phase)),
     ]
@@ -108,3 +126,17 @@ LAUNCH_ENTRY = np.dtype(
 )
 TURN = np.dtype([*_fields("<i4", "variant round"), ("start", "<i8")])
 DEVICE_TIME = np.dtype([*_fields("<i4", "batch position"), *_fields("<i8", "queued start end")])
+CALL = np.dtype(
+    [
+        *_fields("<i4", "tid count"),
+        *_fields("<u2", "function phase"),
+        ("flags", "<u4"),
+        ("bytes", "<u8"),
+        *_fields("<i8", "begin end cpu wall"),
+    ]
+)
+LAUNCH_COSTS = np.dtype([*_fields("<i4", "tid variant"), ("signature", "<u8"), ("end", "<i8")])
+LAUNCH_COST = np.dtype([*_fields("<u2", "kernel flags"), *_fields("<u4", "ahead cpu wall")])
+OUTPUT = np.dtype(
+    [("queue", "<i4"), *_fields("<u2", "function has_digest"), *_fields("<u8", "bytes digest")]
+)

@@ -20,6 +20,7 @@ from clprobe.analysis.attribution.usage import (
     thread_facts,
     window_of,
 )
+from clprobe.analysis.attribution.waits.ledger import span_ends
 from clprobe.analysis.attribution.weighting import evened_out, with_share_of
 from clprobe.analysis.frames.steady import Steady, has_moved_on
 from clprobe.analysis.frames.work import finishes
@@ -102,7 +103,7 @@ def measure_alongside(capture: Capture, windows: Records, device: Device) -> Pro
 def measure_totals(capture: Capture, device: Device) -> Process:
     """From the first sample to the last thing known; or from where the program left OpenCL."""
     times, left = capture.samples["time"], left_opencl(capture)
-    end = int(max(times[-1], _ends(capture.spans).max(initial=0), times[0] + 1))
+    end = int(max(times[-1], span_ends(capture.spans).max(initial=0), times[0] + 1))
     start = left or int(times[0])
     steady = (start, end) if left else None
     roles, spans = _roles_and_spans(capture, device, steady)
@@ -134,7 +135,7 @@ def _roles_and_spans(
     others.update(dict.fromkeys(thread_facts(capture, "probe"), "probe"))
 
     spans = capture.spans[~np.isin(capture.spans["tid"], list(others))]
-    spans["end"] = _ends(spans)
+    spans["end"] = span_ends(spans)
     calling = spans[spans["wall"][:, Phase.APP + 1 : Phase.PROBE].any(axis=1)]
     if steady:
         # A thread that starts the program up and then rests may close its span only at the end.
@@ -145,8 +146,3 @@ def _roles_and_spans(
     roles.update(dict.fromkeys([SHORT_LIVED, *np.unique(calling["tid"]).tolist()], "caller"))
     roles.update(others)
     return roles, spans
-
-
-def _ends(spans: Records) -> Records:
-    """A span that is still open reaches as far as its time has been booked."""
-    return np.where(spans["end"] > 0, spans["end"], spans["start"] + spans["wall"].sum(axis=1))

@@ -26,6 +26,16 @@ class Note(NamedTuple):
     value: str
 
 
+class LaunchCosts(NamedTuple):
+    """What each launch of one batch cost."""
+
+    tid: int
+    variant: int
+    signature: int
+    end: int
+    costs: Records
+
+
 @dataclass(frozen=True)
 class Capture:
     notes: list[Note]
@@ -41,6 +51,9 @@ class Capture:
     launches: dict[int, Records]  # by the batch's number; most batches have none
     turns: Records
     device_times: Records
+    calls: Records
+    launch_costs: list[LaunchCosts]
+    outputs: Records
     payloads: dict[int, list[bytes]]  # every record, by kind
     full: bool  # detail stopped at the size limit; the totals went on
     error: int  # the errno that stopped the recording, or 0
@@ -110,6 +123,17 @@ def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
         },
         turns=table(Kind.TURN, records.TURN),
         device_times=table(Kind.DEVICE_TIME, records.DEVICE_TIME),
+        calls=table(Kind.CALL, records.CALL),
+        launch_costs=[
+            LaunchCosts._make([*head, np.frombuffer(tail, records.LAUNCH_COST)])
+            for head, each in zip(
+                table(Kind.LAUNCH_COSTS, records.LAUNCH_COSTS).tolist(),
+                payloads[Kind.LAUNCH_COSTS],
+                strict=True,
+            )
+            if (tail := each[records.LAUNCH_COSTS.itemsize :])
+        ],
+        outputs=table(Kind.OUTPUT, records.OUTPUT),
         payloads=payloads,
         full=bool(header["full"]),
         error=int(header["error"]),
@@ -118,7 +142,8 @@ def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
 
 def _migrate(capture: Capture) -> Capture:
     batches, launches = capture1.batches(capture.spans, capture.payloads[Kind.SEQUENCE])
-    return replace(capture, batches=batches, launches=launches, turns=capture1.turns(capture.spans))
+    spans, turns = capture1.spans(capture.spans), capture1.turns(capture.spans)
+    return replace(capture, spans=spans, batches=batches, launches=launches, turns=turns)
 
 
 def _growth(heads: Records, payloads: list[bytes]) -> Records:

@@ -16,6 +16,13 @@ from numpy.typing import NDArray
 from clprobe.formats.records import BATCH, LAUNCH_ENTRY, TURN, BatchFlag, Flag, Phase
 
 _Records = NDArray[Any]
+_SIGNATURE = "under_way"  # the field that now lies where a span had its signature
+
+
+def spans(old: _Records) -> _Records:
+    made = old.copy()
+    made[_SIGNATURE] = 0
+    return made
 
 
 def batches(spans: _Records, sequences: list[bytes]) -> tuple[_Records, dict[int, _Records]]:
@@ -79,7 +86,7 @@ def _batches(spans: _Records) -> _Records:
 def _open(batch: Any, number: int, span: Any, begin: int, uploaded: int) -> None:
     calls = span["wall"][[Phase.UPLOAD, Phase.ENQUEUE, Phase.OTHER_CALLS]].sum()
     batch["number"], batch["tid"], batch["kernels"] = number, span["tid"], span["kernels"]
-    batch["sizes"], batch["uploaded"] = span["signature"], uploaded
+    batch["sizes"], batch["uploaded"] = span[_SIGNATURE].view(np.uint64), uploaded
     batch["flags"] = BatchFlag.UPLOAD if uploaded else 0
     batch["begin"], batch["end"] = begin, min(max(begin, span["submitted"]) + calls, span["end"])
 

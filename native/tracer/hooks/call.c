@@ -1,17 +1,26 @@
 #include "call.h"
 
 #include "../../inside/signals.h"
+#include "../recorder/device_times.h"
 #include "../recorder/samples.h"
 
 atomic_bool call_track_is_lost;
+pthread_key_t thread_key;
+atomic_bool thread_has_key;
+
+static struct lock key_lock;
 static atomic_bool has_sampler;
 
 void call_lose_track(void) {
     call_track_is_lost = true;
+    gate_state |= GATE_CLOSED;
 }
 
 bool call_start_thread(void *(*routine)(void *)) {
-    struct thread *thread = thread_existing();
+    UNNOTICED;
+    struct thread *thread = thread_existing() ?: call_enrol();
+    if (!thread)
+        return false;
     // The first pthread_create in line, which may be a sanitizer's and not ours.
     __typeof__(&pthread_create) create = dlsym(dlopen(NULL, RTLD_LAZY), "pthread_create");
     create = create ?: pthread_create;
@@ -26,11 +35,28 @@ bool call_start_thread(void *(*routine)(void *)) {
     return started;
 }
 
+static void retire(void *state) {
+    struct thread *thread = state;
+    accounts_close(&thread->accounts);
+    free(thread);
+}
+
 struct thread *call_enrol(void) {
-    struct thread *thread = thread_enrol(process_start());
-    if (!thread)
+    UNNOTICED;
+    bool recording = process_start();
+    lock_take(&key_lock);
+    thread_has_key = thread_has_key || pthread_key_create(&thread_key, retire) == 0;
+    lock_release(&key_lock);
+    struct thread *thread = thread_has_key ? calloc(1, sizeof *thread) : NULL;
+    if (!thread) {
         call_lose_track();
-    else if (thread->recording && !atomic_exchange(&has_sampler, true))
+        return NULL;
+    }
+    thread->function = -1;
+    if (recording)
+        accounts_open(&thread->accounts);
+    pthread_setspecific(thread_key, thread);
+    if (HAS_RECORDER && recording && !atomic_exchange(&has_sampler, true))
         call_start_thread(samples_keep_taking);
     return thread;
 }
@@ -41,8 +67,8 @@ bool call_is_from_driver(void) {
 }
 
 // A call from inside another. To another library, it is the first call being forwarded. To the
-// same one, it comes from a callback of the program's, and is a call like any other. But if the
-// driver ran that callback while a cure was sending launches, the cure cannot be entered again.
+// same one, it comes from a callback of the program's, and is a call like any other. But a signal
+// handler may have interrupted a hook that holds a lock, and its call can only be passed on unseen.
 static bool may_nest(const struct thread *thread, const struct library *library) {
     if (thread->family != library->family)
         return false;
@@ -62,47 +88,87 @@ bool call_begin(struct call *call, const struct library *library, enum function 
 }
 
 void call_book_lap(struct call *call, enum phase phase) {
-    call_book(call, phase, call_lap(call));
+    call_book_own(call, phase);
+}
+
+// A call such as a release names no queue, so the one that its thread used last stands in.
+static bool has_launches_ahead(struct queue *queue) {
+    if (!queue || lock_is_mine(&queue->lock))
+        return false;
+    lock_take(&queue->lock);
+    bool has_any = queue->last_launch > queue->finished;
+    lock_release(&queue->lock);
+    return has_any;
+}
+
+void call_record(struct call call) {
+    if (call.phase == PHASE_WAIT || call.waited.wall)
+        return;
+    int flags = has_launches_ahead(call.thread->last_queue) ? CALL_BUSY : 0;
+    calls_add(call_accounts(&call), (struct call_record){.function = (uint16_t)call.function,
+                                                         .phase = (uint16_t)call.phase,
+                                                         .flags = (uint32_t)flags,
+                                                         .begin = call.begin,
+                                                         .cpu = call.cost.cpu,
+                                                         .wall = call.cost.wall});
 }
 
 void call_end(struct call *call) {
-    call_book_lap(call, call_phases[call->function]);
+    call_book_lap(call, call->phase);
     call_tally(call);
     call_leave(call);
 }
 
+void call_end_wait(struct call *call, int span_flags, uint64_t step) {
+    call_tally(call);
+    call->thread->polling = false;
+    accounts_close_span(call_accounts(call), span_flags, step);
+    call_leave(call);
+}
+
+void call_note_command(const struct call *call, struct queue *queue) {
+    if (call_batches(call, queue))
+        queue->batches->last_call = call_accounts(call)->mark;
+}
+
+void call_note_flush(const struct call *call, struct queue *queue) {
+    if (call_batches(call, queue))
+        batches_add_flush(queue, call->begin);
+}
+
+void call_note_batch_end(const struct call *call, struct queue *queue, int flags) {
+    if (call_batches(call, queue))
+        batches_close(queue, flags, call->begin);
+}
+
+static void finish_batches(struct point point, int64_t now) {
+    lock_take(&point.queue->lock);
+    if (point.queue->batches)
+        batches_finish(point.queue, point.position, now);
+    lock_release(&point.queue->lock);
+}
+
+void call_note_finish(struct call *call, struct point point) {
+    if (!point.queue || !call_is_recorded(call))
+        return;
+    finish_batches(point, call_accounts(call)->mark);
+    if (device_times_wanted) {
+        device_times_collect(point.queue, false);
+        call_book_lap(call, PHASE_PROBE);
+    }
+}
+
+void call_note_callback(struct point point) {
+    if (HAS_RECORDER && point.queue && !lock_is_mine(&point.queue->lock))
+        finish_batches(point, clock_wall());
+    if (outputs_wanted)
+        outputs_digest_ready();
+}
+
 void call_abandon(void) {
     has_sampler = false;
-}
-
-void call_begin_split(struct call *call, struct split *split) {
-    struct queue *queue = split->queue;
-    if (!call_is_recorded(call) || !queue || !(queue->splits ?: split_prepare(queue))) {
-        split->queue = NULL;
-        return;
-    }
-    bool may_be_due = split->kind == SPLIT_BLOCKING || (queue->splits->wanted && call->outer < 0);
-    if (!split->busy || !may_be_due)
-        return;
-    call_book_lap(call, PHASE_PROBE);
-    if (split_drain(split, call->thread))
-        call_book_lap(call, PHASE_WAIT);
-}
-
-void call_end_split(struct call *call, const struct split *split, enum phase phase,
-                    struct cost whole) {
-    struct cost wait = {0, 0};
-    bool known = false, blocking = split->kind == SPLIT_BLOCKING;
-    if (split->queue && call_is_recorded(call))
-        wait = split_wait(split, call->thread, whole, &known);
-    if (blocking && split->busy)
-        call_flag(call, known ? SPAN_SPLIT : SPAN_UNSPLIT);
-    if (!blocking && wait.wall) {
-        call_flag(call, SPAN_SPLIT);
-        count_add(COUNT_HIDDEN_WAITS, 1);
-        if (call->strategy->wait != WAIT_ORIGINAL)
-            count_add(COUNT_WAIT_IS_HIDDEN, 1);
-    }
-    call_book(call, PHASE_WAIT, wait);
-    call_book(call, phase, (struct cost){whole.cpu - wait.cpu, whole.wall - wait.wall});
+    lock_release(&key_lock);
+    // A call that is under way keeps its thread's state. The next one begins afresh.
+    if (thread_has_key)
+        pthread_setspecific(thread_key, NULL);
 }

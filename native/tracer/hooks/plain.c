@@ -35,14 +35,8 @@ cl_int hook_clCompileProgram(const struct library *library, cl_program program, 
 struct command {
     struct call call;
     struct queue *queue;
-    struct split split;
     uint64_t step;
 };
-
-// Handing an image back to OpenGL is an output, though nothing is copied.
-static bool is_output(const struct command *command) {
-    return call_phases[command->call.function] == PHASE_READBACK;
-}
 
 static bool begin_command(struct command *command, const struct library *library,
                           enum function function, cl_command_queue handle) {
@@ -50,27 +44,32 @@ static bool begin_command(struct command *command, const struct library *library
     if (!call_begin(call, library, function))
         return false;
     command->queue = queue_find(library, handle);
-    bool busy = work_settle(call, command->queue).launches;
-    command->step = is_output(command) ? work_end_batch(call, command->queue, BATCH_OUTPUT) : 0;
-    command->split = (struct split){command->queue, function + 1, SPLIT_OTHER, busy};
-    call_begin_split(call, &command->split);
+    work_settle(call, command->queue);
+    // Handing an image back to OpenGL is an output, though nothing is copied.
+    bool is_output = call->phase == PHASE_READBACK;
+    command->step = is_output ? work_end_batch(call, command->queue, BATCH_OUTPUT) : 0;
     return true;
+}
+
+static void record_sharing(struct call *call, struct point point) {
+    lock_take(&point.queue->lock);
+    if (call_batches(call, point.queue) && call->phase == PHASE_UPLOAD)
+        batches_add_upload(point.queue, 0, call->begin, call_accounts(call)->mark);
+    if (call_batches(call, point.queue) && call->phase == PHASE_READBACK)
+        batches_add_output(point.queue, point.position, 0);
+    lock_release(&point.queue->lock);
 }
 
 static cl_int end_command(struct command *command, const cl_event *event, cl_int status) {
     struct call *call = &command->call;
-    enum phase phase = call_phases[call->function];
-    call_end_split(call, &command->split, phase, call_lap(call));
+    call_book_lap(call, call->phase);
     if (status == CL_SUCCESS && command->queue) {
         struct point point = work_add_command(call, command->queue, true, event);
-        if (work_lock(call, command->queue) && phase == PHASE_UPLOAD)
-            batches_add_upload(command->queue, 0, call->begin, call->thread->mark);
-        if (call_is_recorded(call) && command->queue->batches && is_output(command))
-            batches_add_output(command->queue, point.position, 0);
-        lock_release(&command->queue->lock);
+        if (call_is_recorded(call))
+            record_sharing(call, point);
     }
     if (command->step)
-        work_leave(call, 0, command->step);
+        call_end_wait(call, 0, command->step);
     else
         call_end(call);
     return status;

@@ -6,14 +6,14 @@
 static atomic_int queue_count, batch_count;
 static _Atomic(uint64_t) described[4096]; // batches whose launches are in the capture
 
-struct batches *batches_make(void) {
+RARE struct batches *batches_make(void) {
     struct batches *batches = calloc(1, sizeof *batches);
     if (batches)
         batches->queue = queue_count++;
     return batches;
 }
 
-void batches_begin(struct queue *queue, int tid, int64_t time) {
+RARE void batches_begin(struct queue *queue, int tid, int64_t time) {
     batches_cut(queue);
     struct batch *batch = &queue->batches->open;
     batch->number = batch_count++;
@@ -23,6 +23,34 @@ void batches_begin(struct queue *queue, int tid, int64_t time) {
     if (queue->facts.flags & CL_QUEUE_PROFILING_ENABLE && !queue->facts.profiling_added)
         batch->flags |= BATCH_PROFILED;
     queue->batches->last = NULL;
+    queue->batches->variant = turns_variant(turns_current());
+    const struct sampling *sampling = &queue->batches->sampling[queue->batches->variant];
+    queue->batches->is_sampled = sampling->launches >= sampling->next;
+}
+
+void batches_add_cost(struct queue *queue, const struct kernel_name *kernel, int flags, int64_t cpu,
+                      int64_t wall) {
+    struct launch_cost *cost = bytes_extend(&queue->batches->costs, sizeof *cost);
+    if (cost)
+        *cost = (struct launch_cost){
+            (uint16_t)kernel->index, (uint16_t)flags, (uint32_t)(queue->sent - queue->finished),
+            (uint32_t)MIN(cpu, UINT32_MAX), (uint32_t)MIN(wall, UINT32_MAX)};
+}
+
+// The next sample comes when the launches have grown by an eighth. So the first batches are all
+// sampled, and a long trace has little more of these records than a short one.
+static void record_costs(struct batches *batches) {
+    const struct batch *batch = &batches->open;
+    struct sampling *sampling = &batches->sampling[batches->variant];
+    if (batches->is_sampled) {
+        struct launch_costs head = {batch->tid, (int32_t)batches->variant, batch->signature,
+                                    batch->end};
+        capture_add(RECORD_LAUNCH_COSTS, &head, sizeof head, batches->costs.at,
+                    batches->costs.size);
+        batches->costs.size = 0;
+        sampling->next = sampling->launches + sampling->launches / 8;
+    }
+    sampling->launches += (uint64_t)batch->kernels;
 }
 
 void batches_add_flush(struct queue *queue, int64_t now) {
@@ -58,6 +86,7 @@ void batches_close(struct queue *queue, int flags, int64_t now) {
         if (is_new(batch) || batches->paused || flags & BATCH_CUT)
             capture_add(RECORD_LAUNCHES, &(int64_t){batch->number}, sizeof(int64_t),
                         batches->launches.at, batches->launches.size);
+        record_costs(batches);
         __auto_type flight = &batches->in_flight[++batches->closed % BATCHES_IN_FLIGHT];
         flight->batch = batches->last;
         flight->position = queue->last_launch;
@@ -90,7 +119,7 @@ void batches_finish(struct queue *queue, uint64_t position, int64_t now) {
 }
 
 void batches_cut(struct queue *queue) {
-    if (queue->batches->open.kernels)
+    if (queue->batches && queue->batches->open.kernels)
         batches_close(queue, BATCH_CUT, queue->batches->last_launch);
 }
 

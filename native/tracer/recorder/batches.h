@@ -6,6 +6,8 @@
 #include "../../capture.h"
 #include "../objects/kernel.h"
 #include "../objects/queue.h"
+#include "presence.h"
+#include "turns.h"
 
 enum { LONGEST_BATCH = 8192, BATCHES_IN_FLIGHT = 32 };
 #define BATCH_PAUSE (2 * MILLISECOND)
@@ -28,13 +30,21 @@ struct batches {
         uint64_t position; // when the queue has finished this, the batch is done
     } in_flight[BATCHES_IN_FLIGHT];
     unsigned closed;
+
+    // What each launch cost is kept for a sample of the batches, under each strategy.
+    bool is_sampled;
+    unsigned variant;
+    struct bytes costs; // the open batch's, each a launch_cost
+    struct sampling {
+        uint64_t launches, next;
+    } sampling[1 << VARIANT_BITS];
 };
 
 // NULL if memory has run out.
-RARE struct batches *batches_make(void);
+RECORDER(struct batches *, batches_make, void);
 
 // The first launch of a batch, or one past the longest.
-RARE void batches_begin(struct queue *queue, int tid, int64_t time);
+RECORDER(void, batches_begin, struct queue *queue, int tid, int64_t time);
 
 ALWAYS_INLINE struct launch_facts batches_describe(const struct kernel *kernel,
                                                    const struct range *range) {
@@ -67,18 +77,22 @@ ALWAYS_INLINE void batches_add_launch(struct queue *queue, struct launch_facts f
     batches->last_call = batches->last_launch = end;
 }
 
-void batches_add_flush(struct queue *queue, int64_t now);
-void batches_add_upload(struct queue *queue, uint64_t bytes, int64_t begin, int64_t end);
+// For the launch that was added last, if its batch is sampled.
+RECORDER(void, batches_add_cost, struct queue *queue, const struct kernel_name *kernel, int flags,
+         int64_t cpu, int64_t wall);
+
+RECORDER(void, batches_add_flush, struct queue *queue, int64_t now);
+RECORDER(void, batches_add_upload, struct queue *queue, uint64_t bytes, int64_t begin, int64_t end);
 
 // A wait or an output, as `flags` say, ends the open batch or follows the one before.
-void batches_close(struct queue *queue, int flags, int64_t now);
+RECORDER(void, batches_close, struct queue *queue, int flags, int64_t now);
 
 // The last batch is not done until this output has arrived too.
-void batches_add_output(struct queue *queue, uint64_t position, uint64_t bytes);
+RECORDER(void, batches_add_output, struct queue *queue, uint64_t position, uint64_t bytes);
 
-void batches_finish(struct queue *queue, uint64_t position, int64_t now);
+RECORDER(void, batches_finish, struct queue *queue, uint64_t position, int64_t now);
 
 // Ends the open batch for want of anything better: the queue or the process is ending.
-void batches_cut(struct queue *queue);
+RECORDER(void, batches_cut, struct queue *queue);
 
-void batches_abandon(void);
+RECORDER(void, batches_abandon, void);

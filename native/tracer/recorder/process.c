@@ -1,9 +1,11 @@
 #include "process.h"
 
 #include "../../inside/inside.h"
+#include "accounts.h"
 #include "batches.h"
+#include "maps.h"
+#include "outputs.h"
 #include "samples.h"
-#include "thread.h"
 
 atomic_int process_device_rank;
 
@@ -21,6 +23,8 @@ void process_configure(const char *path, const char *const *names, unsigned coun
     snprintf(folder, sizeof folder, "%s%s%s", here, is_relative ? "/" : "", path ? path : "");
     strategy_names = names;
     strategy_count = count;
+    const char *outputs = getenv("CLPROBE_OUTPUTS");
+    outputs_wanted = *folder && outputs && *outputs;
 }
 
 bool process_will_record(void) {
@@ -28,18 +32,26 @@ bool process_will_record(void) {
 }
 
 static int function_under_way(void) {
-    struct thread *thread = thread_existing();
-    return thread ? thread->function : -1;
+    const struct accounts *accounts = accounts_mine();
+    return accounts ? (int)accounts->span->under_way - 1 : -1;
+}
+
+// A folder's path can tell who the user is.
+static const char *file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 static bool open_capture(void) {
+    UNNOTICED;
     char path[sizeof folder + 64], text[256] = "";
     // The time is in the name because exec keeps the process id.
     snprintf(path, sizeof path, "%s/%d-%lld.clcap", folder, getpid(), (long long)clock_wall());
     if (!capture_open(path))
         return false;
     system_read("/proc/self/cmdline", text, sizeof text);
-    capture_note("command", text);
+    text[strcspn(text, " ")] = '\0'; // some programs put their arguments here too
+    capture_note("command", file_name(text));
     if (system_read("/sys/devices/system/cpu/present", text, sizeof text))
         capture_note("cpus", text);
     for (unsigned i = 0; i < strategy_count; i++)
@@ -63,7 +75,7 @@ bool process_start(void) {
 static int note_module(struct dl_phdr_info *module, size_t size, void *unused) {
     (void)size, (void)unused;
     if (module->dlpi_name && *module->dlpi_name)
-        capture_note("module", module->dlpi_name);
+        capture_note("module", file_name(module->dlpi_name));
     return 0;
 }
 
@@ -82,13 +94,12 @@ void process_describe(const struct queue *queue, int rank) {
 void process_finish(void) {
     if (recording != ON)
         return;
-    struct thread *thread = thread_existing();
-    if (thread)
-        thread_settle(thread);
+    struct accounts *accounts = accounts_mine();
+    if (accounts && !accounts->span->under_way)
+        accounts_settle(accounts);
     FOR_EACH_QUEUE(queue) {
         if (lock_try(&queue->lock)) {
-            if (queue->batches)
-                batches_cut(queue);
+            batches_cut(queue);
             lock_release(&queue->lock);
         }
     }
@@ -106,6 +117,8 @@ void process_abandon(void) {
     inside_after_fork();
     samples_abandon();
     batches_abandon();
-    thread_abandon();
+    maps_abandon();
+    outputs_abandon();
+    accounts_abandon();
     turns_restart();
 }

@@ -2,28 +2,30 @@
 #pragma once
 
 #include "../objects/queue.h"
+#include "presence.h"
 
 // With no folder, nothing is recorded. The names are those of the strategies.
-void process_configure(const char *folder, const char *const *names, unsigned count);
-bool process_will_record(void);
+RECORDER(void, process_configure, const char *folder, const char *const *names, unsigned count);
+RECORDER(bool, process_will_record, void);
 
 // Whether this process is being recorded. The first call opens the capture, so that processes
 // without OpenCL leave no file.
-bool process_start(void);
+RECORDER(bool, process_start, void);
 
 extern atomic_int process_device_rank;
-void process_describe(const struct queue *queue, int rank);
+RECORDER(void, process_describe, const struct queue *queue, int rank);
 
 // Records what device is behind this queue. One that runs kernels overrules one that does not.
 // True if that took any time.
 static inline bool process_note_device(const struct queue *queue, bool runs_kernels) {
-    bool is_news = atomic_load_explicit(&process_device_rank, memory_order_relaxed) <= runs_kernels;
+    bool is_news = HAS_RECORDER &&
+                   atomic_load_explicit(&process_device_rank, memory_order_relaxed) <= runs_kernels;
     if (is_news)
         process_describe(queue, 1 + runs_kernels);
     return is_news;
 }
 
-void process_finish(void);
+RECORDER(void, process_finish, void);
 
 // A forked child starts afresh, with a capture of its own if it ever calls OpenCL.
-void process_abandon(void);
+RECORDER(void, process_abandon, void);

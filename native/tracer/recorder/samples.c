@@ -21,6 +21,7 @@ void samples_start(void) {
 
 // The caller holds the lock.
 static void take(int64_t now) {
+    UNNOTICED;
     int64_t before = clock_cpu();
     sample_take(0);
     int64_t period = MIN((now - samples.start) >> 10, LONGEST_PERIOD);
@@ -37,9 +38,23 @@ void samples_take(int64_t now, bool forced) {
     lock_release(&samples.lock);
 }
 
+// A main thread that has called pthread_exit stays listed, as a zombie.
+static bool is_last_thread(void) {
+    enum { FIELDS_BEFORE_THREADS = 17 }; // after the name, which is the only one to hold spaces
+    char text[512];
+    const char *field =
+        system_read("/proc/self/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!field || strncmp(field, ") Z", 3))
+        return false;
+    for (int skipped = 0; *field && skipped <= FIELDS_BEFORE_THREADS; field++)
+        skipped += *field == ' ';
+    return strtoll(field, NULL, 10) <= 2;
+}
+
 void *samples_keep_taking(void *unused) {
+    pthread_detach(pthread_self());
     sample_note_thread(system_tid(), "probe", "");
-    for (;;) {
+    while (!is_last_thread()) {
         clock_sleep(LONGEST_PERIOD);
         inside_poll();
         lock_take(&samples.lock);
@@ -55,7 +70,7 @@ void *samples_keep_taking(void *unused) {
 // find this very thread holding it.
 void samples_finish(void) {
     if (!lock_is_mine(&samples.lock) && lock_within(&samples.lock, 100 * MILLISECOND))
-        sample_take(0);
+        take(clock_wall());
 }
 
 void samples_abandon(void) {

@@ -1,63 +1,32 @@
-// Telling a call's wait for the device from its own work.
-//
-// A blocking read is both. So may be an enqueue on a full queue, a release, or a read that should
-// not block. A call's own work is what it takes on a drained queue, where it has nothing to wait
-// for. So now and then the queue is drained first, and in other calls the rest is the wait.
+// What is left of the old interface, until the hooks have stopped using it. It does nothing.
 #pragma once
 
-#include "../objects/queue.h"
-#include "thread.h"
-
-// One call. Those with the same key are taken to cost the same.
 struct split {
     struct queue *queue;
     uint64_t key;
-    enum {
-        SPLIT_BLOCKING, // it waits by definition
-        SPLIT_LAUNCH,   // these two are left alone unless they keep being slow on a busy queue
-        SPLIT_OTHER,
-    } kind;
-    bool busy; // the queue has work that the call might wait for
-};
-
-// The last three measurements of one thing.
-struct estimate {
-    struct cost samples[3];
-    unsigned count;
+    enum { SPLIT_BLOCKING, SPLIT_LAUNCH, SPLIT_OTHER } kind;
+    bool busy;
 };
 
 struct splits {
-    atomic_int wanted; // sites that want a sample, not counting blocking ones
-    struct estimate first_launches;
-    _Atomic(int64_t) slow_launch; // one that takes this long may have waited
-    struct slow_launches {
-        uint64_t latest; // its position
-        bool was_in_streak;
-        uint64_t rooms[4]; // for the last few, the launches since the queue was empty or slow
-        unsigned count;
-    } slow_launches;
-    struct site {
-        uint64_t key;
-        unsigned calls; // blocking ones, or slow ones
-        struct estimate own;
-    } sites[64];
+    int wanted;
+    int64_t slow_launch;
 };
 
-// Other calls that are quicker than this are not looked into.
-#define SPLIT_SLOW_CALL (200 * MICROSECOND)
-
-// NULL if memory has run out.
-struct splits *split_prepare(struct queue *queue);
-
-// Before the call: drains the queue if a sample is due, and is true if it did.
-bool split_drain(struct split *split, const struct thread *thread);
-
-// After it: the part that was a wait. `known` is false if nothing tells the two apart yet.
-struct cost split_wait(const struct split *split, struct thread *thread, struct cost whole,
-                       bool *known);
-
-// The first few launches after a wait cannot have found the queue full, so they set the standard.
-enum { SPLIT_FIRST_LAUNCHES = 4 };
-
-// The caller holds the queue's lock.
-RARE void split_note_first_launch(struct splits *splits, struct cost cost);
+enum { SPLIT_FIRST_LAUNCHES };
+#define split_prepare(queue) ((queue)->splits = &split_none)
+#define split_note_first_launch(splits, cost) (void)0
+#define call_begin_split(call, split) (void)(split)
+#define call_end_split(call, ...) call_end_split_((call), __VA_ARGS__)
+#define call_end_split_(call, ...)          \
+    ({                                      \
+        struct {                            \
+            void *split;                    \
+            enum phase phase;               \
+            struct cost cost;               \
+        } it = {__VA_ARGS__};               \
+        call_book(call, it.phase, it.cost); \
+    })
+#define thread_close_span(thread, flags, step) \
+    ((thread)->polling = false, accounts_close_span(&(thread)->accounts, flags, step))
+__attribute__((unused)) static struct splits split_none = {0, INT64_MAX};

@@ -11,7 +11,7 @@ from clprobe.formats.capture.read import read
 from clprobe.formats.records import BatchFlag, Flag, Kind
 
 WAITED, OUTPUT, UPLOAD = BatchFlag.WAITED, BatchFlag.OUTPUT, BatchFlag.UPLOAD
-LAUNCH, WAIT = {"kernels": 2, "signature": 7}, {"flags": Flag.WAITED}
+LAUNCH, WAIT = {"kernels": 2, "under_way": 7}, {"flags": Flag.WAITED}
 READ, WRITE = {"downloaded": 64}, {"uploaded": 32}
 
 
@@ -46,7 +46,7 @@ def test_batches(spans, batches):
 
 
 def test_a_signature_is_of_the_names_alone():
-    spans = [LAUNCH | WAIT | {"signature": old} for old in (1, 2, 3)]
+    spans = [LAUNCH | WAIT | {"under_way": old} for old in (1, 2, 3)]
     capture = migrated(spans, [(1, 50, 64, 51, 64), (2, 50, 128, 51, 64), (3, 51, 64, 50, 64)])
     first, resized, other = capture.batches
     assert first["signature"] == resized["signature"] != other["signature"]
