@@ -28,6 +28,7 @@ from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.traced_cases import Measured, case_of_frames, case_of_totals
 from clprobe.analysis.attribution.waits import with_waits_apart
 from clprobe.analysis.frames.steady import cpu_between, find_steady
+from clprobe.analysis.frames.unknown import unknown_frame, without_frame
 from clprobe.analysis.inside import Fetch, look_inside, sensors_of
 from clprobe.formats.capture.devices import described_devices
 from clprobe.formats.capture.read import Capture
@@ -38,6 +39,15 @@ _PROCESS_ROUNDS = 1_000_000  # keeps the rounds of several processes apart
 
 
 def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Path) -> Result:
+    result = _analyse(draft, captures, fetch)
+    if (kernel := draft.conditions.frame) and not result.loops:
+        guessed = _analyse(without_frame(draft), captures, fetch)
+        if guessed.loops:  # a program that failed early, or has no loop, says nothing of the name
+            raise unknown_frame(kernel, guessed, captures)
+    return result
+
+
+def _analyse(draft: Result, captures: Sequence[Capture], fetch: Fetch) -> Result:
     if not captures:
         return judge(replace(draft, summary="The program made no OpenCL call."))
     lost = any(each.error or not len(each.samples) for each in captures)
@@ -62,7 +72,7 @@ def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Pat
         workload=replace(draft.workload, libraries=sorted(set(filter(None, modules)))),
         events=[e for each in captures for e in tallies.events(tallies.in_all(each), origin)],
     )
-    if groups := _looping_groups(captures, draft.device):
+    if groups := _looping_groups(captures, draft.device, draft.conditions.frame):
         processes = [each for group in groups.values() for each in group]
         if left_out := len(captures) - len(processes):
             note = f"Left out: {left_out} of the captures, with other strategies and no frames."
@@ -85,13 +95,15 @@ def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Pat
     return judge(look_inside(result, [each.windows for each in measured], fetch=fetch))
 
 
-def _looping_groups(captures: Sequence[Capture], device: Device) -> dict[Strategies, list[Process]]:
+def _looping_groups(
+    captures: Sequence[Capture], device: Device, kernel: str | None
+) -> dict[Strategies, list[Process]]:
     """The processes that ran the same strategies, the earliest group first.
 
     In a group, the first process has frames. Any that has none is measured in that one's windows.
     """
     groups: dict[Strategies, list[Process]] = defaultdict(list)
-    steadies = [find_steady(capture) for capture in captures]
+    steadies = [find_steady(capture, kernel) for capture in captures]
     for number, (capture, steady) in enumerate(zip(captures, steadies, strict=True)):
         if steady:
             process = measure_frames(capture, steady, device, number * _PROCESS_ROUNDS)
@@ -115,7 +127,7 @@ def _with_frames(
     looping = [each for each in processes if isinstance(each, Looping)]
     main, totals = looping[0], looping[0].tallied(variant)
     start_up = _start_up(main.capture, main.steady.start, sum(p.steady.warm_up for p in looping))
-    frames = main.runs.spans[main.runs.is_frame]
+    frames = main.runs.frames
     return replace(
         draft,
         workload=replace(

@@ -21,7 +21,7 @@ from clprobe.analysis.attribution.usage import (
     window_of,
 )
 from clprobe.analysis.attribution.waits.ledger import span_ends
-from clprobe.analysis.attribution.weighting import evened_out, with_share_of
+from clprobe.analysis.attribution.weighting import evened_out, with_interrupted, with_share_of
 from clprobe.analysis.frames.steady import Steady, has_moved_on
 from clprobe.analysis.frames.work import finishes
 from clprobe.formats.capture.read import Capture, Records
@@ -74,7 +74,7 @@ def measure_frames(capture: Capture, steady: Steady, device: Device, first_round
     windows["round"] += first_round
     roles, spans = _roles_and_spans(capture, device, stretch)
     runs = measure_runs(steady, spans, windows)
-    frames = runs.spans[runs.is_frame & (runs.spans["variant"] >= 0)]
+    frames = runs.frames[runs.frames["variant"] >= 0]
 
     def measure(windows: Records) -> Usage:
         usage = measure_usage(capture, windows, roles, frames, spans, steady=stretch)
@@ -87,6 +87,7 @@ def measure_frames(capture: Capture, steady: Steady, device: Device, first_round
     usage = evened_out(measure(windows), launches / runs.launches_a_frame)
     if len(names) > 1 and len(interruptions):
         usage = with_share_of(usage, measure(interruptions), len(steady.edges) - 1)
+        usage = with_interrupted(usage, interruptions, runs.frames)
     return Looping(capture, spans, usage, steady, runs, names)
 
 
