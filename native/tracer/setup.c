@@ -29,6 +29,14 @@ static const char *setting(const char *name) {
     return value && *value ? value : NULL;
 }
 
+// The one after the last is all zeros, and so has none either.
+static unsigned variant_without_cures(void) {
+    unsigned variant = 0;
+    while (variant < strategies.count && strcmp(strategies.at[variant].name, "original"))
+        variant++;
+    return variant;
+}
+
 // Constructors run one after another, before any thread that could call OpenCL.
 __attribute__((constructor)) void setup_once(void) {
     static const char *names[MOST_STRATEGIES];
@@ -38,6 +46,7 @@ __attribute__((constructor)) void setup_once(void) {
     for (unsigned i = 0; i < strategies.count; i++)
         names[i] = strategies.at[i].name;
     turns_configure(strategies.count, setting("CLPROBE_TURNS"));
+    turns_rest_under(variant_without_cures());
     process_configure(setting("CLPROBE_CAPTURE"), names, strategies.count);
     device_times_wanted = process_will_record() && setting("CLPROBE_DEVICE_TIMES");
     __register_atfork(NULL, NULL, after_fork, NULL);

@@ -23,6 +23,7 @@ static void *start_thread(void *state) {
     if (thread) {
         thread->origin = birth.origin;
         sample_note_thread(system_tid(), "origin", birth.origin);
+        turns_watch_thread(system_tid());
     }
     return birth.routine(birth.argument);
 }
