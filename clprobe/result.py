@@ -299,6 +299,7 @@ class Finding:
     title: str = ""  # the finding in a few plain words
     command: str | None = None  # the next one to type
     table: int | None = None  # in a log, the table that it is about
+    parts: dict[str, float] = field(default_factory=dict)  # cpu_ms again, by HOST_PARTS, if known
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Container
 from dataclasses import replace
 from typing import Literal
 
-from clprobe.result import Finding, Operator, Result
+from clprobe.result import Call, Case, Finding, Operator, Result
 
 
 def migrate(result: Result, keys: Container[str]) -> Result:
@@ -14,9 +14,18 @@ def migrate(result: Result, keys: Container[str]) -> Result:
         return result
     return replace(
         result,
+        cases=[_with_launches(case) for case in result.cases],
         findings=[_titled(finding) for finding in result.findings],
         operators=_with_flushes_and_waits(result),
     )
+
+
+def _with_launches(case: Case) -> Case:
+    """There was no table of calls, and all of enqueueing was put down to the launches."""
+    if case.calls or not case.kernels_per_frame:
+        return case
+    times = case.cpu_ms.enqueue, case.wall_ms.get("enqueue", 0.0)
+    return replace(case, calls=[Call("clEnqueueNDRangeKernel", case.kernels_per_frame, *times)])
 
 
 def _titled(finding: Finding) -> Finding:
