@@ -10,11 +10,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from clprobe.bench.choose import describe, open_device
-from clprobe.doctor import instruments, outputs, tracing
+from clprobe.doctor import callbacks, instruments, outputs, tracing
 from clprobe.doctor.character import character, measurement
 from clprobe.doctor.device_under_test import REPORT_IT, DeviceUnderTest, Failure, Skip, Test
 from clprobe.errors import ClprobeError, UsageError
-from clprobe.formats.checkup import Check, Checkup
+from clprobe.formats.checkup import Callbacks, Check, Checkup
 from clprobe.options.doctor import DoctorOptions
 from clprobe.result import Device, Result, Workload
 from clprobe.target import adb, measuring
@@ -41,7 +41,9 @@ def examine(options: DoctorOptions, progress: measuring.Progress = measuring.sil
         measured = tested.if_done(measurement)
         result = measured if isinstance(measured, Result) else tested.draft()
         checks = list(tested.checks.values())
-        traits = character(result, tested.checks["replay"]) if result.cases else None
+        timed = tested.if_done(callbacks.measurement)
+        timed = timed if isinstance(timed, Callbacks) else None
+        traits = character(result, tested.checks["replay"], timed) if result.cases else None
         private = _private_text(choice.target if isinstance(choice.target, Board) else None)
         return Checkup(checks, traits, result, private, interrupted)
 

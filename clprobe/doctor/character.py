@@ -6,7 +6,7 @@ from clprobe.analysis.of_run import analyse_run
 from clprobe.bench.job import Model
 from clprobe.doctor.device_under_test import DeviceUnderTest, what_stopped
 from clprobe.formats.capture.runtimes import kernels_run_in
-from clprobe.formats.checkup import Character, Check
+from clprobe.formats.checkup import Callbacks, Character, Check
 from clprobe.plan.schedule import Schedule
 from clprobe.result import Case, Result
 from clprobe.stats import ratio_interval
@@ -39,7 +39,7 @@ def measurement(tested: DeviceUnderTest) -> Result | str:
     return analyse_run(tested.draft("detector", model), plan, outcome.capture, sensors)
 
 
-def character(result: Result, replay: Check) -> Character:
+def character(result: Result, replay: Check, callbacks: Callbacks | None) -> Character:
     cases = {case.name: case for case in result.cases}
     plain = cases[_PLAIN]
     launch_us = _submitting_us(plain)
@@ -58,6 +58,7 @@ def character(result: Result, replay: Check) -> Character:
         else None,
         replays=replay.status == "passed",
         replayed_launch_us=median(_submitting_us(replaying)) if replaying else None,
+        callbacks=callbacks,
     )
 
 

@@ -11,6 +11,8 @@ from clprobe.result import Device, Result
 from clprobe.storage import naming
 from clprobe.storage.files import check_writable, write_atomically
 
+NEVER_MS = 100  # the agent waits no longer for a callback
+
 # Paths under these folders say which driver is installed, and nothing about its owner.
 _SYSTEM_FOLDERS = "apex|bin|dev|etc|lib|lib64|odm|proc|sys|system|usr|vendor"
 _OTHER_FOLDERS = re.compile(
@@ -29,6 +31,14 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Callbacks:
+    late_ms: float  # from the end of the work until its callback; at most about NEVER_MS
+    afterwards_pct: float  # of one core, that the idle process then took more than before
+    afterwards_ms: float  # for this long
+    ended: bool  # False: it was still busy when the measurement ended
+
+
+@dataclass(frozen=True)
 class Character:
     """How the driver spends the host's CPU. None stands for what could not be measured."""
 
@@ -40,6 +50,7 @@ class Character:
     flush_us: float | None
     replays: bool | None
     replayed_launch_us: float | None
+    callbacks: Callbacks | None = None
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ class Op(IntEnum):
     PREDICT = 13
     WAIT = 14  # clWaitForEvents
     ARGUMENTS = 15  # sets those of `launches` again, as many frameworks do; native engine only
+    WATCH_CALLBACK = 16  # these two time a callback: see native/agent/lateness.h
+    AWAIT_CALLBACK = 17
 
 
 class Queue(IntEnum):

@@ -21,6 +21,8 @@ enum op {
     OP_PREDICT,
     OP_WAIT,
     OP_ARGUMENTS,
+    OP_WATCH_CALLBACK,
+    OP_AWAIT_CALLBACK,
     OP_COUNT
 };
 

@@ -3,6 +3,7 @@
 #include "../capture.h"
 #include "../clock.h"
 #include "host.h"
+#include "lateness.h"
 
 static void release_event(struct slot *slot) {
     if (slot->event)
@@ -113,6 +114,12 @@ void steps_run(const struct device *device, const struct step *step, struct slot
     case OP_ARGUMENTS:
         for (uint32_t i = 0; i < step->launches.count; i++)
             device_set_arguments(device, step->launches.at[i]);
+        break;
+    case OP_WATCH_CALLBACK:
+        lateness_watch(queue, slot->event);
+        break;
+    case OP_AWAIT_CALLBACK:
+        lateness_await();
         break;
     case OP_COUNT:
         break;

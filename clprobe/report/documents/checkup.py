@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from clprobe.formats.checkup import Character, Checkup
+from clprobe.formats.checkup import NEVER_MS, Callbacks, Character, Checkup
 from clprobe.report.blocks import Block, Column, Paragraph, Row, Table, Tone
 from clprobe.result import Finding
-from clprobe.words import counted, milliseconds, rounded
+from clprobe.words import counted, duration, milliseconds, percentage, rounded
 
 _TONES: dict[str, Tone] = {"passed": "plain", "failed": "bad", "skipped": "note"}
 _COLUMNS = Column("check"), Column("result"), Column("evidence")
@@ -61,6 +61,8 @@ def _traits(character: Character) -> Iterator[str]:
     }[character.spins]
     cpu, wall = milliseconds(character.wait_cpu_ms), milliseconds(character.wait_ms)
     yield f"{habit}: {cpu} of CPU in a wait of {wall}."
+    if character.callbacks:
+        yield _of_callbacks(character.callbacks)
     launch, caller = rounded(character.launch_us), rounded(character.launch_caller_us)
     yield f"A launch costs {launch} µs of CPU, {caller} µs of it on the calling thread."
     if character.flush_us:
@@ -71,3 +73,16 @@ def _traits(character: Character) -> Iterator[str]:
         yield f"It can replay: a launch then costs {rounded(character.replayed_launch_us)} µs."
     elif character.replays is False:
         yield "It cannot replay."
+
+
+def _of_callbacks(callbacks: Callbacks) -> str:
+    late = f"A callback comes {milliseconds(callbacks.late_ms)} after the work has ended"
+    if callbacks.late_ms >= NEVER_MS:
+        late = f"A callback does not come within {duration(NEVER_MS)}"
+    if not callbacks.afterwards_pct:
+        return f"{late}, and costs nothing afterwards."
+    lasting = f"{'about' if callbacks.ended else 'more than'} {duration(callbacks.afterwards_ms)}"
+    return (
+        f"{late}. Afterwards the driver goes on using {percentage(callbacks.afterwards_pct)} of a "
+        f"core for {lasting}, so wait with poll or predict here, and not with callback."
+    )
