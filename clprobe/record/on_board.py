@@ -13,6 +13,11 @@ from clprobe.target.board import Board
 from clprobe.target.target import apart
 
 _EVERYONE = "$({ processes; cat pid; } 2> /dev/null | sort -u)"
+_END_EVERYONE = f"""
+kill {_EVERYONE}
+for pause in 0.2 0.8 2; do sleep $pause; [ -n "$(processes)" ] || exit; done
+kill -9 $(processes)
+"""
 _CHECK_PROGRAM = """
 if [ -f {program} ] && [ ! -x {program} ]; then echo @not-executable
 elif ! command -v {program} > /dev/null; then echo @missing
@@ -40,7 +45,7 @@ class OnBoard:
 
         home = shlex.quote(board.folder)
         self._finder = f"cd {home} || exit\n{process_finder(self._captures)}"
-        board.on_hang_up(f"{self._finder}kill {_EVERYONE} && sleep 3 && kill -9 $(processes)")
+        board.on_hang_up(self._finder + _END_EVERYONE)
         program = ["sh", "-c", self._preamble(invocation), "sh", *invocation.command]
         # Only the program keeps standard error, or this shell would add "Terminated" to it.
         script = (

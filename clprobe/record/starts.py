@@ -10,12 +10,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from clprobe.analysis.of_files import read_recorded
 from clprobe.analysis.of_trace import analyse_trace
 from clprobe.bench.choose import open_board, open_target
 from clprobe.bench.engines.stacks import StackSampler, add_python_frames, admit_sampler
-from clprobe.formats.capture.read import Capture, read
-from clprobe.formats.capture.write import HEADER
-from clprobe.formats.records import MAGIC
+from clprobe.formats.capture.read import Capture
 from clprobe.options.declare import flags_given
 from clprobe.options.trace import TraceOptions
 from clprobe.options.versus import VersusOptions
@@ -133,7 +132,7 @@ class Tracer:
                 ending = supervise(program, enough, self._say)
             paths = sorted(program.folder.glob("*.clcap"))
             fetch = stack.enter_context(library_fetcher(self.target, self.app))
-            captures = _read_captures(paths)
+            captures = read_recorded(paths)
             draft = self._draft(command, ending, paths)
             result = analyse_trace(draft, captures, fetch)
             if sampler:
@@ -225,13 +224,6 @@ def on_one_line(script: str) -> str:
         return script
     unbroken = re.sub(r"\s*\\\r?\n\s*|(?<=[&|;:,])[ \t\r]*\n\s*", " ", script.strip())
     return re.sub(r"\s*\n\s*", "; ", unbroken)
-
-
-def _read_captures(paths: Sequence[Path]) -> list[Capture]:
-    """A file without even a header is from a process that found the disk full."""
-    contents = (path.read_bytes() for path in paths)
-    captures = [read(data if data.startswith(MAGIC) else HEADER) for data in contents]
-    return sorted(captures, key=lambda capture: capture.samples["time"][:1].tolist())
 
 
 def _last_line(log: Path) -> str:

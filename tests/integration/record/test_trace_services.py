@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -10,8 +11,11 @@ import psutil
 import pytest
 
 from clprobe import ClprobeError, load, trace
+from clprobe.commands.trace import measure
+from clprobe.options.trace import TraceOptions
 from clprobe.record import starts, supervisor, timer
-from tests.support import clprobe, finding_ids, interrupt_at
+from tests.integration.target.moments import ctrl_c, when
+from tests.support import finding_ids, interrupt_at, wait_until
 
 DEAF = 'trap "" INT TERM; exec "$@"'
 
@@ -20,6 +24,12 @@ DEAF = 'trap "" INT TERM; exec "$@"'
 def service(known, compiled):
     known(device_us=5000, name="Test GPU")
     return compiled(Path(__file__).parent / "programs" / "service.c")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(supervisor, "GRACE_SECONDS", 1)
+    monkeypatch.setattr(supervisor, "_HINT_AFTER_SECONDS", 0.1)
 
 
 def left_running():
@@ -32,13 +42,11 @@ def measured_seconds(result):
     return sum(case.frames * case.period_ms for case in result.cases) / 1000
 
 
-@pytest.mark.alone
-@pytest.mark.parametrize("script", ['exec "$@"', 'sleep 1; "$@"; sleep 60', DEAF])
-def test_seconds_measures_that_long_after_start_up_and_ends_everything(service, script):
-    done = clprobe("trace", "--seconds=1", "-o", "out.json", "sh", "-c", script, "sh", service)
-    result = load("out.json")
-    assert (done.returncode, result.exit_code, result.complete) == (0, 0, True)
-    assert 0.9 < measured_seconds(result) < 2
+@pytest.mark.parametrize("script", ['exec "$@"', 'sleep 0.3; "$@"; sleep 60', DEAF])
+def test_seconds_measures_that_long_after_start_up_and_ends_everything(service, impatient, script):
+    result = trace(["sh", "-c", script, "sh", service], seconds=0.4)
+    assert (result.exit_code, result.complete) == (0, True)
+    assert 0.35 < measured_seconds(result) < 1.3  # which leaves out the time of grace
     assert any("ignored SIGTERM" in note for note in result.notes) == (script == DEAF)
     assert not left_running()
 
@@ -57,9 +65,9 @@ def test_a_program_that_never_gets_steady_is_ended(monkeypatch):
     assert not left_running()
 
 
-@pytest.mark.parametrize("words", ["40", "150 0 untitled"])
+@pytest.mark.parametrize("words", ["20", "120 0 untitled"])
 def test_a_daemon_is_followed_to_its_end(service, words):
-    result = trace(["sh", "-c", f"setsid sh -c 'sleep 0.3; exec {service} {words}' >&- 2>&- &"])
+    result = trace(["sh", "-c", f"setsid sh -c 'sleep 0.1; exec {service} {words}' >&- 2>&- &"])
     launches = sum(each.calls for each in result.events if each.kind == "kernel")
     assert (result.complete, launches) == (True, 12 * int(words.split()[0]))
 
@@ -87,16 +95,17 @@ def test_ctrl_c_ends_a_background_child_which_ignores_it(service):
     assert not left_running()
 
 
-def test_a_second_ctrl_c_ends_a_program_that_ignores_the_first(service):
-    def twice(process):
-        os.killpg(process.pid, signal.SIGINT)
-        assert "Press Ctrl-C again" in process.stdout.readline()
-        os.killpg(process.pid, signal.SIGINT)
+def test_a_second_ctrl_c_ends_a_program_that_ignores_the_first(service, impatient):
+    def first_ctrl_c():
+        wait_until(lambda: Path("said").exists() and Path("said").read_text())
+        os.kill(os.getpid(), signal.SIGINT)
 
-    flags = ["trace", "-o", "out.json", "sh", "-c", DEAF, "sh", service]
-    code, _ = interrupt_at(flags, "running", twice)
-    assert code == 128 + signal.SIGKILL
-    assert load("out.json").cases[0].frames
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=first_ctrl_c).start()
+    options = TraceOptions(["sh", "-c", f"{DEAF} > said", "sh", service])
+    result = measure(options, when("Press Ctrl-C again", ctrl_c))
+    assert result.exit_code == 128 + signal.SIGKILL
+    assert result.cases[0].frames
 
 
 def test_ctrl_c_while_analysing_keeps_the_capture(service, monkeypatch, tmp_path):
@@ -113,7 +122,7 @@ def test_ctrl_c_while_analysing_keeps_the_capture(service, monkeypatch, tmp_path
 
 
 def test_the_user_s_own_settings_do_not_leak_in(service, monkeypatch):
-    for name, value in {"STRATEGY": "poll", "WAIT": "predict", "DEVICE_TIMES": "1"}.items():
+    for name, value in {"STRATEGY": "poll", "DEVICE_TIMES": "1"}.items():
         monkeypatch.setenv(f"CLPROBE_{name}", value)
     result = trace([service, "20"])
     assert [(case.name, case.cures) for case in result.cases] == [("original", {})]
@@ -122,7 +131,8 @@ def test_the_user_s_own_settings_do_not_leak_in(service, monkeypatch):
 
 def test_a_program_without_its_execute_bit_is_told_so():
     Path("detect").write_text("#!/bin/sh\n")
-    assert "chmod +x ./detect" in clprobe("trace", "./detect").stderr
+    with pytest.raises(ClprobeError, match=r"chmod \+x \./detect"):
+        trace(["./detect"])
     behind_a_shell = trace(["sh", "-c", "./detect"])
     assert "chmod +x" in behind_a_shell.summary
     assert "no-opencl-calls" not in finding_ids(behind_a_shell)

@@ -7,6 +7,7 @@ network namespace, with vsock denied and mDNS off.
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from tests import driver
 from tests.support import require, wait_until
 
 PORT = 7555  # outside the range that the server scans for emulators
+# The board has another home, but need not compile again what other tests have.
+POCL_CACHE = os.environ.get("POCL_CACHE_DIR") or Path.home() / ".cache/pocl/kcache"
 
 
 class Bench:
@@ -50,15 +53,15 @@ class Bench:
             lambda: any(f":{port:04X} " in each.read_text() for each in tables if each.exists())
         )
 
-    def plug_in(self, port=PORT, **environment):
-        """Returns the board's serial. Only the board's side gets the environment."""
+    def plug_in(self, port=PORT, under=(), **environment):
+        """Returns the board's serial. Only the board's side gets `under` and the environment."""
         libraries = next(self.adbd.glob("usr/lib/*/android"))
         self.daemon = self.start(
-            [*self.confined, self.adbd / "usr/sbin/adbd"],
+            [*self.confined, *under, self.adbd / "usr/sbin/adbd"],
             env={
                 "PATH": os.environ["PATH"], "LD_LIBRARY_PATH": str(libraries),
                 "ADBD_PORT": str(port), "TMPDIR": str(self.board_tmp), **environment,
-                "POCL_CACHE_DIR": str(self.c_folder / "board-cache"),
+                "POCL_CACHE_DIR": str(POCL_CACHE),
             },
         )  # fmt: skip
         self.wait_for_port(port, self.holder)
@@ -99,5 +102,6 @@ def bench(tmp_path, c_folder, system_pocl, monkeypatch):
     bench = Bench(tmp_path, c_folder, Path(adbd))
     monkeypatch.setenv("ADB", str(bench.adb))
     monkeypatch.setenv("CLPROBE_BOARD_FOLDER", str(bench.board_tmp))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` has us ignore it
     yield bench
     bench.close()

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from clprobe import ClprobeError, load, trace
+from clprobe.cli import library
 from clprobe.target import board
 from clprobe.target.binaries import EXEC_HOOK, TRACER, WRAP_SCRIPT, binary_path
 from tests import driver
-from tests.support import ROOT, clprobe, interrupt_at, require
+from tests.support import ROOT, interrupt_at, require
 
 # Windows has no sessions. It keeps Ctrl-C from a child only if that has a process group of its own.
 LIKE_WINDOWS = """
@@ -55,6 +56,17 @@ def test_each_program_gets_the_library_of_its_word_size(bench, c_folder, monkeyp
 
     assert sizes(small) == ["32"]
     assert sizes("sh", "-c", f"cd {bench.folder} && ./small; env; nice small") == ["32", "64", "32"]
+
+    trace(
+        ["sh", "-c", "LD_LIBRARY_PATH=/vendor/own small; unset LD_LIBRARY_PATH; env"], serial=serial
+    )
+    paths = re.findall(
+        r"^LD_LIBRARY_PATH=(.*)/clprobe-\w+/clprobe-elf(\d+)$", capfd.readouterr().out, re.M
+    )
+    assert paths == [(f"/vendor/own:{bench.board_tmp}", "32"), (str(bench.board_tmp), "64")]
+
+    Path("tools/getprop").write_text(f"#!/bin/sh\n{properties.replace(',armeabi-v7a', '')}\n")
+    assert sizes(small) == []  # there is no build for it, so it runs untraced
     bench.assert_left_clean()
 
 
@@ -72,16 +84,20 @@ def test_ctrl_c_on_windows_spares_adb_and_ends_with_a_report(bench, client, monk
     script = f"{client} frames=99999 announce=9; true"
     flags = ["trace", "--serial", serial, "-o", "out.json", "sh", "-c", script]
     code, _ = interrupt_at(flags, "running", lambda one: os.killpg(one.pid, signal.SIGINT))
-    assert (code, load("out.json").cases[0].frames > 0) == (130, True)
+    result = load("out.json")
+    assert (code, result.complete, result.cases[0].frames > 0) == (130, False, True)
     bench.assert_left_clean()
 
 
 @pytest.mark.parametrize(("uid", "user"), [(10123, 0), (1010123, 10)])
-def test_wrap_sh_records_in_the_cache_of_the_app_s_own_user(launcher, tmp_path, uid, user):
+def test_wrap_sh_records_in_the_cache_of_the_app_s_own_user(launcher, tmp_path, capsys, uid, user):
+    library.command()
+    library.command(wrap_sh=True)
+    tracer, wrap_sh = map(Path, capsys.readouterr().out.splitlines())
     folder = tmp_path / "~~a1==" / "com.example.app-b2==" / "lib" / "x86_64"
     folder.mkdir(parents=True)
-    (folder / TRACER).symlink_to(clprobe("library").stdout.strip())
-    script = Path(clprobe("library", "--wrap-sh").stdout.strip()).read_text()
+    (folder / TRACER).symlink_to(tracer)
+    script = wrap_sh.read_text()
     (folder / "wrap.sh").write_text(script.replace("/data/user", str(tmp_path)))
     environment = {**os.environ, "PATH": tool("id", f"echo {uid}")}
     subprocess.run(
