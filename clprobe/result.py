@@ -261,6 +261,7 @@ class Case:
     # What a traced program does in a frame: the counts in native/tracer/counts.h, and round-trips.
     habits: dict[str, float] = field(default_factory=dict)
     cures: dict[str, Cure] = field(default_factory=dict)
+    obstacles: list[Obstacle] = field(default_factory=list)  # what would stop replay, if untried
     ioctls: list[Ioctl] = field(default_factory=list)
     libraries: list[Library] = field(default_factory=list)
     kernel_threads: list[Thread] = field(default_factory=list)  # the GPU's; they serve everyone
