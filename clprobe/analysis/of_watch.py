@@ -11,6 +11,7 @@ from clprobe.analysis.attribution.cases import make_case
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.usage import WINDOW, cut, measure_usage, thread_names
 from clprobe.analysis.inside import look_inside
+from clprobe.analysis.story import story_of_watch
 from clprobe.findings.advice import advise
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.result import Case, Result, Role
@@ -42,6 +43,7 @@ def analyse_watch(draft: Result, capture: Capture, sensors: Mapping[str, str]) -
         notes=[*draft.notes, *notes],
         timeline=make_timeline([capture], _roles(capture), sensors, origin),
     )
+    result = story_of_watch(result, capture, _roles(capture))
     return advise(look_inside(result, [[(capture, _windows(capture))]], sensors))
 
 
