@@ -1,4 +1,4 @@
-"""Each thread's load over time, above the frequencies and temperatures that may explain it."""
+"""Drawings over time: each thread's load above the sensors that may explain it, and memory."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ _MOST_THREADS = 8
 _SENSORS_OF_A_UNIT = 3
 _MOST_SENSORS = 7
 _MOST_POINTS = 400
+_MARK = "#b42318"
 _HEIGHT = 0.56  # of a lane; its name goes in the rest
 
 
@@ -35,13 +36,7 @@ def load_over_time(result: Result) -> Chart | None:
     lanes = threads + sensors
     if not lanes:
         return None
-    axes = new_axes(0.55 + 0.72 * len(lanes))
-    for position, lane in enumerate(lanes):
-        _draw(axes, lane, floor=-position, filled=position < len(threads))
-    axes.set_ylim(0.95 - len(lanes), 0.85)
-    axes.set_yticks([])
-    axes.margins(x=0)
-    axes.set_xlabel("seconds")
+    axes = _draw_lanes(lanes, filled=len(threads))
     caption = "Percent of one core, with all threads on one scale."
     if len(result.timeline.time_ms) > _MOST_POINTS:
         caption += " Neighbouring samples are merged: dark is their mean, pale their peak."
@@ -51,7 +46,42 @@ def load_over_time(result: Result) -> Chart | None:
         caption += " The strategies take turns, so the load steps up and down."
     if sensors:
         caption += " Each sensor spans its own range; Conditions lists them all."
+    if change := result.load_change:
+        for position in range(len(lanes)):
+            moments = [change.start_ms / 1000, change.end_ms / 1000]
+            axes.vlines(moments, -position, _HEIGHT - position, color=_MARK, linewidth=1.5)
+        caption += " Red marks where the load changed."
     return finish(axes, "Load over time", caption)
+
+
+def memory_over_time(result: Result) -> Chart | None:
+    if not (memory := result.memory) or len(memory.time_ms) < 2:
+        return None
+    top_mb = max(*memory.process_mb, *memory.objects_mb, 1e-9)
+    curves = [
+        ("the process", " MB", memory.process_mb, top_mb),
+        ("buffers and images", " MB", memory.objects_mb, top_mb),
+        ("live OpenCL objects", "", memory.objects, max([1, *memory.objects])),
+    ]
+    lanes = [
+        _Lane(name, f"peak {_rounded(max(values))}{unit}", np.array(memory.time_ms), heights)
+        for name, unit, values, top in curves
+        if (heights := np.array(values) / top).size
+    ]
+    caption = "Each starts from zero, and the megabytes share one scale."
+    return finish(_draw_lanes(lanes, filled=len(lanes)), "Memory over time", caption)
+
+
+def _draw_lanes(lanes: list[_Lane], filled: int) -> Axes:
+    """The first so many are filled, and the rest are lines."""
+    axes = new_axes(0.55 + 0.72 * len(lanes))
+    for position, lane in enumerate(lanes):
+        _draw(axes, lane, floor=-position, filled=position < filled)
+    axes.set_ylim(0.95 - len(lanes), 0.85)
+    axes.set_yticks([])
+    axes.margins(x=0)
+    axes.set_xlabel("seconds")
+    return axes
 
 
 def _thread_lanes(timeline: Timeline) -> list[_Lane]:
@@ -112,4 +142,4 @@ def _draw(axes: Axes, lane: _Lane, floor: float, filled: bool) -> None:
 
 
 def _rounded(value: float) -> str:
-    return f"{round(value, 1):.4g}"
+    return f"{round(value, 1):.4g}" if value < 1000 else f"{value:,.0f}"

@@ -6,26 +6,25 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from clprobe.findings.verdict import best_saving
-from clprobe.report import frames, parts
+from clprobe.report import parts
 from clprobe.report.blocks import Bar, Bars, Block, Chart, Flame
 from clprobe.report.charts.drawing import INK, MIST, SLATE, finish, label, new_axes, style
-from clprobe.report.charts.load import load_over_time
-from clprobe.report.parts import COLOURS
+from clprobe.report.charts.frames import every_frame, slowest_frames, typical_frame
+from clprobe.report.charts.load import load_over_time, memory_over_time
 from clprobe.report.sections.strategies import subject
 from clprobe.report.sections.threads import sampling, unit
-from clprobe.result import PHASES, Case, Result
+from clprobe.result import Case, Result
 from clprobe.words import duration
 
 _MOST_STRATEGIES = 20
-_MOST_KERNELS = 2000
 _NAMES_A_CHART = 14  # lines of text that fit beside a chart of the usual height
-_BAR = 0.62
-_ASLEEP_ALPHA = 0.2
 
 
 def all_of(result: Result) -> list[Block]:
+    of_frames = typical_frame, slowest_frames, every_frame
     with style():
-        charts = [draw(result) for draw in (cpu_against_latency, typical_frame, load_over_time)]
+        drawings = cpu_against_latency, *of_frames, load_over_time, memory_over_time
+        charts = [draw(result) for draw in drawings]
     return [*_cpu_by_strategy(result), *filter(None, charts), _flame(result)]
 
 
@@ -86,51 +85,6 @@ def cpu_against_latency(result: Result) -> Chart | None:
         "The bars are 95% intervals, which need at least two rounds."
     )
     return finish(axes, "CPU against latency", caption + _left_out(result))
-
-
-def typical_frame(result: Result) -> Chart | None:
-    typical = [(case.name, frames.typical(case.series)) for case in result.cases[:_MOST_STRATEGIES]]
-    lanes = [(name, spans) for name, spans in typical if spans]
-    if not lanes:
-        return None
-    origin = frames.enqueue_offset(lanes[0][1])
-    kernels = [
-        (origin + op.device_start_ms, op.device_ms)
-        for op in result.operators[:_MOST_KERNELS]
-        if op.device_start_ms is not None and op.device_ms is not None
-    ]
-    names = [name for name, _ in lanes] + ["device"] * bool(kernels)
-    axes = _lanes(names, result.recommended)
-    for lane, (_, spans) in enumerate(lanes):
-        band, colours = (lane - _BAR / 2, _BAR), [COLOURS[span.phase] for span in spans]
-        walls = [(span.offset_ms, span.wall_ms) for span in spans]
-        axes.broken_barh(walls, band, facecolors=colours, alpha=_ASLEEP_ALPHA)
-        axes.broken_barh([(s.offset_ms, s.cpu_ms) for s in spans], band, facecolors=colours)
-    caption = (
-        "The calling thread in the frame of median latency. Solid is time on the CPU; pale is time "
-        "asleep or waiting for a core. Each phase is summed over the frame and laid end to end, "
-        "CPU first, so lengths are measured and positions are not."
-    )
-    if kernels:
-        axes.broken_barh(kernels, (len(lanes) - _BAR / 2, _BAR), facecolors=[SLATE, MIST])
-        if result.command == "run":
-            caption += " The device's kernels were timed in a separate pass."
-    axes.set_xlim(left=0)
-    axes.set_xlabel("ms since the frame began")
-    seen = {span.phase for _, spans in lanes for span in spans}
-    legend = [phase for phase in PHASES if phase in seen]
-    return finish(axes, "A typical frame", caption + _left_out(result), legend)
-
-
-def _lanes(names: Sequence[str], recommended: str | None) -> Axes:
-    """Axes with a named lane for each horizontal bar, from the top down."""
-    axes = new_axes(0.65 + 0.32 * len(names))
-    axes.set_yticks(range(len(names)), [label(name) for name in names], color=INK)
-    for tick, name in zip(axes.get_yticklabels(), names, strict=True):
-        tick.set_fontweight("bold" if name == recommended else "normal")
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.grid(axis="x")
-    return axes
 
 
 def _name_points(
