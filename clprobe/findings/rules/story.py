@@ -199,7 +199,7 @@ def _sensors(result: Result, change: LoadChange) -> tuple[str, bool]:
 
 
 def memory_growth(evidence: Evidence) -> Iterator[Finding]:
-    result, memory = evidence.result, evidence.result.memory
+    memory = evidence.result.memory
     if not memory or memory.growing_from_ms is None or memory.growing_to_ms is None:
         return
     minutes = (memory.growing_to_ms - memory.growing_from_ms) / _MINUTE_MS
