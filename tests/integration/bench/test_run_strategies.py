@@ -29,7 +29,7 @@ def test_both_engines_make_the_same_calls_and_get_the_same_output(known):
         calls = "".join(call for call, _ in read_ledger(ledger))
         assert "H" in calls  # a throttled queue was asked for
         # pyopencl waits for each finished event as it frees it.
-        calls = re.sub("FW+", "F", calls)
+        calls = re.sub("FW+", "F", calls).replace("C", "")  # a finished event gets no callback
         seen[engine] = calls, [case.output_crc32 for case in result.cases]
     assert seen["pyopencl"] == seen["native"]
 
