@@ -10,7 +10,7 @@ import numpy as np
 
 from clprobe.analysis.attribution import run_calls
 from clprobe.analysis.attribution.after_effects import REST, find_lingering, spent_in_turns
-from clprobe.analysis.attribution.cases import MS, compare_cases, make_case
+from clprobe.analysis.attribution.cases import MS, judge, make_case
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.usage import (
     WINDOW,
@@ -23,7 +23,6 @@ from clprobe.analysis.attribution.usage import (
     window_of,
 )
 from clprobe.analysis.inside import Fetch, look_inside
-from clprobe.findings.advice import advise
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.records import Flag, Phase
 from clprobe.plan.plan import Op, Plan
@@ -41,7 +40,7 @@ def analyse_run(
     origin = int(turns["start"][0])
     roles = _roles(plan, capture)
     usage = _usage(plan, capture, turns, roles)
-    with_device = set_kernels_apart([usage], draft.device)
+    set_kernels_apart([usage], draft.device)
 
     recorded = capture.spans[window_of(usage.windows, capture.spans["end"]) >= 0]
     cases = []
@@ -53,7 +52,6 @@ def analyse_run(
         case = replace(case, kernels_per_frame=kernels, waits_per_frame=run_calls.waits(routine))
         frames = recorded[recorded["variant"] == number]
         cases.append(replace(case, calls=run_calls.calls(case, routine, frames, draft.device)))
-    cases = compare_cases(cases, with_device)
     result = replace(
         draft,
         cases=cases,
@@ -62,7 +60,7 @@ def analyse_run(
         timeline=make_timeline([capture], roles, sensors, origin),
     )
     windows = [[(capture, usage.windows[usage.windows["variant"] == n])] for n in range(count)]
-    return advise(look_inside(result, windows, sensors, fetch))
+    return judge(look_inside(result, windows, sensors, fetch))
 
 
 def first_after_effect(plan: Plan, capture: Capture) -> AfterEffect | None:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from statistics import median
 
 from clprobe.bench.engines.launch import Outcome, routine_under_way
 from clprobe.bench.job import Model
+from clprobe.doctor import callbacks
 from clprobe.doctor.device_under_test import (
     REPORT_IT,
     DeviceUnderTest,
@@ -19,7 +19,7 @@ from clprobe.doctor.device_under_test import (
 from clprobe.plan.plan import Plan, Turn
 from clprobe.plan.schedule import Schedule
 from clprobe.strategies import strategy
-from clprobe.words import capitalised, listed, milliseconds
+from clprobe.words import capitalised, listed
 from clprobe.workload.habits import Habits
 from clprobe.workload.network import Builder, Dims, Network
 from clprobe.workload.operations.convolution import Convolution, Depthwise
@@ -31,8 +31,6 @@ _SIZE = 64  # the device is busy for long enough that a wait which ends early sh
 # The agent checks the last frame of each turn. These lengths bring each input, each slot and
 # both odd and even reads to that place.
 _TURN_FRAMES = (1, 2, 3, 3)
-# A wait for a callback looks at its event every 100 ms regardless, so a lost one is only slow.
-_LATE_MS = 40
 _LIKE_EVENT = strategy.SLEEPING_WAITS  # they too read the output without blocking
 _OPTIONS = {strategy.kind(option): option for option in (*strategy.SWITCHES, "flush=4")}
 
@@ -56,7 +54,6 @@ class Trial:
 
     error: float  # the largest difference from the reference
     tolerance: float
-    frame_ms: float  # the median; 0 without frames
     stopped: str = ""  # why the frames did not finish
     built: bool = True
 
@@ -96,9 +93,7 @@ def trial_of(outcome: Outcome, model: Model, places: Sequence[int] = (0,)) -> Tr
     errors = [row["error"] for row in outcome.capture.blocks if row["variant"] in places]
     stopped = what_stopped(outcome) if outcome.problem else ""
     built = not stopped or outcome.turn is not None
-    frames = [row for row in outcome.capture.spans if row["variant"] in places]
-    frame_ms = median([int(row["end"] - row["submitted"]) / 1e6 for row in frames] or [0])
-    return Trial(float(max(errors, default=0)), model.tolerance, frame_ms, stopped, built)
+    return Trial(float(max(errors, default=0)), model.tolerance, stopped, built)
 
 
 def _try_model(tested: DeviceUnderTest, model: Model) -> Trial:
@@ -180,13 +175,8 @@ def _wait(wait: str, tested: DeviceUnderTest) -> str:
     trials = tested.once(_wait_trials)
     unsafe = listed([wait, *_LIKE_EVENT] if wait == "event" else [wait])
     avoid = f"Leave {unsafe} out of --strategy and CLPROBE_STRATEGY on this driver. {REPORT_IT}"
-    usual = max(each.frame_ms for name, each in trials.items() if name != "callback")
-    if wait == "callback" and usual and trials[wait].frame_ms > usual + _LATE_MS:
-        raise Failure(
-            f"Callbacks come late or never: a frame takes {milliseconds(trials[wait].frame_ms)}, "
-            f"and at most {milliseconds(usual)} with another wait.",
-            avoid,
-        )
+    if wait == "callback" and not trials[wait].stopped:
+        callbacks.require_in_time(tested, avoid)
     rests_on = ["buffers", *(["event"] if wait in _LIKE_EVENT else [])]
     return judged(tested, trials[wait], avoid, rests_on)
 

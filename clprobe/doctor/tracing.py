@@ -11,7 +11,8 @@ from statistics import median
 
 from clprobe.analysis.of_files import analyse_files
 from clprobe.analysis.of_run import analyse_run
-from clprobe.bench.engines.launch import Outcome
+from clprobe.bench.choose import Choice
+from clprobe.bench.engines.launch import Outcome, list_devices
 from clprobe.doctor.character import large_model
 from clprobe.doctor.device_under_test import (
     REPORT_IT,
@@ -21,17 +22,26 @@ from clprobe.doctor.device_under_test import (
     Test,
     what_stopped,
 )
-from clprobe.doctor.outputs import checked_plan, judged, needs_frames, small_model, trial_of
+from clprobe.doctor.outputs import (
+    Trial,
+    checked_plan,
+    judged,
+    needs_frames,
+    plain_trial,
+    small_model,
+    trial_of,
+)
+from clprobe.errors import ClprobeError
 from clprobe.formats.records import Phase
 from clprobe.plan.plan import Op, Plan, Step
 from clprobe.plan.schedule import Schedule
 from clprobe.record.supervisor import library_settings
-from clprobe.result import Case, Result
+from clprobe.result import Case, Cure, Device, Result
 from clprobe.strategies.strategy import ORIGINAL, SLEEPING_WAITS
 from clprobe.target.binaries import TRACER
 from clprobe.target.board import Board
 from clprobe.target.local import Local
-from clprobe.words import listed, milliseconds
+from clprobe.words import listed, milliseconds, uncapitalised
 
 # Each cure as --strategy spells it, and a strategy of the agent's that gives it something to do.
 _CURES = {
@@ -149,21 +159,45 @@ def _cure(cure: str, tested: DeviceUnderTest) -> str:
         raise Skip(f"Not tried, since {cure} fails in the agent.")
     if cure in ("replay", "throttle"):
         tested.needs(cure)
-    spelt, habit = _CURES[cure]
-    model = tested.once(small_model)
-    plan = checked_plan(tested, model, [habit], _CURE_REPEATS)
-    traced = _trace(tested, _setting_arguments(plan) if cure == "args" else plan, spelt)
-
+    trial, counts = _try_cure(tested, cure)
     avoid = f"Do not use {cure} in `trace --strategy` or CLPROBE_STRATEGY here. {REPORT_IT}"
     rests_on = ["buffers", "blocking", *(["event"] if cure in SLEEPING_WAITS else [])]
-    judged(tested, trial_of(traced.outcome, model), avoid, rests_on)
-    cases = traced.result.cases if traced.result else []
-    counts = cases[0].cures.get(cure) if cases else None
+    judged(tested, trial, avoid, rests_on)
     if not counts:
         raise Failure("It never had a chance to act.", avoid)
     if not counts.acted:
         raise Failure(f"It declined {counts.declined} times, because {counts.reason}.", avoid)
     return f"It acted {counts.applied} times, and the output stayed right."
+
+
+def vouch_for(cure: str, target: Local | Board, device: Device) -> tuple[bool | None, str]:
+    """The check of one cure, without the others. Whether it passed, if known, and a clause."""
+    unknown = f"`doctor` cannot check {cure} here"
+    try:
+        found = (each for each in list_devices(target, "native") if each.name == device.name)
+        if not (same := next((each for each in found if each.driver == device.driver), None)):
+            return None, f"{unknown}, since it does not find the program's device"
+        tested = DeviceUnderTest(Choice(target, "native", same))
+        if (plain := plain_trial(tested)).stopped or plain.is_wrong:
+            return None, f"{unknown}, since its network fails even without a cure"
+        trial, counts = _try_cure(tested, cure)
+    except ClprobeError as error:
+        return None, f"{unknown}: {uncapitalised(str(error)).rstrip('.')}"
+    if trial.stopped or trial.is_wrong:
+        evidence = uncapitalised(trial.evidence).rstrip(".")
+        return False, f"{cure} fails `doctor`'s check on this device: {evidence}"
+    if not counts or not counts.acted:
+        return None, f"{unknown}, since it did not act on `doctor`'s network"
+    return True, f"{cure} passed `doctor`'s check on this device"
+
+
+def _try_cure(tested: DeviceUnderTest, cure: str) -> tuple[Trial, Cure | None]:
+    spelt, habit = _CURES[cure]
+    model = tested.once(small_model)
+    plan = checked_plan(tested, model, [habit], _CURE_REPEATS)
+    traced = _trace(tested, _setting_arguments(plan) if cure == "args" else plan, spelt)
+    cases = traced.result.cases if traced.result else []
+    return trial_of(traced.outcome, model), cases[0].cures.get(cure) if cases else None
 
 
 def _setting_arguments(plan: Plan) -> Plan:

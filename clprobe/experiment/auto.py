@@ -1,22 +1,30 @@
-"""`trace --strategy auto`: measuring every cure that is possible, then the best ones together."""
+"""`trace --strategy auto`: each cure alone, the best ones together, and the winner's outputs."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 
-from clprobe.analysis.attribution.cases import judge
-from clprobe.analysis.comparison import merge_starts
-from clprobe.errors import ClprobeError, IncompleteError
+from clprobe.doctor.tracing import vouch_for
+from clprobe.errors import IncompleteError
 from clprobe.experiment import candidates
+from clprobe.experiment.blame import cure_in_force
 from clprobe.experiment.candidates import SINGLES, THROTTLE
-from clprobe.experiment.restarts import Restarts, why_failed
-from clprobe.findings import trust, verdict
+from clprobe.experiment.outputs import HarmError, Prover
+from clprobe.experiment.restarts import Restarts
+from clprobe.experiment.standings import Standings, paired_rounds
+from clprobe.experiment.subject import (
+    SignalledError,
+    Subject,
+    cannot_restart,
+    has_frames,
+    is_sound,
+    what_went_wrong,
+)
+from clprobe.findings import trust, winner
 from clprobe.record.starts import NEVER_STEADY, Start, Tracer
 from clprobe.record.supervisor import End
 from clprobe.record.timer import StopCondition
-from clprobe.result import Case, CpuMs, Result, Skipped
-from clprobe.strategies.cures import WAITS, parse
+from clprobe.result import Result, Skipped
+from clprobe.strategies.cures import parse, parts_of
 from clprobe.strategies.strategy import ORIGINAL
 from clprobe.target.measuring import keeping
 
@@ -26,46 +34,41 @@ class _Stage:
     """Restarts take long, so where they are needed a stage has fewer rounds and strategies."""
 
     restarted_rounds: int
-    most_restarted: int
+    most_restarted: int | None = None
 
 
 # At 20 frames a second a turn is 0.3 s, so that a stage takes about 15 s.
 _ROUNDS = 5
-_ALONE = _Stage(restarted_rounds=2, most_restarted=len(SINGLES))
-_TOGETHER = _Stage(restarted_rounds=4, most_restarted=2)
+_ALONE, _TOGETHER, _LISTED = _Stage(2), _Stage(4, most_restarted=2), _Stage(4)
 _RESTARTED_SECONDS, _RESTARTED_FRAMES = 0.5, 8  # a restarted turn has at least both
 _LONGEST_START_SECONDS = 120  # without --seconds; only a slow program comes near it
 
 
-def search(tracer: Tracer, command: Sequence[str], seconds: float | None) -> Result:
-    """`seconds` bounds the steady state of each start."""
-    found = _Search(tracer, command, seconds or _LONGEST_START_SECONDS)
+def search(
+    tracer: Tracer,
+    command: Sequence[str],
+    seconds: float | None = None,
+    rounds: int | None = None,
+    among: Sequence[str] = (),
+) -> Result:
+    """`seconds` bounds the steady state of each start, and `rounds` is for each stage."""
+    found = _Search(Subject(tracer, command, seconds or _LONGEST_START_SECONDS), rounds)
     try:
-        with keeping(lambda: found.result(complete=False) if found.baseline() else None):
-            found.measure(SINGLES, _ALONE)
-            good_alone = promising(*found.result(complete=True).cases)
-            found.measure(candidates.finalists(good_alone), _TOGETHER)
-            found.measure_throttled()
-    except _NoFrames as stop:
+        with keeping(found.finished_part):
+            if among:
+                found.measure(among, _LISTED)
+            else:
+                found.measure(SINGLES, _ALONE)
+                good_alone = candidates.promising(*found.result().cases)
+                found.measure(candidates.finalists(good_alone), _TOGETHER)
+                found.measure_throttled()
+            found.check_outputs(among)
+    except _NoFramesError as stop:
         return _without_frames(stop.start)
-    return found.result(complete=True)
+    return found.result()
 
 
-def promising(baseline: Case, *others: Case) -> list[str]:
-    """The single cures that may save enough to matter, the best first."""
-    ranks = {}
-    for case in others:
-        if not (versus := case.vs_baseline):
-            continue
-        saved = _may_save_ms(baseline, case)
-        # A few rounds may show only half of the truth.
-        hoped = replace(versus, cpu_ratio=1 - 2 * saved / baseline.cpu_ms.host_total)
-        if verdict.is_worth_a_change(hoped, baseline):
-            ranks[case.name] = verdict.is_slow(versus), -saved
-    return sorted(ranks, key=ranks.__getitem__)
-
-
-class _NoFrames(Exception):
+class _NoFramesError(Exception):
     """The program as it is runs no loop, so that nothing can take turns."""
 
     def __init__(self, start: Start) -> None:
@@ -73,181 +76,137 @@ class _NoFrames(Exception):
 
 
 class _Search:
-    def __init__(self, tracer: Tracer, command: Sequence[str], seconds: float) -> None:
-        self._tracer, self._command, self._seconds = tracer, command, seconds
-        self._starts: list[Result] = []
-        self._names = [ORIGINAL]
-        self._skipped: dict[str, str] = {}
-        self._notes: list[str] = []
-        self._rounds = 0
-        self._period_ms = 0.0
-        self._usual_code = 0  # with which the program ends when nothing is changed
-        self._ended_early = False
+    def __init__(self, subject: Subject, rounds: int | None) -> None:
+        self._subject, self._asked_rounds = subject, rounds
+        self._known = Standings()
 
     def measure(self, names: Sequence[str], stage: _Stage) -> None:
-        """The strategies take turns within a start, if the program allows, or else by restarts."""
-        self._names += [name for name in names if name not in self._names]
-        rounds = 0
-        while rounds < _ROUNDS - 1 and (names := self._allowed(names)):  # one short will do
-            if not (more := self._within_a_start(names, _ROUNDS - rounds)):
+        """The strategies take turns within a start, where that is fair, or else by restarts."""
+        known, first_round = self._known, self._known.rounds
+        known.enter(names)
+
+        def with_fewer_rounds_than(count: int) -> dict[str, int]:
+            have = paired_rounds(known.cases(), first_round)
+            return {n: have.get(n, 0) for n in known.allowed(names) if have.get(n, 0) < count}
+
+        wanted = self._asked_rounds or _ROUNDS
+        enough = self._asked_rounds or _ROUNDS - 1  # the last is not worth another start
+        while lacking := with_fewer_rounds_than(enough):
+            together = [name for name in lacking if not known.needs_own_start(name)]
+            rounds = wanted - min((lacking[name] for name in together), default=0)
+            if not together or not self._within_a_start(together, rounds):
                 break
-            rounds += more
-        if rounds < stage.restarted_rounds:
-            names = self._allowed(names)[: stage.most_restarted]
-            self._by_restarts(names, stage.restarted_rounds)
+        rounds = self._asked_rounds or stage.restarted_rounds
+        self._by_restarts([*with_fewer_rounds_than(rounds)][: stage.most_restarted], rounds)
 
     def measure_throttled(self) -> None:
-        if reason := candidates.why_not(THROTTLE, self._starts[0].device, None):
-            self._skipped[THROTTLE] = reason
-            return
-        self._names.append(name := candidates.throttled(self.result(complete=True).recommended))
-        self._by_restarts([name], _TOGETHER.restarted_rounds)
+        if reason := candidates.why_not(THROTTLE, self._known.starts[0].device, None):
+            self._known.skipped[THROTTLE] = reason
+        else:
+            self.measure([candidates.throttled(self.result().recommended)], _TOGETHER)
 
-    def baseline(self) -> Case | None:
-        return (
-            next(iter(merge_starts.pool(self._starts, [ORIGINAL]).cases), None)
-            if self._starts
-            else None
-        )
+    def check_outputs(self, also: Sequence[str]) -> None:
+        """Those of the winner, and of whichever takes its place if it is wrong."""
+        target, device = self._subject.tracer.target, self._known.starts[0].device
+        prover = Prover(self._subject, lambda cure: vouch_for(cure, target, device))
+        for name in also:
+            self._check(prover, name)
+        while (best := winner.best_saving(self.result())) and best.name not in self._known.proofs:
+            self._check(prover, best.name)
 
-    def result(self, complete: bool) -> Result:
-        measured = {case.name for start in self._starts for case in start.cases}
-        why = "the program is too short to try so many" if complete else "the search was cut short"
-        skipped = {name: why for name in self._names if name not in measured} | self._skipped
-        pooled = merge_starts.pool(self._starts, self._allowed(self._names))
-        return judge(
-            replace(
-                pooled,
-                complete=complete and all(start.complete for start in self._starts),
-                skipped=[Skipped(name, reason) for name, reason in skipped.items()],
-                notes=[*pooled.notes, *self._notes, self._account()],
-                exit_code=self._usual_code,
+    def finished_part(self) -> Result | None:
+        has_baseline = any(case.name == ORIGINAL for case in self._known.cases())
+        return self.result(complete=False) if has_baseline else None
+
+    def result(self, complete: bool = True) -> Result:
+        result, count = self._known.result(complete), self._subject.tracer.starts
+        account = f"auto started the program {'once' if count == 1 else f'{count} times'}"
+        account += ", and ended it when it had measured enough" * self._subject.ended_early
+        notes = [*result.notes, f"{account}."]
+        return replace(result, notes=notes, exit_code=self._subject.usual_code)
+
+    def _within_a_start(self, names: Sequence[str], rounds: int) -> bool:
+        """Returns whether that got any further: by a round, or by learning what is in the way."""
+        known, subject, order = self._known, self._subject, [ORIGINAL, *names]
+        try:
+            start = subject.start(order, StopCondition(subject.longest_seconds, rounds))
+        except SignalledError as stop:
+            if has_frames(stop.start):
+                known.add(stop.start.result)
+            raise
+        if not is_sound(start):
+            had_pauses = subject.pauses
+            self._learn_habits(start)
+            if subject.pauses != had_pauses:
+                return True
+            if not is_sound(start := subject.excused(start)):
+                return self._find_culprit(start, names)
+
+        known.rule_out(start.result)
+        known.note_after_effects(start.result, order)
+        have = paired_rounds(start.result.cases)
+        if is_whole := all(have.get(name) for name in known.allowed(order)):
+            known.add(start.result)
+        return is_whole or any(map(known.needs_own_start, names))
+
+    def _learn_habits(self, failed: Start) -> None:
+        is_first = not self._known.starts
+        never_loops = failed.ending.why is End.NEVER_STEADY or trust.fell_back(failed.result)
+        if is_first and never_loops and not cure_in_force(failed):
+            raise _NoFramesError(failed)
+        if not has_frames(alone := self._subject.learn_habits(failed)):
+            raise _NoFramesError(alone) if is_first else cannot_restart(alone)
+
+    def _find_culprit(self, failed: Start, names: Sequence[str]) -> bool:
+        """The strategy in whose turn the program failed is the cause if it does so alone too."""
+        suspect = cure_in_force(failed) or ORIGINAL
+        if suspect in names and not is_sound(alone := self._subject.control(suspect, failed)):
+            self._known.reject(suspect, what_went_wrong(alone))
+            return True
+        if failed.ending.code or failed.ending.why is not End.BY_ITSELF:
+            self._known.notes.append(
+                f"The program {what_went_wrong(failed)} while cures took turns in it, so each was "
+                "then tried in short starts of its own. Test the winner well."
             )
-        )
-
-    def _within_a_start(self, names: Sequence[str], rounds: int) -> int:
-        """Returns how many rounds they all had. With none, the start is not used."""
-        began = time.monotonic()
-        start = self._start([ORIGINAL, *names], StopCondition(self._seconds, rounds))
-        if not self._starts and trust.fell_back(start.result):
-            raise _NoFrames(start)
-        if not self._is_sound(start):  # is that the program's own way, or a cure's fault?
-            alone = self._start(
-                [ORIGINAL], StopCondition(min(time.monotonic() - began, self._seconds))
-            )
-            if not _has_frames(alone) and self._starts:
-                raise _cannot_restart(alone)
-            if not _has_frames(alone):
-                raise _NoFrames(alone)
-            self._usual_code = alone.ending.code or self._usual_code
-        if not self._is_sound(start):
-            if start.ending.code:
-                self._notes.append(
-                    f"The program exited with code {start.ending.code} while cures took turns in "
-                    "it, so each was then tried in short starts of its own. Test the winner well."
-                )
-            return 0
-        self._rule_out(start.result)
-        if count := _whole_rounds(start.result, [ORIGINAL, *self._allowed(names)]):
-            self._add(start.result)
-        return count
+        return False
 
     def _by_restarts(self, names: Sequence[str], rounds: int) -> None:
-        if not names and self._starts:
+        if not names and self._known.starts:
             return
+        period_ms = max((case.period_ms for case in self._known.cases()), default=0)
 
         def start(name: str) -> Start:
+            nonlocal period_ms
             frames = candidates.LEARNING_FRAMES if parse(name).replay else _RESTARTED_FRAMES
-            seconds = max(_RESTARTED_SECONDS, frames * self._period_ms / 1000)
-            one = self._start([name], StopCondition(min(seconds, self._seconds)))
-            if self._is_sound(one):  # however the program usually ends
-                return Start(replace(one.result, complete=True), replace(one.ending, code=0))
-            if name == ORIGINAL:
-                raise _cannot_restart(one)
+            enough = StopCondition(max(_RESTARTED_SECONDS, frames * period_ms / 1000))
+            one = self._subject.start([name], enough)
+            if name != ORIGINAL:
+                return one
+            if not is_sound(one):
+                self._learn_habits(one)
+                if not is_sound(one := self._subject.start([name], enough)):
+                    raise cannot_restart(one)
+            period_ms = one.result.cases[0].period_ms
             return one
 
         restarts = Restarts([ORIGINAL, *names])
         restarts.take(rounds, start)
         result = restarts.result()
-        self._skipped |= {
-            c.name: f"with it, the program {c.failure}" for c in result.cases if c.failure
-        }
-        self._add(result)
+        for case in result.cases:
+            if case.failure:
+                self._known.reject(case.name, case.failure)
+        self._known.add(result)
 
-    def _start(self, strategies: Sequence[str], enough: StopCondition) -> Start:
-        self._tracer.progress(f"Start {self._tracer.starts + 1}: {', '.join(strategies)}", None)
-        start = self._tracer.start(self._command, strategies, enough)
-        if start.ending.why is End.SIGNALLED:
-            if len(strategies) > 1 and _has_frames(start):
-                self._add(start.result)
-            raise KeyboardInterrupt
-        if start.ending.why is End.NEVER_STEADY and self._tracer.starts == 1:
-            raise _NoFrames(start)
-        if _has_frames(start):
-            self._period_ms = start.result.cases[0].period_ms
-        self._ended_early |= start.ending.why is End.ENOUGH
-        return start
-
-    def _allowed(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in self._skipped]
-
-    def _is_sound(self, start: Start) -> bool:
-        return _has_frames(start) and start.ending.code in (0, self._usual_code)
-
-    def _add(self, result: Result) -> None:
-        self._starts.append(merge_starts.after_rounds(result, self._rounds))
-        self._rounds += len({each.index for case in result.cases for each in case.rounds})
-        pooled = merge_starts.pool(self._starts, self._allowed(self._names))
-        for case in pooled.cases:
-            if reason := candidates.why_idle(case):
-                self._skipped[case.name] = reason
-        self._rule_out(pooled)
-
-    def _rule_out(self, result: Result) -> None:
-        baseline = next((case for case in result.cases if case.name == ORIGINAL), None)
-        for name in self._names:
-            if reason := candidates.why_not(name, result.device, baseline):
-                self._skipped[name] = reason
-
-    def _account(self) -> str:
-        count = self._tracer.starts
-        return (
-            f"auto started the program {'once' if count == 1 else f'{count} times'}"
-            + (", and ended it when it had measured enough" if self._ended_early else "")
-            + ". It combined only the cures that looked good alone."
-        )
-
-
-def _has_frames(start: Start) -> bool:
-    return any(case.frames for case in start.result.cases)
-
-
-def _whole_rounds(result: Result, names: Sequence[str]) -> int:
-    """The fewest rounds that any of these strategies shared with the baseline."""
-    rounds = {case.name: {each.index for each in case.rounds} for case in result.cases}
-    return min(len(rounds.get(name, set()) & rounds.get(ORIGINAL, set())) for name in names)
-
-
-def _may_save_ms(baseline: Case, case: Case) -> float:
-    saved = _saved_ms(baseline, case, lambda cpu: cpu.host_total)
-    if case.name not in WAITS:  # a spin would hide what an option saves
-        saved = max(saved, _saved_ms(baseline, case, lambda cpu: cpu.host_total - cpu.wait))
-    if "replay" in verdict.idle_cures(case):  # it may still have been learning
-        return max(saved, (baseline.cpu_ms.enqueue + baseline.cpu_ms.driver_threads) / 2)
-    return 0 if verdict.is_untouched(case) else saved
-
-
-def _saved_ms(baseline: Case, case: Case, part: Callable[[CpuMs], float]) -> float:
-    """In the typical round, so that one disturbed round does not decide."""
-    before = {each.index: part(each.cpu_ms) for each in baseline.rounds}
-    return median(before[r.index] - part(r.cpu_ms) for r in case.rounds if r.index in before)
-
-
-def _cannot_restart(start: Start) -> ClprobeError:
-    return ClprobeError(
-        f"Started again with no cure, the program {why_failed(start) or 'ran no frames'}. If it "
-        "can be started only once, list the strategies in --strategy yourself."
-    )
+    def _check(self, prover: Prover, name: str) -> None:
+        if name in self._known.proofs or not self._known.is_in_the_running(name):
+            return
+        try:
+            self._known.proofs[name] = prover.prove(name)
+        except HarmError as harm:
+            self._known.reject(name, what_went_wrong(harm.start))
+        if not self._known.is_in_the_running(name):
+            for part in parts_of(name):  # to name the cure that is the cause
+                self._check(prover, part)
 
 
 def _without_frames(start: Start) -> Result:

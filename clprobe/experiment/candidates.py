@@ -1,8 +1,11 @@
 """What `--strategy auto` tries: each cure alone, and then the promising ones together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from statistics import median
 
-from clprobe.result import Case, Device
+from clprobe.findings import verdict, winner
+from clprobe.result import Case, CpuMs, Device
 from clprobe.strategies.cures import WAITS, parse
 from clprobe.strategies.strategy import ORIGINAL, SLEEPING_WAITS, kind, why_unavailable
 
@@ -32,6 +35,20 @@ def why_idle(case: Case) -> str | None:
     return next((each.reason for each in case.cures.values() if each.reason), None)
 
 
+def promising(baseline: Case, *others: Case) -> list[str]:
+    """The single cures that may save enough to matter, the best first."""
+    ranks = {}
+    for case in others:
+        if not (versus := case.vs_baseline):
+            continue
+        saved = _may_save_ms(baseline, case)
+        # A few rounds may show only half of the truth.
+        hoped = replace(versus, cpu_ratio=1 - 2 * saved / baseline.cpu_ms.host_total)
+        if winner.is_worth_a_change(hoped, baseline):
+            ranks[case.name] = winner.is_slow(versus), -saved
+    return sorted(ranks, key=ranks.__getitem__)
+
+
 def finalists(promising: Sequence[str]) -> list[str]:
     """From the cures that looked good alone. Both lists have the likeliest winner first.
 
@@ -56,3 +73,18 @@ def _best_options(promising: Sequence[str]) -> list[str]:
         if name not in WAITS:
             by_kind.setdefault(kind(name), name)
     return sorted(by_kind.values(), key=SINGLES.index)
+
+
+def _may_save_ms(baseline: Case, case: Case) -> float:
+    saved = _saved_ms(baseline, case, lambda cpu: cpu.host_total)
+    if case.name not in WAITS:  # a spin would hide what an option saves
+        saved = max(saved, _saved_ms(baseline, case, lambda cpu: cpu.host_total - cpu.wait))
+    if "replay" in verdict.idle_cures(case):  # it may still have been learning
+        return max(saved, (baseline.cpu_ms.enqueue + baseline.cpu_ms.driver_threads) / 2)
+    return 0 if winner.is_untouched(case) else saved
+
+
+def _saved_ms(baseline: Case, case: Case, part: Callable[[CpuMs], float]) -> float:
+    """In the typical round, so that one disturbed round does not decide."""
+    before = {each.index: part(each.cpu_ms) for each in baseline.rounds}
+    return median(before[r.index] - part(r.cpu_ms) for r in case.rounds if r.index in before)

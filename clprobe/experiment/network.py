@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.analysis.attribution.after_effects import described
 from clprobe.analysis.attribution.cases import judge
 from clprobe.analysis.comparison import merge_starts
 from clprobe.bench.job import Job, Model
@@ -43,16 +42,13 @@ def compare_strategies(
         starts = [together]
         if restarts.starts:
             starts.append(merge_starts.after_rounds(restarts.result(), rounds))
-        remedy = (
-            f"So each turn of {listed(restarts.names[1:])} was a process of its own, and no "
-            "strategy pays for another."
-        )
+        note = f"Each turn of {listed(restarts.names[1:])} was a process of its own."
         return judge(
             replace(
                 merge_starts.pool(starts, list(by_name)),
                 complete=complete,
                 skipped=together.skipped,
-                notes=[*together.notes, described(together.after_effects, remedy)],
+                notes=[*together.notes, note],
             )
         )
 

@@ -7,6 +7,8 @@ from clprobe.words import covered
 LEAST_COVERAGE = 0.9
 # Why a strategy is skipped, where one start could not keep the strategies apart.
 PAID_FOR_ANOTHER = "its turns all paid for what another strategy left running"
+# How the reason begins where a strategy is skipped because the program failed under it.
+HARM = "with it, the program "
 _FALLBACK_FINDINGS = ("no-opencl-calls", "no-kernels")
 
 
@@ -19,7 +21,9 @@ def doubts(result: Result) -> list[str]:
         found.append("is of a program that fell back to the CPU, or never used the device")
     if result.coverage and result.coverage.least < LEAST_COVERAGE:
         found.append(f"has low coverage: its figures rest on {covered(result.coverage)}")
-    found += [f"has a command that failed: {c.name} {c.failure}" for c in result.cases if c.failure]
+    for case in filter(lambda case: case.failure, result.cases):
+        kind = "command" if case.command else "strategy"
+        found.append(f"has a {kind} that failed: {case.name} {case.failure}")
     return found
 
 

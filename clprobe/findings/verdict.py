@@ -1,33 +1,27 @@
-"""The answer in three lines: the load, its main cause, and the strategy to use."""
+"""The answer in brief: the load, its main cause, the strategy to use, and what it rests on."""
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from clprobe.findings import commands, trust
+from clprobe.findings.winner import best_saving, is_in_doubt, is_out, is_slow, is_untouched
 from clprobe.formats.capture.runtimes import kernels_run_in
-from clprobe.result import Case, Comparison, Finding, Result
+from clprobe.result import Case, Comparison, Finding, LoadFigure, Result
+from clprobe.strategies.cures import parts_of
 from clprobe.strategies.strategy import ORIGINAL
 from clprobe.words import duration, listed, milliseconds, percentage, rounded
 
-# Rises in latency that keep a strategy from being recommended:
-_SLOWER = 0.05  # when the interval is sure of it
-_MUCH_SLOWER = 0.15  # even when it is not
-# A large saving buys more: 80% less CPU is worth frames that are 20% slower.
-_SLOWDOWN_PER_SAVING = 0.25
-# Savings this close, as shares of the baseline's CPU, do not justify a more complex strategy.
-_SAME_SAVING = 0.02
-_SAME_NOISY_SAVING = 0.05  # if the larger one's interval reaches as far
+__all__ = ["best_saving", "conclude", "is_slow"]
+
 # A saving that the intervals should be able to rule out before "no difference" is the last word.
 _WORTH_KNOWING = 0.25
-# Nobody changes their program for a saving that is below both of these.
-_LEAST_SAVED_MS = 1.0
-_LEAST_SAVED_LOAD = 0.01  # of one core
 # A finding with less than this share of the CPU does not lead the answer.
 _LEAST_CAUSE = 0.1
+_LEAST_BACKGROUND = 2  # percent of one core, to be worth a sentence
 # Two times this close are one to a reader.
 _SAME_TIME = 0.05
-
-Rival = tuple[Case, Comparison]
 
 
 def conclude(result: Result) -> Result:
@@ -36,30 +30,10 @@ def conclude(result: Result) -> Result:
         return result
     best = best_saving(result)
     recommended = best.name if best and best.vs_baseline and not is_slow(best.vs_baseline) else None
-    summary = "\n".join(
-        filter(None, [_load_line(result), cause_line(result), _change_line(result)])
-    )
-    return replace(result, summary=summary, recommended=recommended)
-
-
-def best_saving(result: Result) -> Case | None:
-    """The case to recommend, or if all that save CPU are too slow for that, the best of those."""
-    if any(case.output_verified is False for case in result.cases):
-        return None
-    cheaper = [(case, versus) for case, versus in _rivals(result) if _saves(case, versus, result)]
-    candidates = [(case, versus) for case, versus in cheaper if not is_slow(versus)] or cheaper
-    if not candidates:
-        return None
-    least = min((versus for _, versus in candidates), key=lambda versus: versus.cpu_ratio)
-    noise = min((least.high or 0) - least.cpu_ratio, _SAME_NOISY_SAVING)
-    near = least.cpu_ratio + max(_SAME_SAVING, noise)
-    alike = [(case, versus) for case, versus in candidates if versus.cpu_ratio <= near]
-    return min(alike, key=lambda rival: (_changes(rival[0], result), rival[1].cpu_ratio))[0]
-
-
-def is_worth_a_change(versus: Comparison, baseline: Case) -> bool:
-    saved_ms = (1 - versus.cpu_ratio) * baseline.cpu_ms.host_total
-    return saved_ms >= min(_LEAST_SAVED_MS, _LEAST_SAVED_LOAD * baseline.period_ms)
+    change = " ".join(filter(None, [_change_line(result, best), *_failures(result)]))
+    lines = [_load_line(result), cause_line(result), change]
+    lines += [*_on_outputs(result, best), *_on_harm(result), *_on_after_effects(result)]
+    return replace(result, summary="\n".join(filter(None, lines)), recommended=recommended)
 
 
 def idle_cures(case: Case) -> list[str]:
@@ -109,7 +83,7 @@ def cause_line(result: Result) -> str:
 def _load_line(result: Result) -> str:
     if (case := baseline_of(result)) is None:
         return ""
-    load = f"{percentage(case.load.avg.single_core_pct)} of one core{_kdmips(case)}"
+    load = f"{percentage(case.load.avg.single_core_pct)} of one core{_kdmips(case.load.avg)}"
     if result.command == "watch":
         load += f", and {percentage(case.load.max.single_core_pct)} at its peak"
     cpu, period = duration(case.cpu_ms.host_total), duration(case.period_ms)
@@ -121,21 +95,85 @@ def _load_line(result: Result) -> str:
         cost = f"{cpu} of CPU in each {period} frame"
     if case.cpu_ms.device_workers:
         cost += ", apart from the kernels' own work"
-    return f"{_subject(result, case)} uses {load}: {cost}."
+    line = f"{_subject(result, case)} uses {load}: {cost}."
+    if case.background_pct >= _LEAST_BACKGROUND:
+        line += f" It needs {percentage(case.background_pct)} of a core whatever the frame rate."
+    if (fps := result.conditions.fps) and (at_rate := case.load_at_rate):
+        load = f"{percentage(at_rate.single_core_pct)} of one core{_kdmips(at_rate)}"
+        line += f" At {fps:g} frames a second it would use {load}"
+        is_too_slow = fps * min(case.frame_ms.mean, case.period_ms) > 1000 * (1 + _SAME_TIME)
+        line += ", but its frames take too long for that rate." if is_too_slow else "."
+    return line
 
 
-def _change_line(result: Result) -> str:
+def _change_line(result: Result, best: Case | None) -> str:
     """Empty where there is nothing to compare."""
-    if wrong := [case.name for case in result.cases if case.output_verified is False]:
+    if is_in_doubt(result):
+        wrong = [case.name for case in result.cases if case.output_verified is False]
         return f"Wrong output from {listed(wrong)}: do not act on these figures."
     if result.command == "trace" and not any(case.frames for case in result.cases):
         return "No repeating frame was found, so the figures are totals."
-    best = best_saving(result)
-    sentences = [_saving(best, result)] if best else _no_saving(result)
-    sentences += [
-        f"{name_of(c)} failed: it {c.failure.rstrip('.')}." for c in result.cases if c.failure
-    ]
-    return " ".join(sentences)
+    if result.compared_by == "load":
+        return _loads_compared(result)
+    return _saving(best, result) if best else _no_saving(result)
+
+
+def _failures(result: Result) -> list[str]:
+    return [f"{name_of(c)} failed: it {c.failure.rstrip('.')}." for c in result.cases if c.failure]
+
+
+def _on_outputs(result: Result, best: Case | None) -> Iterator[str]:
+    """For each cure that was checked, and for the winner in any case."""
+    wrong = [case for case in result.cases if case.output_verified is False and case.output_check]
+    for case in wrong:
+        if not any(set(parts_of(each.name)) < set(parts_of(case.name)) for each in wrong):
+            yield f"Do not use {case.name}, which gives wrong outputs: {case.output_check}."
+    for case in result.cases:
+        if case.output_verified and case.output_check:
+            yield f"The outputs of {case.name} were checked: {case.output_check}."
+        elif case.output_verified is None and case.output_check:
+            yield f"The outputs of {case.name} could not be checked: {case.output_check}."
+    if best and _is_unchecked(best, result) and not best.output_check:
+        yield from _with_auto("To check them", result, [best.name])
+
+
+def _on_harm(result: Result) -> Iterator[str]:
+    harmful = [each for each in result.skipped if each.reason.startswith(trust.HARM)]
+    yield from (f"Do not use {each.name}: {each.reason.rstrip('.')}." for each in harmful)
+    suspects = [each.name for each in harmful] + [c.name for c in result.cases if c.failure]
+    if suspects and result.command == "trace" and not result.complete:  # a single start cannot tell
+        yield from _with_auto("To see whether it is the cause", result, suspects)
+
+
+def _on_after_effects(result: Result) -> Iterator[str]:
+    if not result.after_effects:
+        return
+    first, unseparated = result.after_effects[0], trust.unseparated(result)
+    culprits = listed([*dict.fromkeys(each.strategy for each in result.after_effects)])
+    ending = "was not seen to stop"
+    if first.lasted_ms is not None:
+        ending = f"was quiet again {duration(first.lasted_ms)} later"
+    line = (
+        f"After a turn of {culprits}, the driver's thread {first.thread} stayed busy, at "
+        f"{percentage(first.single_core_pct)} of a core, and {ending}. No other strategy's figure "
+        "includes that after-effect"
+    )
+    if not unseparated or result.command != "trace":
+        yield f"{line}."
+        return
+    yield f"{line}, but it left too few turns to compare {listed(unseparated)} in one start."
+    names = [case.name for case in result.cases] + [each.name for each in result.skipped]
+    yield from _with_auto("To measure them apart", result, [*filter(parts_of, names)])
+
+
+def _with_auto(purpose: str, result: Result, names: Sequence[str]) -> Iterator[str]:
+    flags = ["--strategy", "auto", "--among", ",".join(dict.fromkeys(names))]
+    command = commands.trace_again(result, *flags) or f"clprobe trace {' '.join(flags)} -- PROGRAM"
+    yield f"{purpose}: {command}"
+
+
+def _is_unchecked(case: Case, result: Result) -> bool:
+    return result.command == "trace" and not case.output_verified and bool(parts_of(case.name))
 
 
 def _subject(result: Result, case: Case) -> str:
@@ -150,56 +188,32 @@ def _subject(result: Result, case: Case) -> str:
             return name_of(case)
 
 
-def _rivals(result: Result) -> list[Rival]:
-    if not result.cases or result.cases[0].failure:
-        return []
-    return [(c, c.vs_baseline) for c in result.cases[1:] if c.vs_baseline and not c.failure]
-
-
-def _saves(case: Case, versus: Comparison, result: Result) -> bool:
-    if versus.verdict != "lower" or is_untouched(case):
-        return False
-    # `run` and `versus` are asked which is cheaper. `trace` is asked what to change.
-    return result.command != "trace" or is_worth_a_change(versus, result.cases[0])
-
-
-def is_untouched(case: Case) -> bool:
-    """Cures that never acted cannot be the reason for a difference."""
-    return not case.command and bool(case.cures) and not any(c.applied for c in case.cures.values())
-
-
-def _changes(case: Case, result: Result) -> int:
-    """How many things a user has to change to get from the baseline to this strategy."""
-    if case.command:
-        return 1
-    return len(set(case.name.split("+")) - {ORIGINAL, *result.cases[0].name.split("+")})
-
-
-def is_slow(versus: Comparison) -> bool:
-    is_sure = versus.latency_low is not None and versus.latency_low > 1
-    bought = _SLOWDOWN_PER_SAVING * (1 - versus.cpu_ratio)
-    return versus.latency_ratio - 1 > max(_SLOWER if is_sure else _MUCH_SLOWER, bought)
-
-
 def _saving(case: Case, result: Result) -> str:
     baseline, versus = result.cases[0], case.vs_baseline
     assert versus
     saved, interval = change_in_cpu(versus)
     effect = f"takes {saved} less {_compared(result)} (95% interval {interval})"
-    load = f"The load becomes {percentage(case.load.avg.single_core_pct)}{_kdmips(case)}"
-    if rate_differs(case, baseline):
-        rates = (rounded(1000 / each.period_ms) for each in (case, baseline))
-        load += ", at {} frames a second instead of {}".format(*rates)
+    figure = case.load_at_rate or case.load.avg
+    load = f"The load becomes {percentage(figure.single_core_pct)}{_kdmips(figure)}"
+    if fps := result.conditions.fps:
+        load += f" at {fps:g} frames a second"
+    elif rate_differs(case, baseline):
+        load += f" at the same {rounded(1000 / baseline.period_ms)} frames a second"
     latency = _latency_change(versus, baseline)
+    unchecked = "its outputs were not checked" * _is_unchecked(case, result)
     if is_slow(versus):
-        return f"{name_of(case)} {effect}, but {latency}. {load}. Use it if you can spare the time."
+        prices = listed([latency, *filter(None, [unchecked])])
+        return f"{name_of(case)} {effect}, but {prices}. {load}. Use it if you can spare the time."
+    effect += f", but {unchecked}" if unchecked else ""
     return f"Use {name_of(case)}: it {effect}. {load}, and {latency}."
 
 
-def _no_saving(result: Result) -> list[str]:
-    others = [case for case in result.cases[1:] if not case.failure]
+def _no_saving(result: Result) -> str:
+    unseparated = trust.unseparated(result)
+    others = [case for case in result.cases[1:] if not is_out(case)]
+    others = [case for case in others if case.name not in unseparated]
     if not others or result.cases[0].failure:
-        return []
+        return ""
     groups: dict[str, list[Case]] = defaultdict(list)
     for case in others:
         groups[_outcome(case)].append(case)
@@ -216,11 +230,24 @@ def _no_saving(result: Result) -> list[str]:
         for outcome, phrase in phrases.items()
         if groups[outcome]
     ]
-    sentences = [f"Nothing tried was shown to help: {'; '.join(clauses)}."]
+    line = f"Nothing tried was shown to help: {'; '.join(clauses)}."
     lows = [case.vs_baseline.low or 0 for case in groups["alike"] if case.vs_baseline]
     if (hidden := 1 - min(lows, default=1)) > _WORTH_KNOWING:
-        sentences.append(f"The noise could hide a saving of {hidden:.0%}; more rounds would tell.")
-    return sentences
+        line += f" The noise could hide a saving of {hidden:.0%}; more --rounds would tell."
+    return line
+
+
+def _loads_compared(result: Result) -> str:
+    loads = [
+        f"{name_of(case)} uses {percentage(case.load.avg.single_core_pct)}"
+        for case in result.cases[1:]
+        if not case.failure
+    ]
+    return (
+        f"The programs have no frame in common, so only their load is compared: {listed(loads)}. "
+        "A slower program has a lower load, so none is recommended. Name the kernel that begins "
+        "each frame with --frame."
+    )
 
 
 def _outcome(case: Case) -> str:
@@ -236,11 +263,13 @@ def _compared(result: Result) -> str:
     """Where a runtime computes on the calling thread, only the whole process can be compared."""
     if kernels_run_in(result.device) in ("enqueue", "wait"):
         return "CPU in the whole process"
+    if result.cases[0].background_pct >= _LEAST_BACKGROUND:
+        return "CPU at the same frame rate"
     return "CPU a frame" if result.cases[0].frames else "CPU"
 
 
-def _kdmips(case: Case) -> str:
-    return "" if case.load.avg.kdmips is None else f" ({rounded(case.load.avg.kdmips)} KDMIPS)"
+def _kdmips(load: LoadFigure) -> str:
+    return "" if load.kdmips is None else f" ({rounded(load.kdmips)} KDMIPS)"
 
 
 def rate_differs(case: Case, baseline: Case) -> bool:

@@ -46,15 +46,19 @@ class TraceOptions(Options):
             "A,B,...|auto",
             "A wait (original, callback, poll, predict), options (replay, flush=N, args, "
             "throttle) or both, as in callback+replay. Several take turns. auto tries them all, "
-            "and may start the program several times.",
+            "in several starts of the program, and checks the winner's outputs.",
         ),
     ] = "original"
+    among: Annotated[
+        str | Sequence[str] | None,
+        Option("A,B,...", "Let auto try only these strategies, and check the outputs of each."),
+    ] = None
     seconds: Seconds = None
     rounds: Annotated[
         int | None,
         Option(
             "N",
-            "Give each strategy this many turns, then end the program.",
+            "End the program once each strategy has had this many turns.",
             within=(1, 10_000),
         ),
     ] = None

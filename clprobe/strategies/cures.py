@@ -10,6 +10,7 @@ from clprobe.strategies.strategy import (
     SLEEPING_WAITS,
     Strategy,
     assemble,
+    kind,
     split,
 )
 
@@ -32,6 +33,21 @@ def parse_all(names: Sequence[str]) -> list[Strategy]:
     if len(names) > MOST_STRATEGIES:
         raise UsageError(f"--strategy takes at most {MOST_STRATEGIES} names.")
     return [parse(name) for name in names]
+
+
+def parts_of(name: str) -> list[str]:
+    """The strategies that have one of this strategy's cures each."""
+    return [part for part in split(name) if part != ORIGINAL]
+
+
+def cures_in(name: str) -> list[str]:
+    """Their names, without the number that flush=N has."""
+    return [kind(part) for part in parts_of(name)]
+
+
+def includes(name: str, other: str) -> bool:
+    """Whether a strategy has all the cures of another."""
+    return set(parts_of(name)) >= set(parts_of(other))
 
 
 def order_of_turns(count: int, seed: int) -> list[int]:

@@ -5,7 +5,7 @@ first turn has no cure, and shows what each thread costs by itself. A later turn
 which a thread costs several times as much, is paying for whichever strategy woke that thread.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,6 @@ from clprobe.formats.capture.devices import described_devices
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.capture.runtimes import computing_threads
 from clprobe.result import AfterEffect, Result
-from clprobe.words import duration, listed, percentage
 
 REST = -1  # the round of a turn that has no cure, and is only there to show after-effects
 # A thread is woken when its load has risen by both of these:
@@ -132,7 +131,6 @@ def with_after_effects(result: Result, capture: Capture, steady: Steady) -> Resu
             replace(each, reason=PAID_FOR_ANOTHER) if each.name in paid else each
             for each in result.skipped
         ],
-        notes=[*result.notes, described(found.effects, "Turns that paid for that are left out.")],
     )
 
 
@@ -155,15 +153,3 @@ def _driver_threads(capture: Capture) -> set[int]:
     origins, names = thread_facts(capture, "origin"), thread_facts(capture, "name")
     devices = described_devices(capture, None)
     return set(origins) - (computing_threads(devices[0], origins, names) if devices else set())
-
-
-def described(effects: Sequence[AfterEffect], remedy: str) -> str:
-    """For a result's notes. The figures are those of the first."""
-    first, names = effects[0], list(dict.fromkeys(each.strategy for each in effects))
-    ending = "was not seen to stop"
-    if first.lasted_ms is not None:
-        ending = f"was quiet again {duration(first.lasted_ms)} later"
-    return (
-        f"After a turn of {listed(names)}, the driver's thread {first.thread} stayed busy: it took "
-        f"{percentage(first.single_core_pct)} of a core, and {ending}. {remedy}"
-    )

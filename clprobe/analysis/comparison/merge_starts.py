@@ -54,7 +54,9 @@ def pool(starts: Sequence[Result], names: Sequence[str]) -> Result:
     for start in starts:  # laid end to end
         for case in start.cases:
             times = [time + elapsed_ms for time in case.series.start_ms]
-            by_name[case.name].append(replace(case, series=replace(case.series, start_ms=times)))
+            timed = [] if elapsed_ms else case.timed_frames  # they go with the timeline
+            series = replace(case.series, start_ms=times)
+            by_name[case.name].append(replace(case, series=series, timed_frames=timed))
         elapsed_ms += max(start.timeline.time_ms, default=0.0)
     cases = [_pooled(by_name[name], starts[0].conditions) for name in names if by_name[name]]
     return replace(starts[0], cases=cases, skipped=[], recommended=None)
@@ -95,11 +97,13 @@ def _pooled(cases: Sequence[Case], conditions: Conditions) -> Case:
     series = _joined([case.series for case in cases])
     load = 100 * mean.cpu_ms.host_total / mean.period_ms if mean.period_ms else 0.0
     peak = max((case.load.max for case in cases), key=lambda figure: figure.single_core_pct)
-    percentiles = np.percentile(series.latency_ms or [0], [50, 95, 100]).tolist()
+    p50, p95 = np.percentile(series.latency_ms or [0], [50, 95]).tolist()
+    p99 = float(np.percentile(series.whole_ms, 99, method="higher")) if series.whole_ms else None
+    slowest = max(case.frame_ms.max for case in cases)
     return replace(
         mean,
         frames=sum(case.frames for case in cases),
-        frame_ms=Spread(mean.frame_ms.mean, *percentiles),
+        frame_ms=Spread(mean.frame_ms.mean, p50, p95, slowest, p99),
         load=Load(load_figure(load, conditions), peak),
         vs_baseline=None,
         output_verified=all(verified) if any(each is not None for each in verified) else None,
@@ -183,4 +187,5 @@ def _joined(parts: Sequence[FrameSeries]) -> FrameSeries:
         tid=[value for part in parts for value in part.tid],
         wall_ms=by_phase("wall_ms"),
         cpu_ms=by_phase("cpu_ms"),
+        whole_ms=[value for part in parts for value in part.whole_ms],
     )

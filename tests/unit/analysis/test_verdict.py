@@ -77,9 +77,26 @@ def test_a_saving_bought_with_much_latency_is_told_with_its_price():
     assert "Keep" not in result.summary
 
 
-def test_a_load_at_another_frame_rate_says_so():
-    summary = concluded(rival("replay", "lower", 0.5, latency=0.5, period=25)).summary
-    assert "becomes 25% (3.3 KDMIPS), at 40 frames a second instead of 20" in summary
+def test_the_load_of_a_faster_loop_is_stated_at_the_baseline_s_rate():
+    faster = rival("replay", "lower", 0.5, 0.5, period=25, load_at_rate=factory.load(12.5))
+    assert "becomes 12% (1.6 KDMIPS) at the same 20 frames a second" in concluded(faster).summary
+
+
+def test_fps_gives_the_load_at_that_rate_and_says_if_it_is_out_of_reach():
+    def load_line(fps):
+        baseline = costing("original", 12.5, load_at_rate=factory.load(1.25 * fps))
+        return concluded(baseline=baseline, conditions=Conditions(fps=fps)).summary
+
+    assert load_line(8).endswith("At 8 frames a second it would use 10% of one core (1.3 KDMIPS).")
+    assert load_line(40).endswith("its frames take too long for that rate.")
+
+
+def test_a_lower_load_alone_wins_nothing():
+    lighter = rival("b", "lower", 0.4, command="./b")
+    result = concluded(lighter, command="versus", compared_by="load")
+    assert result.recommended is None
+    assert "only their load is compared: b uses 10%" in result.summary
+    assert "--frame" in result.summary
 
 
 @pytest.mark.parametrize(
@@ -130,9 +147,32 @@ def test_nothing_wins_against_a_failed_baseline():
     assert result.summary.startswith("b uses 10%") and "a failed" in result.summary
 
 
-def test_a_wrong_output_stops_every_recommendation():
-    result = concluded(rival("a", "lower", 0.1, output_verified=False), rival("b", "lower", 0.5))
+def test_in_run_a_wrong_output_stops_every_recommendation():
+    rivals = rival("a", "lower", 0.1, output_verified=False), rival("b", "lower", 0.5)
+    result = concluded(*rivals, command="run")
     assert result.recommended is None and "Wrong output from a" in result.summary
+
+
+def test_in_a_trace_only_the_wrong_cure_is_out():
+    wrong = {"output_verified": False, "output_check": "they differ"}
+    result = concluded(
+        rival("poll+replay", "lower", 0.05, **wrong),
+        rival("replay", "lower", 0.1, **wrong),
+        rival("poll", "lower", 0.5, output_check="all 9 were the same"),
+    )
+    assert result.recommended == "poll"
+    assert result.summary.splitlines()[2:] == [
+        "Do not use replay, which gives wrong outputs: they differ.",
+        "The outputs of poll were checked: all 9 were the same.",
+    ]
+
+
+@pytest.mark.parametrize("latency", [1.0, 1.5])
+def test_an_unchecked_winner_says_so_in_the_same_sentence(latency):
+    summary = concluded(rival("poll", "lower", 0.1, latency, output_verified=None)).summary
+    _, change, check = summary.splitlines()
+    assert change.partition(". The load")[0].endswith("its outputs were not checked")
+    assert check.startswith("To check them: clprobe trace --strategy auto --among poll -- ")
 
 
 def test_a_runtime_that_computes_in_the_wait_is_compared_as_a_whole():
