@@ -113,7 +113,7 @@ void turns_restart(void) {
     turns.place = turns.turns_in_round = turns.round = turns.earlier_frame = 0;
     turns.frame = 1;
     turns.is_opening = true;
-    turns.rest_start = order[0] == plain_variant ? 0 : now;
+    turns.rest_start = strategy_count > 1 && order[0] != plain_variant ? now : 0;
     begin_turn(now);
 }
 
