@@ -190,6 +190,7 @@ class FrameSeries:
     wall_ms: dict[str, list[float]] = field(default_factory=dict)
     cpu_ms: dict[str, list[float]] = field(default_factory=dict)
     whole_ms: list[float] = field(default_factory=list)  # latency, and the work before it
+    end_ms: list[float] = field(default_factory=list)  # as start_ms
 
 
 @dataclass(frozen=True)
