@@ -22,6 +22,18 @@ ALIAS(__aeabi_memcpy8, __aeabi_memcpy);
 ALIAS(__aeabi_memmove4, __aeabi_memmove);
 ALIAS(__aeabi_memmove8, __aeabi_memmove);
 
+// Long division. The quotient is in the low half, and the remainder in the high one.
+uint64_t __aeabi_uidivmod(uint32_t dividend, uint32_t divisor) {
+    uint32_t quotient = 0;
+    for (int bit = 31; bit >= 0; bit--) {
+        if (dividend >> bit >= divisor) {
+            dividend -= divisor << bit;
+            quotient |= 1u << bit;
+        }
+    }
+    return (uint64_t)dividend << 32 | quotient;
+}
+
 // The unwinding tables name these. Only an exception would call them, and none may pass our code.
 int __aeabi_unwind_cpp_pr0(void) {
     enum { URC_FAILURE = 9 };

@@ -107,6 +107,7 @@ int *__errno(void);
 _Noreturn void __libc_init(void *, void (*)(void), int (*)(int, char **), const void *);
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
 _Noreturn void __stack_chk_fail(void);
+void __stack_chk_guard(void); // really a variable, which only compiled code for 32-bit Arm reads
 _Noreturn void _exit(int);
 _Noreturn void abort(void);
 void *calloc(size_t, size_t);
@@ -152,8 +153,10 @@ int sched_getcpu(void);
 int setenv(const char *, const char *, int);
 void (*signal(int, void (*)(int)))(int);
 int snprintf(char *, size_t, const char *, ...) __attribute__((format(printf, 3, 4)));
+char *strchr(const char *, int);
 int strcmp(const char *, const char *);
 size_t strcspn(const char *, const char *);
+char *strdup(const char *);
 char *strerror(int);
 size_t strlen(const char *);
 int strncmp(const char *, const char *, size_t);

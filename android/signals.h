@@ -75,8 +75,6 @@ int sigemptyset(sigset_t *);
 int sigfillset(sigset_t *);
 int sigismember(const sigset_t *, int);
 int sigprocmask(int, const sigset_t *, sigset_t *);
-char *strchr(const char *, int);
-char *strdup(const char *);
 int uname(struct utsname *);
 
 #pragma GCC visibility pop

@@ -31,6 +31,11 @@ TRIPLES = {
     "linux-x86_64": "x86_64-linux-gnu.2.17",
 }
 FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden"]
+CURE_FLAGS = ["-DHAS_RECORDER=0", "-fstack-protector-strong", "-ffunction-sections"]
+
+CURE = "libclprobe-cure.so"
+# `clprobe ship` writes the user's file name over the library's own, so that gets 64 bytes.
+SONAME_ROOM = "#" * (63 - len(CURE))
 
 Command = Sequence[str | Path]
 
@@ -46,19 +51,33 @@ class Product:
 
 
 def sources(part: str) -> list[Path]:
-    """The files of the "agent" or of the "tracer"."""
-    files = [*NATIVE.glob("*.c"), *NATIVE.glob("inside/*.c"), *(NATIVE / part).rglob("*.c")]
-    return sorted(files)
+    """The files of the "agent", the "tracer" or the "cure" library."""
+    shared = [*NATIVE.glob("*.c"), *NATIVE.glob("inside/*.c")]
+    if part == "agent":
+        return sorted([*shared, *NATIVE.glob("agent/*.c")])
+    own = set(TRACER.rglob("*.c")) - set(TRACER.glob("attach/*.c"))
+    if part == "tracer":
+        return sorted([*shared, *own])
+    own -= {*TRACER.glob("recorder/**/*.c"), TRACER / "hooks" / "birth.c"}
+    return sorted([*(NATIVE / name for name in ("opencl.c", "replayer.c", "wait.c")), *own])
 
 
 def products(abi: str) -> list[Product]:
+    is_android = abi.startswith("android")
+    # With -z global, each library that Android loads later binds to ours first.
+    hooking = ["-s", "-znodelete", f"--version-script={TRACER / 'binding' / 'exports.map'}"]
+    hooking += ["-zglobal", "--pack-dyn-relocs=android"] * is_android
+    shipping = [*hooking, "--gc-sections", "--build-id=sha1", f"-soname={CURE}{SONAME_ROOM}"]
     found = [
         Product("clprobe-agent", sources("agent")),
-        Product("libclprobe.so", sources("tracer")),
+        Product("libclprobe.so", sources("tracer"), linker_flags=hooking),
+        Product(CURE, sources("cure"), CURE_FLAGS, shipping),
     ]
     if abi == "linux-x86_64":  # the only one with a PoCL wheel
         found.append(Product("libcpuname.so", [NATIVE / "pocl" / "cpu_name.c"]))
-    if abi.startswith("android"):
+    if is_android:
+        attach = sorted(TRACER.glob("attach/*.c"))
+        found.append(Product("libclprobe-attach.so", attach, linker_flags=["-s", "-znodelete"]))
         found.append(Product("libclprobe-exec.so", sorted(NATIVE.glob("exec/*.c"))))
     return found
 
@@ -82,6 +101,9 @@ def build(folder: Path, abis: Iterable[str]) -> None:
         (folder / abi).mkdir(parents=True, exist_ok=True)
         for product in products(abi):
             make(abi, product, folder / abi)
+        cure, room = folder / abi / CURE, SONAME_ROOM.encode()
+        cure.write_bytes(cure.read_bytes().replace(room, bytes(len(room))))
+        shutil.copy(TRACER / "shipped" / "clprobe_cure.h", folder)
 
 
 def compile_for(
@@ -110,6 +132,7 @@ def make(abi: str, product: Product, folder: Path) -> Path:
 def _link_for_linux(abi: str, objects: list[Path], flags: Sequence[str], output: Path) -> None:
     kind = ["-shared", "-Wl,-Bsymbolic"] if output.suffix == ".so" else ["-pie"]
     passed = [f"-Wl,{flag}" if flag[0] == "-" and flag != "-s" else flag for flag in flags]
+    passed = [flag.replace("-soname=", "-soname,") for flag in passed]
     _run([*_compiler(abi), "-O2", *kind, *objects, *passed, "-o", output])
 
 

@@ -1,32 +1,12 @@
 #include "mappings.h"
 
 #include "../clock.h"
+#include "elf.h"
 #include "records.h"
 #include "signals.h"
 
 enum { MAX_MAPPINGS = 4096, FINGERPRINT_SIZE = 1024 };
-enum { SEGMENT_LOAD = 1, SEGMENT_EXECUTABLE = 1 };
 enum { SEGMENT_FRAME_INDEX = sizeof(void *) == 4 ? 0x70000001 : 0x6474e550 };
-
-struct elf_header {
-    char identity[16];
-    uint16_t type, machine;
-    uint32_t version;
-    uintptr_t entry, segments, sections;
-    uint32_t flags;
-    uint16_t size, segment_size, segment_count;
-};
-
-struct elf_segment {
-    uint32_t type;
-#ifdef __LP64__
-    uint32_t flags;
-#endif
-    uintptr_t offset, address, physical_address, size, size_in_memory;
-#ifndef __LP64__
-    uint32_t flags;
-#endif
-};
 
 struct line {
     uintptr_t start, end;

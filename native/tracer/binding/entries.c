@@ -3,19 +3,25 @@
 #include "../hooks/call.h"
 #include "../hooks/unknown.h"
 #include "linker.h"
+#include "reach.h"
 
 #define ENTRY(slot, result, name, ...)                                \
     UNCHECKED static result name##_##slot(PARAMETERS(__VA_ARGS__)) {  \
+        if (library_only_forwards(&libraries[slot], FUNCTION_##name)) \
+            return libraries[slot].cl.name(ARGUMENTS(__VA_ARGS__));   \
         return hook_##name(&libraries[slot], ARGUMENTS(__VA_ARGS__)); \
     }
 #define ADDRESS(slot, result, name, ...) (void *)name##_##slot,
 
 // clang-format off
+#define FOUR_SLOTS(f, ...) f(0, __VA_ARGS__) f(1, __VA_ARGS__) f(2, __VA_ARGS__) f(3, __VA_ARGS__)
+#if HAS_RECORDER
 #define FOR_EACH_SLOT(f, ...) \
-    f(0, __VA_ARGS__) f(1, __VA_ARGS__) f(2, __VA_ARGS__) f(3, __VA_ARGS__) \
-    f(4, __VA_ARGS__) f(5, __VA_ARGS__) f(6, __VA_ARGS__) f(7, __VA_ARGS__)
+    FOUR_SLOTS(f, __VA_ARGS__) f(4, __VA_ARGS__) f(5, __VA_ARGS__) f(6, __VA_ARGS__) f(7, __VA_ARGS__)
+#else
+#define FOR_EACH_SLOT FOUR_SLOTS
+#endif
 // clang-format on
-_Static_assert(MOST_LIBRARIES == 8, "FOR_EACH_SLOT lists the slots");
 
 #define X(phase, ...) FOR_EACH_SLOT(ENTRY, __VA_ARGS__)
 OPENCL_FUNCTIONS(X)
@@ -28,25 +34,39 @@ static void *const entries[FUNCTION_COUNT][MOST_LIBRARIES] = {
 };
 
 // Not strcmp, which a sanitizer may be in the middle of looking up.
-UNCHECKED static bool equal(const char *a, const char *b) {
-    while (*a && *a == *b)
-        a++, b++;
-    return *a == *b;
+UNCHECKED bool entries_may_be_opencl(const char *name) {
+    if (!name)
+        return false;
+    if (name[0] == 'c' && name[1] == 'l')
+        return name[2] >= 'A' && name[2] <= 'Z';
+    const char *other = "loadOpenCLPointer";
+    while (*other && *other == *name)
+        other++, name++;
+    return *other == *name;
 }
 
-UNCHECKED enum function entries_function_named(const char *name) {
-    enum function function = name ? 0 : FUNCTION_COUNT;
-    while (function < FUNCTION_COUNT && !equal(opencl_names[function], name))
+// Some wrappers ask at every call, and always with the same string.
+enum function entries_function_named(const char *name) {
+    static atomic_ushort guesses[256];
+    atomic_ushort *guess = &guesses[hash_slot((uintptr_t)name, COUNT(guesses))];
+    enum function function = atomic_load_explicit(guess, memory_order_relaxed);
+    if (name && !strcmp(opencl_names[function], name))
+        return function;
+    function = name ? 0 : FUNCTION_COUNT;
+    while (function < FUNCTION_COUNT && strcmp(opencl_names[function], name))
         function++;
+    if (function < FUNCTION_COUNT)
+        atomic_store_explicit(guess, (unsigned short)function, memory_order_relaxed);
     return function;
 }
 
 void *entries_substitute(const struct library *library, enum function function, void *address) {
-    if (library)
+    if (library && !library_only_forwards(library, function))
         return entries[function][library - libraries];
-    // This function will now be called behind the cures' backs.
-    call_lose_track();
-    if (process_start())
+    if (library)
+        return address;
+    reach_lose("the program", "uses too many OpenCL libraries", "");
+    if (HAS_RECORDER && process_start())
         capture_note("too-many-libraries", "");
     return address;
 }
@@ -55,13 +75,26 @@ void *entries_substitute(const struct library *library, enum function function, 
 
 #define OUT_OF_LINE __attribute__((noinline)) // or each entry point would get a copy
 
+// The answer to a look-up that another library has passed on. That library's hook deals with it.
+static bool is_passed_on(void) {
+    const struct thread *thread = thread_existing();
+    int outer = thread && thread->family ? thread->function : -1;
+    return outer == FUNCTION_clGetExtensionFunctionAddress ||
+           outer == FUNCTION_clGetExtensionFunctionAddressForPlatform ||
+           outer == FUNCTION_loadOpenCLPointer;
+}
+
+static bool is_ours(const void *address) {
+    return reach_module(address)->next_definition;
+}
+
 static void *extension(const struct library *library, const char *name, void *address) {
     enum function function = entries_function_named(name);
-    if (!address || call_is_from_driver())
+    if (!address || is_passed_on())
         return address;
     if (function == FUNCTION_COUNT)
-        return unknown_substitute(name, address);
-    if (linker_is_ours(address)) // a loader that took its own function's address by name
+        return unknown_matters(name) ? unknown_substitute(name, address) : address;
+    if (is_ours(address)) // a loader that took its own function's address by name
         return library->cl.address[function] ? entries[function][library - libraries] : address;
     return entries_substitute(library_extend(function, address, library), function, address);
 }
@@ -87,7 +120,7 @@ static void *load_pointer(void *source, const char *name) {
 OUT_OF_LINE void *hook_loadOpenCLPointer(const struct library *library, const char *name) {
     enum function function = entries_function_named(name);
     void *address = load_pointer((void *)library, name);
-    if (!address || function == FUNCTION_COUNT || call_is_from_driver() || linker_is_ours(address))
+    if (!address || function == FUNCTION_COUNT || is_passed_on() || is_ours(address))
         return extension(library, name, address);
     return entries_substitute(library_bind(function, address, load_pointer, (void *)library),
                               function, address);

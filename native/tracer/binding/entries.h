@@ -5,6 +5,9 @@
 
 #include "library.h"
 
+// A quick first test: whether a name has the form of OpenCL's.
+bool entries_may_be_opencl(const char *name);
+
 // FUNCTION_COUNT if it is none of those in functions.h.
 enum function entries_function_named(const char *name);
 

@@ -7,14 +7,9 @@ struct library libraries[MOST_LIBRARIES];
 static atomic_uint claimed;
 static atomic_bool is_ready[MOST_LIBRARIES];
 
-static void *address_in(const struct library *library, enum function function) {
-    return __atomic_load_n(&library->cl.address[function], __ATOMIC_ACQUIRE);
-}
-
-// With no address, any will do.
-static const struct library *find(enum function function, const void *address) {
+const struct library *library_find(enum function function, const void *address) {
     for (size_t i = 0; i < MOST_LIBRARIES; i++) {
-        const void *known = is_ready[i] ? address_in(&libraries[i], function) : NULL;
+        const void *known = is_ready[i] ? library_address(&libraries[i], function) : NULL;
         if (known && (!address || known == address))
             return &libraries[i];
     }
@@ -29,7 +24,7 @@ static const struct library *add(enum function function, void *address, library_
     struct library *library = &libraries[slot];
     for (enum function each = 0; each < FUNCTION_COUNT; each++)
         library->cl.address[each] =
-            parent ? address_in(parent, each) : lookup(source, opencl_names[each]);
+            parent ? library_address(parent, each) : lookup(source, opencl_names[each]);
     library->cl.address[function] = address;
     library->family = parent ? parent->family : library;
     is_ready[slot] = true;
@@ -38,7 +33,7 @@ static const struct library *add(enum function function, void *address, library_
 
 const struct library *library_bind(enum function function, void *address, library_lookup *lookup,
                                    void *source) {
-    return find(function, address) ?: add(function, address, lookup, source, NULL);
+    return library_find(function, address) ?: add(function, address, lookup, source, NULL);
 }
 
 const struct library *library_extend(enum function function, void *address,
@@ -47,9 +42,17 @@ const struct library *library_extend(enum function function, void *address,
     if (__atomic_compare_exchange_n(entry, &known, address, false, __ATOMIC_SEQ_CST,
                                     __ATOMIC_SEQ_CST))
         return parent;
-    return find(function, address) ?: add(function, address, NULL, NULL, parent);
+    return library_find(function, address) ?: add(function, address, NULL, NULL, parent);
 }
 
 const struct library *library_with(enum function function) {
-    return find(function, NULL);
+    return library_find(function, NULL);
+}
+
+bool library_is_ready(const struct library *library) {
+    return is_ready[library - libraries];
+}
+
+void library_note_forwarder(const struct library *library, enum function function) {
+    libraries[library - libraries].forwards[function] = true;
 }

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "../../opencl.h"
+#include "../recorder/presence.h"
 
-enum { MOST_LIBRARIES = 8 }; // entries.c has a set of entry points for each
+// entries.c has a set of entry points for each, which is much of the cure library's size.
+enum { MOST_LIBRARIES = HAS_RECORDER ? 8 : 4 };
 
 struct library {
     union opencl cl;
     // Platforms differ in their extensions' functions, so one library can have several tables.
     // They share a family: the first of them.
     const struct library *family;
+    // The function is a wrapper's, which calls one of our entry points. It is seen there instead.
+    atomic_bool forwards[FUNCTION_COUNT];
 };
 
 extern struct library libraries[MOST_LIBRARIES];
@@ -24,5 +28,18 @@ const struct library *library_bind(enum function function, void *address, librar
 const struct library *library_extend(enum function function, void *address,
                                      const struct library *parent);
 
-// Any table that has this function, or NULL.
+// A table that has this function at this address, or at any. NULL if there is none.
+const struct library *library_find(enum function function, const void *address);
 const struct library *library_with(enum function function);
+
+bool library_is_ready(const struct library *library);
+
+static inline void *library_address(const struct library *library, enum function function) {
+    return __atomic_load_n(&library->cl.address[function], __ATOMIC_ACQUIRE);
+}
+
+void library_note_forwarder(const struct library *library, enum function function);
+
+static inline bool library_only_forwards(const struct library *library, enum function function) {
+    return atomic_load_explicit(&library->forwards[function], memory_order_relaxed);
+}

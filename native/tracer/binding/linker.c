@@ -1,73 +1,202 @@
 #include "linker.h"
 
-UNCHECKED library_lookup *linker_dlsym(void) {
+#include "../../unnoticed.h"
+#include "entries.h"
+#include "reach.h"
+
+UNCHECKED static library_lookup *find_dlsym(void) {
     static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5", "LIBC"};
-    static library_lookup *cached;
-    library_lookup *found = __atomic_load_n(&cached, __ATOMIC_RELAXED);
-    if (found)
-        return found;
-    for (size_t i = 0; !found && i < COUNT(versions); i++)
-        found = (library_lookup *)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
-    if (!found) // Android 7 loads libdl.so before us, so it is not "next"
-        found = (library_lookup *)dlvsym(dlopen("libdl.so", RTLD_NOW), "dlsym", "LIBC");
-    dlerror();
-    __atomic_store_n(&cached, found, __ATOMIC_RELAXED);
+    void *const scopes[] = {RTLD_NEXT, RTLD_DEFAULT}; // the C library may have been loaded first
+    void *found = NULL;
+    for (size_t scope = 0; scope < COUNT(scopes); scope++)
+        for (size_t i = 0; !found && i < COUNT(versions); i++)
+            found = dlvsym(scopes[scope], "dlsym", versions[i]);
+    return (library_lookup *)found;
+}
+
+UNCHECKED static void *find_hooked(library_lookup *look_up, const char *name) {
+    void *volatile found = look_up(RTLD_NEXT, name) ?: look_up(RTLD_DEFAULT, name); // no tail call
     return found;
 }
 
-const void *linker_module(const void *address) {
-    Dl_info info;
-    return dladdr(address, &info) ? info.dli_fbase : NULL;
+// The first call comes before the program has a second thread: from a constructor, at the latest.
+UNCHECKED const struct linker *linker(void) {
+    static struct linker real;
+    if (real.dlsym)
+        return &real;
+    library_lookup *look_up = real.dlsym = find_dlsym();
+    real.dlopen = find_hooked(look_up, "dlopen");
+#if __STDC_HOSTED__
+    real.dlmopen = find_hooked(look_up, "dlmopen");
+#else
+    real.android_dlopen_ext = find_hooked(look_up, "android_dlopen_ext");
+    real.dlopen_for = look_up(real.dlopen("libdl.so", RTLD_NOW), "__loader_dlopen");
+#endif
+    real.pthread_create = look_up(RTLD_DEFAULT, "pthread_create");
+    real.dlerror = find_hooked(look_up, "dlerror");
+    real.dlerror();
+    return &real;
 }
 
-bool linker_is_ours(const void *address) {
-    return linker_module(address) == linker_module((const void *)linker_is_ours);
+// Gives the next definition to another of clprobe's libraries, or to this one.
+EXPORT void *clprobe_next(const char *name) {
+    void *volatile found = linker()->dlsym(RTLD_NEXT, name); // no tail call: NEXT means after us
+    return found;
+}
+
+struct kept_error {
+    bool is_pending;
+    char text[];
+};
+
+static pthread_key_t error_key;
+static _Atomic(enum {NO_KEY, MAKING_KEY, HAS_KEY}) key_state;
+
+bool linker_keep_error(void) {
+    const char *text = linker()->dlerror();
+    if (!text)
+        return false;
+    if (atomic_compare_exchange_strong(&key_state, &(__typeof__(+key_state)){NO_KEY}, MAKING_KEY))
+        key_state = pthread_key_create(&error_key, free) ? NO_KEY : HAS_KEY;
+    struct kept_error *kept = key_state == HAS_KEY ? malloc(sizeof *kept + strlen(text) + 1) : NULL;
+    if (!kept)
+        return false;
+    kept->is_pending = true;
+    memcpy(kept->text, text, strlen(text) + 1);
+    free(pthread_getspecific(error_key));
+    pthread_setspecific(error_key, kept);
+    return true;
+}
+
+void linker_drop_own_error(const bool *unused) {
+    (void)unused;
+    linker()->dlerror();
+}
+
+UNCHECKED char *linker_kept_error(void) {
+    struct kept_error *kept = key_state == HAS_KEY ? pthread_getspecific(error_key) : NULL;
+    if (!kept || !kept->is_pending)
+        return NULL;
+    kept->is_pending = false;
+    return kept->text;
+}
+
+void *linker_find(void *scope, const char *name) {
+    void *found = scope == RTLD_NEXT ? clprobe_next(name) : linker()->dlsym(scope, name);
+    for (const struct module *module; found && (module = reach_module(found))->next_definition;)
+        found = module->next_definition(name);
+    return found;
 }
 
 // An Android app's libraries live in a linker namespace that a preloaded library cannot see into.
-// From Android 8 on, dlopen is a wrapper around a function that is told who is asking.
 static void *open_loaded(const char *name, const void *caller) {
-#if !__STDC_HOSTED__
-    void *(*open_for)(const char *, int, const void *) =
-        linker_dlsym()(dlopen("libdl.so", RTLD_NOW), "__loader_dlopen");
-    if (open_for)
-        return open_for(name, RTLD_LAZY | RTLD_NOLOAD, caller);
-#endif
-    (void)caller;
-    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    const struct linker *real = linker();
+    int flags = RTLD_LAZY | RTLD_NOLOAD;
+    return real->dlopen_for ? real->dlopen_for(name, flags, caller) : real->dlopen(name, flags);
 }
 
-static void *open_module(const void *address, const void *caller) {
-    Dl_info info;
-    return dladdr(address, &info) && info.dli_fname ? open_loaded(info.dli_fname, caller) : NULL;
+static void *open_module(const struct module *module, const void *caller) {
+    const char *path = module ? module->image.path : NULL;
+    return path && *path ? open_loaded(path, caller) : NULL;
 }
 
-void linker_pin(const void *address, const void *caller) {
-    if (!open_module(address, caller))
-        open_module(address, address);
+static void mark_forwarders(const struct library *library) {
+    for (enum function function = 0; function < FUNCTION_COUNT; function++) {
+        void *address = library_address(library, function);
+        if (address && reach_module(address)->is_wrapper)
+            library_note_forwarder(library, function);
+    }
 }
 
-static void *look_up(void *scope, const char *name) {
-    void *volatile found = linker_dlsym()(scope, name); // no tail call: NEXT means after us
-    return found;
+void linker_note_wrapper(struct module *module) {
+    if (atomic_exchange(&module->is_wrapper, true))
+        return;
+    for (size_t i = 0; i < MOST_LIBRARIES; i++)
+        if (library_is_ready(&libraries[i]))
+            mark_forwarders(&libraries[i]);
 }
 
-static const struct library *bind_in(void *scope, enum function function, const void *caller) {
-    void *found = scope ? look_up(scope, opencl_names[function]) : NULL;
-    if (!found || linker_is_ours(found))
+const struct library *linker_bind(enum function function, void *address, void *scope,
+                                  const void *caller) {
+    const struct library *library = library_find(function, address);
+    if (library)
+        return library;
+    UNNOTICED;
+    KEEP_ERROR;
+    // The handle is never closed, so that the table cannot outlive what it points into.
+    if (!open_module(reach_module(address), caller))
+        open_module(reach_module(address), address);
+    library = library_bind(function, address, linker_find, scope);
+    if (library)
+        mark_forwarders(library);
+    return library;
+}
+
+static void *find_and_bind(void *scope, const char *name, const void *caller) {
+    void *address = linker_find(scope, name);
+    enum function function = entries_function_named(name);
+    if (address && function != FUNCTION_COUNT)
+        linker_bind(function, address, scope, caller);
+    return address;
+}
+
+static void *find_through(void *handle, const char *name, const void *caller) {
+    void *address = handle ? find_and_bind(handle, name, caller) : NULL;
+    if (handle)
+        dlclose(handle);
+    return address;
+}
+
+// Among the libraries that were loaded with the caller. That is where pyopencl's loader is.
+static void *find_locally(const char *name, const void *caller) {
+    UNNOTICED;
+    KEEP_ERROR;
+    const struct module *module = reach_module(caller);
+    if (__STDC_HOSTED__ && module->is_first) // then all of them are in the global scope
         return NULL;
-    linker_pin(found, caller);
-    return library_bind(function, found, look_up, scope);
+    return find_through(open_module(module, caller), name, caller)
+               ?: find_through(open_module(module->root, caller), name, caller);
+}
+
+// On Android, what is global in our namespace may be no part of the caller's.
+static void *search(void *global_scope, const char *name, const void *caller) {
+    if (__STDC_HOSTED__)
+        return find_and_bind(global_scope, name, caller) ?: find_locally(name, caller);
+    return find_locally(name, caller) ?: find_and_bind(global_scope, name, caller);
+}
+
+void *linker_find_default(const char *name, const void *caller) {
+    return search(RTLD_DEFAULT, name, caller);
+}
+
+struct sole {
+    const char *name;
+    void *address;
+};
+
+static void find_sole_definition(void *state, bool is_whole) {
+    struct sole *sole = state;
+    unsigned count = !is_whole;
+    FOR_EACH_MODULE(module) {
+        void *address = module->next_definition ? NULL : image_symbol(&module->image, sole->name);
+        count += address != NULL;
+        sole->address = address ?: sole->address;
+    }
+    sole->address = count == 1 ? sole->address : NULL;
 }
 
 const struct library *linker_resolve(enum function function, const void *caller) {
-    // The caller's own scope comes first: pyopencl's loader is out of RTLD_NEXT's reach.
-    const struct library *library = bind_in(open_module(caller, caller), function, caller)
-                                        ?: bind_in(RTLD_NEXT, function, caller);
-#if !__STDC_HOSTED__
-    // On Android 7 an app's own library stays hidden, but the vendor's does not.
-    library = library ?: bind_in(open_loaded("libOpenCL.so", caller), function, caller);
-#endif
-    dlerror(); // our own failed look-ups are none of the program's business
-    return library;
+    // Without asking the linker, if we can: a constructor that holds its lock may be waiting for
+    // us.
+    struct sole sole = {opencl_names[function], NULL};
+    reach_visit(find_sole_definition, &sole);
+    const struct library *library = sole.address ? library_find(function, sole.address) : NULL;
+    if (library)
+        return library;
+    UNNOTICED;
+    KEEP_ERROR;
+    void *address = search(RTLD_NEXT, sole.name, caller);
+    if (!__STDC_HOSTED__ && !address) // Android 7 hides an app's own library, but not the vendor's
+        address = find_through(open_loaded("libOpenCL.so", caller), sole.name, caller);
+    return address ? library_find(function, address) : NULL;
 }

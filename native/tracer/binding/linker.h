@@ -1,20 +1,46 @@
-// Asking the dynamic linker, on behalf of the code that called us.
+// Asking the dynamic linker what the program would have found if we were not there.
 #pragma once
 
-#include "library.h"
+#include "modules.h"
 
 // Sanitizers call dlsym before they are ready for instrumented code.
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
 
-// The C library's dlsym, which ours stands in for.
-library_lookup *linker_dlsym(void);
+// The functions that loader.c stands in for.
+struct linker {
+    library_lookup *dlsym;
+    void *(*dlopen)(const char *, int);
+    char *(*dlerror)(void);
+    void *(*dlmopen)(long, const char *, int);                    // only glibc has it
+    void *(*android_dlopen_ext)(const char *, int, const void *); // only Android has these
+    void *(*dlopen_for)(const char *, int, const void *caller);   // from Android 8 on
+    // The first in line, which may be a sanitizer's and not ours.
+    __typeof__(&pthread_create) pthread_create;
+};
 
-// Where the loaded file that holds this address begins, or NULL.
-const void *linker_module(const void *address);
-bool linker_is_ours(const void *address);
+const struct linker *linker(void);
 
-// Keeps the file that holds `address` loaded, because a table points into it.
-void linker_pin(const void *address, const void *caller);
+// Our own use of the linker wipes out the error that the program may be about to ask for. So from
+// here to the end of the block it is set aside, and dlerror then takes it from linker_kept_error.
+#define KEEP_ERROR \
+    __attribute__((cleanup(linker_drop_own_error))) bool is_kept = linker_keep_error()
+bool linker_keep_error(void);
+void linker_drop_own_error(const bool *unused);
+char *linker_kept_error(void); // once only
 
-// The library that `caller` would have found this function in, if we had not been preloaded.
+// dlsym, with clprobe's libraries left out. Only for OpenCL's names.
+void *linker_find(void *scope, const char *name);
+
+// The table of the library in which `scope` has this function at this address.
+const struct library *linker_bind(enum function function, void *address, void *scope,
+                                  const void *caller);
+
+// What the code at `caller` finds under a name without a handle. If it is one of the functions in
+// functions.h, its table is made too.
+void *linker_find_default(const char *name, const void *caller);
+
+// The library that the code at `caller` would have been linked to for this function.
 const struct library *linker_resolve(enum function function, const void *caller);
+
+// Those tables' functions that lie in this module only call pointers from our dlsym.
+void linker_note_wrapper(struct module *module);

@@ -1,13 +1,9 @@
 // Telling the driver's threads from the program's, by who starts them.
 #include "../../inside/inside.h"
 #include "../../sample.h"
+#include "../binding/reach.h"
 #include "../setup.h"
 #include "call.h"
-
-// Libraries that are part of a GPU's driver, and may start threads while they load. Where a file
-// lies says nothing: a car's own services live under /vendor too.
-static const char *const driver_names[] = {"libOpenCL", "libGLES_mali", "libmali",  "libCB.",
-                                           "libgsl.",   "libadreno",    "libPVROCL"};
 
 struct birth {
     void *(*routine)(void *), *argument;
@@ -28,27 +24,19 @@ static void *start_thread(void *state) {
     return birth.routine(birth.argument);
 }
 
-static bool is_drivers(const char *path) {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    for (size_t i = 0; i < COUNT(driver_names); i++)
-        if (!strncmp(name, driver_names[i], strlen(driver_names[i])))
-            return true;
-    return false;
-}
-
 // The driver's library that starts this thread: from one of its own threads, from inside a call,
 // or while it loads. NULL for a thread of the program's.
 static const char *driver_origin(const void *routine) {
     const struct thread *parent = thread_existing();
     if (parent && (parent->starting_own || parent->origin))
         return parent->starting_own ? NULL : parent->origin;
-    // dladdr takes the linker's lock. Any other thread may be one that a constructor waits for.
+    // Android's list of libraries is locked while a constructor runs, which may be waiting for any
+    // other thread.
     bool in_call = parent && parent->family;
     if (!in_call && system_tid() != getpid())
         return NULL;
-    Dl_info info;
-    const char *library = dladdr(routine, &info) && info.dli_fname ? info.dli_fname : "";
-    return in_call || is_drivers(library) ? library : NULL;
+    const struct module *module = reach_module(routine);
+    return in_call || module->is_drivers ? module->image.path ?: "" : NULL;
 }
 
 static __typeof__(&pthread_create) create;

@@ -1,8 +1,10 @@
 #include "unknown.h"
 
+#include "../binding/reach.h"
+#include "../cures/gate.h"
 #include "../objects/kernel.h"
+#include "../shipped/shipped.h"
 #include "call.h"
-#include "watchdog.h"
 
 // Every parameter in OpenCL is a pointer or an integer. So a function that takes this many words
 // and passes them on can stand in for any that takes fewer.
@@ -23,7 +25,7 @@ static void prepare(const struct unknown *unknown, uintptr_t first) {
             kernel->opaque = true;
         return;
     }
-    watchdog_send_all();
+    gate_send_held();
     struct queue *queue = table_find(&queue_table, (const void *)first);
     if (queue && !lock_is_mine(&queue->lock)) {
         lock_take(&queue->lock);
@@ -51,10 +53,25 @@ static bool starts_with(const char *name, const char *start) {
     return !strncmp(name, start, strlen(start));
 }
 
+static bool is_capital(char letter) {
+    return letter >= 'A' && letter <= 'Z';
+}
+
+// functions.h has all the standard ones that matter. An extension's end in capitals, such as QCOM.
+bool unknown_matters(const char *name) {
+    static const char *const harmless[] = {"clGet", "clCreate", "clRetain", "clImport", "clIcd"};
+    if (starts_with(name, "clEnqueue") || starts_with(name, "clSetKernel"))
+        return true;
+    for (size_t i = 0; i < COUNT(harmless); i++)
+        if (starts_with(name, harmless[i]))
+            return false;
+    const char *end = name + strlen(name);
+    return starts_with(name, "cl") && is_capital(end[-1]) && is_capital(end[-2]);
+}
+
 void *unknown_substitute(const char *name, void *address) {
     bool changes_kernel = starts_with(name, "clSetKernel");
-    bool matters = strategies.any_replay || strategies.any_flush || strategies.any_args;
-    if (!matters || !(changes_kernel || starts_with(name, "clEnqueue")))
+    if (!shipped_holds_calls())
         return address;
     for (size_t i = 0; i < COUNT(unknowns); i++) {
         unknown_function *known = NULL;
@@ -64,6 +81,6 @@ void *unknown_substitute(const char *name, void *address) {
             return hooks[i];
         }
     }
-    call_lose_track();
+    reach_lose("the program", "uses too many vendors' functions", "");
     return address;
 }

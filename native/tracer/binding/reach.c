@@ -1,0 +1,187 @@
+#include "reach.h"
+
+#include "../../capture.h"
+#include "../../lock.h"
+#include "../../unnoticed.h"
+#include "../cures/gate.h"
+#include "../hooks/call.h"
+#include "../recorder/presence.h"
+#include "../setup.h"
+#include "../shipped/shipped.h"
+#include "examine.h"
+
+#define LONGEST_LOAD SECOND
+
+enum { MOST_LOADS = 32 };
+
+atomic_uint reach_loads, reach_programs_loads;
+
+// Changed only during a visit to the modules.
+static struct load {
+    atomic_uintptr_t thread; // 0 for a free place
+    _Atomic int64_t start;
+    bool is_drivers, is_deep, pauses_cures;
+} loads[MOST_LOADS];
+
+static struct verdict verdict;
+
+static atomic_bool is_lost, is_too_late; // the verdict's texts may be read
+
+struct update {
+    const void *address; // whose module is wanted, or NULL
+    struct module *module;
+    const char *about_to_load; // by that module
+    bool is_deep, pauses_cures;
+    unsigned ended_pauses;
+    void (*work)(void *, bool), *state;
+    bool finds_loss, finds_lateness;
+};
+
+static bool has_ended(const struct load *load, int64_t now) {
+    uintptr_t thread = load->thread;
+    return thread && (thread == lock_me() || now - load->start > LONGEST_LOAD);
+}
+
+// With several loads under way, there is no telling which has brought a module. Assume the worst.
+static void note_origin(struct module *module) {
+    bool all_drivers = reach_loads;
+    for (const struct load *load = loads; load < loads + MOST_LOADS; load++) {
+        if (load->thread) {
+            module->is_deep |= load->is_deep;
+            all_drivers &= load->is_drivers;
+        }
+    }
+    module->is_drivers |= all_drivers;
+}
+
+static void end_loads(struct update *update) {
+    int64_t now = clock_wall();
+    for (struct load *load = loads; load < loads + MOST_LOADS; load++) {
+        if (has_ended(load, now)) {
+            update->ended_pauses += load->pauses_cures;
+            load->thread = 0;
+            reach_loads--;
+        }
+    }
+}
+
+// Android can load a library once in each namespace, so there the name does not decide.
+static bool is_loaded(const char *name) {
+    FOR_EACH_MODULE(module) {
+        if (image_is_called(&module->image, name) && (__STDC_HOSTED__ || module->is_drivers))
+            return true;
+    }
+    return false;
+}
+
+static void begin_load(struct update *update) {
+    struct load *load = loads;
+    while (load < loads + MOST_LOADS && load->thread)
+        load++;
+    if (load == loads + MOST_LOADS)
+        return examine_fail(&verdict, "too many threads", "load libraries at once", "");
+    load->is_drivers = update->module->is_drivers;
+    load->is_deep = update->is_deep;
+    // A sanitizer's dlopen hides the caller, and a driver must not be made to wait for itself.
+    load->pauses_cures = update->pauses_cures =
+        !load->is_drivers && (load->is_deep || !call_is_from_driver());
+    load->start = clock_wall();
+    load->thread = lock_me();
+    reach_programs_loads += load->pauses_cures;
+    reach_loads++;
+}
+
+static void during_visit(void *state, bool is_whole) {
+    struct update *update = state;
+    FOR_EACH_MODULE(module) {
+        if (module->is_new)
+            note_origin(module);
+    }
+    end_loads(update);
+    shipped_meet_modules();
+    if (!is_whole)
+        examine_fail(&verdict, "the program", "has too many libraries to examine", "");
+    FOR_EACH_MODULE(module) {
+        if (!module->is_examined && !shipped_stands_aside())
+            examine(module, &verdict);
+        module->is_examined |= !reach_loads; // or the linker may not have filled its slots yet
+    }
+    update->module = update->address ? modules_remember(update->address) : NULL;
+    if (update->about_to_load && !shipped_stands_aside() && !is_loaded(update->about_to_load))
+        begin_load(update);
+    if (update->work)
+        update->work(update->state, is_whole);
+    update->finds_loss = *verdict.reason;
+    update->finds_lateness = *verdict.too_late_for;
+}
+
+static void carry_out(struct update *update) {
+    UNNOTICED;
+    setup_once();
+    modules_visit(during_visit, update);
+    if (update->finds_lateness)
+        is_too_late = true;
+    if (update->finds_loss && !is_lost)
+        gate_close(verdict.reason);
+    if (update->finds_loss && !atomic_exchange(&is_lost, true)) {
+        reach_describe();
+        shipped_lose_reach(verdict.reason, update->finds_lateness);
+    }
+    reach_programs_loads -= update->ended_pauses; // only now that the verdict is in force
+    if (update->pauses_cures)
+        gate_send_held();
+}
+
+void reach_update(void) {
+    carry_out(&(struct update){0});
+}
+
+void reach_visit(void (*work)(void *, bool), void *state) {
+    carry_out(&(struct update){.work = work, .state = state});
+}
+
+void reach_end_loads(void) {
+    int64_t now = clock_wall();
+    for (const struct load *load = loads; load < loads + MOST_LOADS; load++)
+        if (has_ended(load, now))
+            return reach_update();
+}
+
+void reach_expect(const char *name, bool is_deep, const void *caller) {
+    carry_out(&(struct update){.address = caller, .about_to_load = name, .is_deep = is_deep});
+}
+
+struct module *reach_find_module(const void *address) {
+    struct update update = {.address = address};
+    carry_out(&update);
+    return update.module ?: &modules[0];
+}
+
+static void blame(void *state, bool is_whole) {
+    (void)is_whole;
+    const char **words = state;
+    examine_fail(&verdict, words[0], words[1], words[2]);
+}
+
+void reach_lose(const char *who, const char *does, const char *what) {
+    reach_visit(blame, (const char *[]){who, does, what});
+}
+
+void reach_describe(void) {
+    if (HAS_RECORDER && is_lost)
+        capture_note("unseen", verdict.reason);
+}
+
+void reach_abandon(void) {
+    modules_abandon();
+}
+
+#if HAS_RECORDER
+// For the start-up agent, which says how things stand even if OpenCL is never called. It gives the
+// library that we came too late for, or NULL. The cure library knows the tracer by this name.
+EXPORT const char *clprobe_tracer(bool *has_seen_a_queue) {
+    reach_update();
+    *has_seen_a_queue = queue_table.newest;
+    return is_too_late ? verdict.too_late_for : NULL;
+}
+#endif

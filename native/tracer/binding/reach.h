@@ -1,0 +1,51 @@
+// Whether every call to the driver passes through our hooks.
+//
+// Each library is examined when it has been loaded, before the program can use it. If it has a way
+// past the hooks, the cures that hold or drop calls are turned off for good.
+//
+// dlopen looks at who calls it, so our hook has to jump there, and does not see it return. A load
+// therefore counts as under way until its thread next calls us, or for a second at most.
+#pragma once
+
+#include "modules.h"
+
+extern atomic_uint reach_loads, reach_programs_loads; // under way
+
+// False while the program is loading a library, which has not been examined yet.
+static inline bool reach_is_complete(void) {
+    return !atomic_load_explicit(&reach_programs_loads, memory_order_relaxed);
+}
+
+// The rest must be called with no lock held.
+
+// Examines the libraries that have been loaded since the last time.
+void reach_update(void);
+
+// The same, and then calls `work` as modules_visit does.
+void reach_visit(void (*work)(void *state, bool is_whole), void *state);
+
+RARE void reach_end_loads(void);
+
+// Updates only if a load has ended. It is cheap enough for every call.
+static inline void reach_refresh(void) {
+    if (__builtin_expect(atomic_load_explicit(&reach_loads, memory_order_relaxed), false))
+        reach_end_loads();
+}
+
+// Before a dlopen by the code at `caller`.
+void reach_expect(const char *name, bool is_deep, const void *caller);
+
+RARE struct module *reach_find_module(const void *address);
+
+// The module that holds an address, once it has been examined. Never NULL.
+ALWAYS_INLINE struct module *reach_module(const void *address) {
+    return modules_recall(address) ?: reach_find_module(address);
+}
+
+// Calls can now go past the hooks. The three parts make the sentence that says why.
+void reach_lose(const char *who, const char *does, const char *what);
+
+// Notes that reason, if there is one, in a capture that has just been opened.
+void reach_describe(void);
+
+void reach_abandon(void);
