@@ -30,6 +30,7 @@ from clprobe.analysis.attribution.waits import with_waits_apart
 from clprobe.analysis.frames.steady import cpu_between, find_steady
 from clprobe.analysis.frames.unknown import unknown_frame, without_frame
 from clprobe.analysis.inside import Fetch, look_inside, sensors_of
+from clprobe.analysis.story import story_of_trace
 from clprobe.formats.capture.devices import described_devices
 from clprobe.formats.capture.read import Capture
 from clprobe.formats.records import Flag
@@ -92,6 +93,7 @@ def _analyse(draft: Result, captures: Sequence[Capture], fetch: Fetch) -> Result
         cases=[each.case for each in measured],
         timeline=make_timeline(traced, roles, sensors_of(traced[0]), origin),
     )
+    result = story_of_trace(result, processes, origin)
     return judge(look_inside(result, [each.windows for each in measured], fetch=fetch))
 
 

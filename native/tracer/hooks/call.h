@@ -10,6 +10,7 @@
 #include "../recorder/outputs.h"
 #include "../recorder/process.h"
 #include "../recorder/split.h"
+#include "../recorder/story/census.h"
 
 // A hook has its function's parameters, after the library that the call is meant for.
 #define X(phase, result, name, ...) result hook_##name(const struct library *, __VA_ARGS__);
@@ -176,6 +177,10 @@ ALWAYS_INLINE void call_tally(const struct call *call) {
     tally_add(tallies_at(tallies, FIRST_CALL + call->function), call->cost, accounts->mark);
     if (call->waited.wall)
         tally_add(tallies_at(tallies, FIRST_WAIT + call->function), call->waited, accounts->mark);
+    if (__builtin_expect(diary_add(accounts->diary, call->function, call->phase, call->begin,
+                                   accounts->mark, call->cost.cpu, accounts->booked_cpu),
+                         false))
+        accounts_empty_diary(accounts);
     if (!call->is_judged && calls_is_wanted(accounts, call->function, call->cost))
         call_record(*call);
     if (outputs_wanted && call->phase != PHASE_ENQUEUE)
@@ -241,6 +246,7 @@ ALWAYS_INLINE struct launch_place call_note_share(struct call *call, struct queu
         batches_add_cost(queue, facts.name, flags, cost.cpu, cost.wall);
     }
     tally_add(tally, cost, accounts->mark);
+    diary_name_kernel(accounts->diary, facts.name->key);
     accounts->span->kernels++;
     call->is_judged = true;
     return (struct launch_place){batches->open.number, batches->open.kernels - 1};

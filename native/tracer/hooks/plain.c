@@ -1,9 +1,22 @@
 // Hooks that only time their call, and those of commands that stay on the device.
 #include "work.h"
 
-#define X(phase, result, name, ...)                                              \
-    result hook_##name(const struct library *library, PARAMETERS(__VA_ARGS__)) { \
-        return TIMED(name, ARGUMENTS(__VA_ARGS__));                              \
+// Some of these make, retain or release an object, as their names say.
+#define IS(name, prefix) (!__builtin_strncmp(#name, prefix, sizeof prefix - 1))
+
+#define X(phase, result, name, ...)                                                                \
+    result hook_##name(const struct library *library, PARAMETERS(__VA_ARGS__)) {                   \
+        BEGIN(name, ARGUMENTS(__VA_ARGS__));                                                       \
+        const void *first = (const void *)(uintptr_t)FIRST_ARGUMENT(__VA_ARGS__);                  \
+        if (IS(name, "clRelease") && call_is_recorded(&call))                                      \
+            census_release(first);                                                                 \
+        result answer = library->cl.name(ARGUMENTS(__VA_ARGS__));                                  \
+        if (IS(name, "clRetain") && call_is_recorded(&call) && !answer)                            \
+            census_retain(first);                                                                  \
+        if ((IS(name, "clCreate") || IS(name, "clLink")) && call_is_recorded(&call))               \
+            census_made(&library->cl, call.function, (const void *)(uintptr_t)answer, call.begin); \
+        call_end(&call);                                                                           \
+        return answer;                                                                             \
     }
 OPENCL_PLAIN(X)
 #undef X
@@ -15,6 +28,8 @@ cl_int hook_clBuildProgram(const struct library *library, cl_program program, cl
     BEGIN(clBuildProgram, program, count, devices, options, notify, data);
     call_flag(&call, SPAN_BUILT);
     cl_int status = library->cl.clBuildProgram(program, count, devices, options, notify, data);
+    if (call_is_recorded(&call))
+        census_built(call.function, program, call.begin);
     call_end(&call);
     return status;
 }
@@ -28,6 +43,8 @@ cl_int hook_clCompileProgram(const struct library *library, cl_program program, 
     call_flag(&call, SPAN_BUILT);
     cl_int status = library->cl.clCompileProgram(program, count, devices, options, header_count,
                                                  headers, names, notify, data);
+    if (call_is_recorded(&call))
+        census_built(call.function, program, call.begin);
     call_end(&call);
     return status;
 }

@@ -88,6 +88,7 @@ void accounts_close_span(struct accounts *accounts, int flags, uint64_t step) {
     }
     accounts->span->flags |= flags;
     end_span(accounts);
+    diary_copy_out(accounts->diary, accounts->tallies->tid, accounts->span);
     bool turn_ended = step && turns_count(step, accounts->mark);
     open_span(accounts);
     // A sample at each change of turn, so that no strategy gets another's driver-thread time.
@@ -101,8 +102,14 @@ void accounts_follow_turn(struct accounts *accounts) {
     accounts_book(accounts, PHASE_PROBE, accounts_exact_lap(accounts));
 }
 
+void accounts_empty_diary(struct accounts *accounts) {
+    diary_copy_out(accounts->diary, accounts->tallies->tid, NULL);
+    accounts_book(accounts, PHASE_PROBE, accounts_lap(accounts));
+}
+
 void accounts_settle(struct accounts *accounts) {
     accounts_book(accounts, PHASE_APP, accounts_lap(accounts));
+    diary_copy_out(accounts->diary, accounts->tallies->tid, NULL);
     record_growth(accounts);
 }
 
@@ -114,7 +121,7 @@ void accounts_open(struct accounts *accounts) {
         calibration.start = clock_wall();
     }
     lock_release(&calibration.lock);
-    if (!has_key || !(accounts->tallies = tallies_obtain()))
+    if (!has_key || !(accounts->diary = diary_make()) || !(accounts->tallies = tallies_obtain()))
         return;
     accounts->recording = true;
     accounts->tick_length = calibration.tick_length;
@@ -132,6 +139,7 @@ void accounts_close(struct accounts *accounts) {
     end_span(accounts);
     accounts->recording = false;
     tallies_give_back(accounts->tallies);
+    free(accounts->diary);
     pthread_setspecific(key, NULL);
 }
 

@@ -1,6 +1,7 @@
 // One thread's accounts: every nanosecond of its time is booked to a phase of its open span.
 #pragma once
 
+#include "story/diary.h"
 #include "tallies.h"
 #include "ticks.h"
 #include "turns.h"
@@ -13,6 +14,7 @@ struct accounts {
     int64_t mark;      // the wall time up to which everything is booked
     struct span *span; // the open one, inside the capture
     struct tallies *tallies;
+    struct diary *diary;
 
     uint64_t ticks;          // the processor's counter at the mark
     uint32_t tick_length;    // as ticks_calibrate gives it
@@ -49,6 +51,9 @@ RECORDER(void, accounts_follow_turn, struct accounts *accounts);
 
 // Books the time up to now, for the end of the thread or the process.
 RECORDER(void, accounts_settle, struct accounts *accounts);
+
+// For a diary that is full before its span ends.
+RECORDER(void, accounts_empty_diary, struct accounts *accounts);
 
 RECORDER(void, accounts_abandon, void);
 

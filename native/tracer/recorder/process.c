@@ -6,6 +6,7 @@
 #include "maps.h"
 #include "outputs.h"
 #include "samples.h"
+#include "story/story.h"
 
 atomic_int process_device_rank;
 
@@ -116,6 +117,7 @@ void process_abandon(void) {
     capture_abandon();
     inside_after_fork();
     samples_abandon();
+    story_abandon();
     batches_abandon();
     maps_abandon();
     outputs_abandon();

@@ -3,6 +3,7 @@
 #include "../../inside/inside.h"
 #include "../../lock.h"
 #include "../../sample.h"
+#include "story/story.h"
 
 #define LONGEST_PERIOD (250 * MILLISECOND)
 
@@ -28,6 +29,7 @@ static void take(int64_t now) {
     samples.taken += samples.taken < EAGER_SAMPLES;
     samples.last = now;
     samples.next = now + MAX(period, 100 * (clock_cpu() - before));
+    story_sample(now);
 }
 
 void samples_take(int64_t now, bool forced) {
