@@ -30,6 +30,8 @@ static struct {
     struct lock lock;
     uint8_t *base;
     size_t used, backed;
+    size_t refused_at; // the highest limit that a record has run into
+    _Atomic(int64_t) grain;
     bool stopped;
     char path[4096];
 } capture;
@@ -89,15 +91,37 @@ bool capture_open(const char *path) {
     return true;
 }
 
+static size_t limit_of(enum record kind) {
+    switch (kind) {
+    case RECORD_TALLY:
+    case RECORD_NOTE:
+        return CAPTURE_LIMIT;
+    case RECORD_BATCH:
+    case RECORD_LAUNCHES:
+    case RECORD_DEVICE_TIME:
+    case RECORD_OUTPUT:
+        return CAPTURE_DETAIL_LIMIT;
+    default:
+        return kind >= RECORD_STORY    ? CAPTURE_LIMIT
+               : kind >= RECORD_STACKS ? CAPTURE_DETAIL_LIMIT
+                                       : CAPTURE_COARSE_LIMIT;
+    }
+}
+
+// Past the limit of detail, each megabyte lasts twice as long as the one before.
+static void coarsen(void) {
+    size_t megabytes = (MAX(capture.used, CAPTURE_DETAIL_LIMIT) - CAPTURE_DETAIL_LIMIT) >> 20;
+    atomic_store_explicit(&capture.grain, 250 * MILLISECOND << megabytes, memory_order_relaxed);
+}
+
 static bool make_room(enum record kind, size_t size) {
     if (!capture.base || capture.stopped)
         return false;
-    // The last of the room is kept for what makes the totals exact.
-    bool is_detail = kind != RECORD_TALLY && kind != RECORD_NOTE && kind < RECORD_STORY;
-    struct header *header = (struct header *)capture.base;
-    size_t end = capture.used + size;
-    if (end > CAPTURE_LIMIT || (is_detail && (header->full || end > CAPTURE_DETAIL_LIMIT))) {
-        header->full = 1;
+    // Once a record has been refused, so are smaller ones of its stage: what is kept has no holes.
+    size_t end = capture.used + size, limit = limit_of(kind);
+    if (end > limit || limit <= capture.refused_at) {
+        capture.refused_at = MAX(capture.refused_at, limit < CAPTURE_LIMIT ? limit : 0);
+        ((struct header *)capture.base)->full = 1;
         return false;
     }
     while (capture.backed < end)
@@ -124,9 +148,15 @@ void *capture_add(enum record kind, const void *head, size_t head_size, const vo
         atomic_thread_fence(memory_order_release);
         prefix[0] = kind;
         capture.used += 8 + size;
+        if (capture.used >= CAPTURE_CROWDED && *capture.path)
+            coarsen();
     }
     lock_release(&capture.lock);
     return payload;
+}
+
+int64_t capture_grain(void) {
+    return atomic_load_explicit(&capture.grain, memory_order_relaxed);
 }
 
 size_t capture_used(void) {
@@ -165,6 +195,7 @@ void capture_abandon(void) {
     // The mapping stays: the forking thread may be in the middle of a call that points into it.
     lock_release(&capture.lock);
     capture.base = NULL;
-    capture.used = capture.backed = 0;
+    capture.used = capture.backed = capture.refused_at = 0;
+    capture.grain = 0;
     capture.stopped = false;
 }

@@ -6,7 +6,13 @@
 
 #include "system.h"
 
-enum { CAPTURE_LIMIT = 64 << 20, CAPTURE_DETAIL_LIMIT = 56 << 20 };
+// A capture gives up detail by stages as it fills, so that hours fit into it.
+enum {
+    CAPTURE_CROWDED = 12 << 20,      // spans, samples and growth become coarser: see capture_grain
+    CAPTURE_DETAIL_LIMIT = 48 << 20, // records of single batches, launches and stacks stop
+    CAPTURE_COARSE_LIMIT = 58 << 20, // all stop but tallies, notes and the story, which is bounded
+    CAPTURE_LIMIT = 64 << 20,
+};
 
 enum record {
     RECORD_NOTE = 1,
@@ -24,8 +30,9 @@ enum record {
     RECORD_CALL,
     RECORD_LAUNCH_COSTS,
     RECORD_OUTPUT,
-    RECORD_INSIDE = 32, // from here on: inside/records.h
-    RECORD_STORY = 64,  // from here on: tracer/recorder/story/
+    RECORD_INSIDE = 32,                // from here on: inside/records.h
+    RECORD_STACKS = RECORD_INSIDE + 3, // of those, the ones that only --stacks writes
+    RECORD_STORY = 64,                 // from here on: tracer/recorder/story/
 };
 
 enum phase {
@@ -53,7 +60,8 @@ enum {
 // A thread's spans follow each other without a gap. One that is still open has no end.
 struct span {
     int32_t tid, variant, round, kernels, flags, core;
-    int64_t under_way;             // in an open span: 1 + the function that the thread is in, or 0
+    int32_t under_way;  // in an open span: 1 + the function that the thread is in, or 0
+    int32_t more_waits; // before the last one, if a crowded capture has merged several spans
     int64_t start, submitted, end; // submitted: when the work was first handed over, or 0
     int64_t uploaded, downloaded;  // bytes
     int64_t cpu[PHASE_COUNT], wall[PHASE_COUNT];
@@ -196,6 +204,9 @@ bool capture_open(const char *path);
 // Stores a record in two parts. NULL if there is no room, or no capture. Safe in a signal handler.
 void *capture_add(enum record kind, const void *head, size_t head_size, const void *tail,
                   size_t tail_size);
+
+// How long a span should last at least: 0 until the capture is crowded, and then longer and longer.
+int64_t capture_grain(void);
 
 // In bytes, so far.
 size_t capture_used(void);

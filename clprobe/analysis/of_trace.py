@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -29,17 +29,18 @@ from clprobe.analysis.attribution.traced_cases import Measured, case_of_frames, 
 from clprobe.analysis.attribution.waits import with_waits_apart
 from clprobe.analysis.frames.steady import cpu_between, find_steady
 from clprobe.analysis.frames.unknown import unknown_frame, without_frame
-from clprobe.analysis.inside import Fetch, look_inside, sensors_of
+from clprobe.analysis.inside import Fetch, fetch_here, look_inside, sensors_of
 from clprobe.analysis.story import story_of_trace
 from clprobe.formats.capture.devices import described_devices
 from clprobe.formats.capture.read import Capture
+from clprobe.formats.capture.unfinished import is_stuck
 from clprobe.formats.records import Flag
 from clprobe.result import Coverage, Device, Loop, Result, Skipped, StartUp
 
 _PROCESS_ROUNDS = 1_000_000  # keeps the rounds of several processes apart
 
 
-def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = Path) -> Result:
+def analyse_trace(draft: Result, captures: Sequence[Capture], fetch: Fetch = fetch_here) -> Result:
     result = _analyse(draft, captures, fetch)
     if (kernel := draft.conditions.frame) and not result.loops:
         guessed = _analyse(without_frame(draft), captures, fetch)
@@ -52,12 +53,8 @@ def _analyse(draft: Result, captures: Sequence[Capture], fetch: Fetch) -> Result
     if not captures:
         return judge(replace(draft, summary="The program made no OpenCL call."))
     lost = any(each.error or not len(each.samples) for each in captures)
-    # _exit and exec leave no end note either, so its absence counts only after a failure.
-    unended = draft.exit_code != 0 and not all(each.values("end") for each in captures)
     draft = replace(
-        draft,
-        complete=draft.complete and not lost and not unended,
-        notes=[*draft.notes, *_limits(captures)],
+        draft, complete=draft.complete and not lost, notes=[*draft.notes, *_limits(captures)]
     )
     captures = sorted(captures, key=lambda each: -int(each.spans["kernels"].sum()))
     if not (captures := [with_waits_apart(each) for each in captures if len(each.samples)]):
@@ -90,11 +87,21 @@ def _analyse(draft: Result, captures: Sequence[Capture], fetch: Fetch) -> Result
     roles = {tid: each.usage.roles[tid] for each in processes for tid in each.capture.thread_cpu}
     result = replace(
         result,
+        complete=result.complete and _ended_well(captures, result),
         cases=[each.case for each in measured],
         timeline=make_timeline(traced, roles, sensors_of(traced[0]), origin),
     )
     result = story_of_trace(result, processes, origin)
     return judge(look_inside(result, [each.windows for each in measured], fetch=fetch))
+
+
+def _ended_well(captures: Sequence[Capture], result: Result) -> bool:
+    """A process that is killed, or calls _exit or exec, leaves no note of its end."""
+    unended = [each for each in captures if not each.values("end")]
+    if result.exit_code is not None:
+        return result.exit_code == 0 or not unended
+    # An app or a service runs until it is killed, which is its regular end if it was at work.
+    return not unended or (bool(result.loops) and not any(c.cut or is_stuck(c) for c in unended))
 
 
 def _looping_groups(
@@ -202,8 +209,8 @@ def _notes_on_frames(main: Looping, start_up: StartUp, groups: list[Strategies])
     spans = main.spans[main.steady.holds(main.spans["end"])]
     if (spans["flags"] & Flag.UNSPLIT.value).any():
         notes.append(
-            "With user events or an out-of-order queue a blocking read cannot be divided safely, "
-            "so its copy counts as wait. `--strategy callback` shows the two apart."
+            "Some transfers always had work to wait for, so their copy could not be timed alone, "
+            "and counts as wait. `--strategy poll` shows the two apart."
         )
     if np.mean(main.runs.runs["done"][main.runs.is_frame] > 0) < 0.5:
         notes.append(
@@ -232,8 +239,8 @@ def _limits(captures: Sequence[Capture]) -> list[str]:
     ]
     if any(capture.full for capture in captures):
         notes.append(
-            "The capture reached its size limit. Later frames are only in the totals by call and "
-            "by kernel, which are exact."
+            "The capture had no room for its later frames. Their CPU is in the load over time, and "
+            "their calls are in the totals by call and by kernel."
         )
     if any(len(capture.device_times) for capture in captures):
         notes.append(

@@ -9,7 +9,8 @@ from enum import IntEnum, IntFlag
 import numpy as np
 
 MAGIC = b"CLPROBE"  # and then the version, as one byte
-VERSION = 3
+VERSION = 3  # 2 lacked the records from CALL on, since it divided waits from work as it went
+FILE_STEP = 32 << 10  # the tracer's file grows by this many bytes of zeros at a time
 HEADER = np.dtype([("magic", "S8"), ("full", "<u4"), ("error", "<u4")])
 
 
@@ -90,8 +91,8 @@ def _fields(type: str, names: str) -> list[tuple[str, str]]:
 SAMPLE = np.dtype(_fields("<i8", "process_cpu time voluntary involuntary"))
 SPAN = np.dtype(
     [
-        *_fields("<i4", "tid variant round kernels flags core"),
-        *_fields("<i8", "under_way start submitted end uploaded downloaded"),
+        *_fields("<i4", "tid variant round kernels flags core under_way more_waits"),
+        *_fields("<i8", "start submitted end uploaded downloaded"),
         ("cpu", "<i8", len(Phase)),
         ("wall", "<i8", len(Phase)),
     ]
@@ -114,6 +115,8 @@ TALLY = np.dtype(
 )
 GROWTH = np.dtype([*_fields("<i4", "tid variant"), *_fields("<i8", "start end")])
 GROWTH_ENTRY = np.dtype([*_fields("<u4", "tally calls"), *_fields("<i8", "cpu wall")])
+# As it is read: one entry of a GROWTH record, together with that record's head.
+GROWTH_ROW = np.dtype(GROWTH.descr + GROWTH_ENTRY.descr)
 BATCH = np.dtype(
     [
         *_fields("<i4", "number queue tid kernels flags flushes"),

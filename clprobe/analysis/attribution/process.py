@@ -121,7 +121,9 @@ def measure_totals(capture: Capture, device: Device) -> Process:
 def left_opencl(capture: Capture) -> int | None:
     """When the last kernel finished, if the kernels only came before the program's real work."""
     times = finishes(capture.batches)
-    if len(times) and has_moved_on(capture, int(times.min()), int(times.max()), len(times)):
+    if capture.full or not len(times):  # a full capture lacks the later kernels
+        return None
+    if has_moved_on(capture, int(times.min()), int(times.max()), len(times)):
         return int(times.max())
     return None
 

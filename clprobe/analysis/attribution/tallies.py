@@ -16,7 +16,7 @@ from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.clocks import SAMPLE_DELAY
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.records import TallyKind
-from clprobe.result import Call, Cure, Event
+from clprobe.result import Call, Cure, Event, Obstacle
 from clprobe.strategies.cures import WAITS
 
 _EVENT_KINDS: dict[int, Literal["api", "kernel"]] = {
@@ -64,6 +64,7 @@ def in_frames(capture: Capture, start: int, end: int, variant: int | None, frame
     if (totals := between(capture, start, end, variant)).launches:
         return totals
     rows = capture.growth[(start < capture.growth["end"]) & (capture.growth["start"] < end)]
+    rows = rows if variant is None else rows[rows["variant"] == variant]
     totals = _sum(capture, rows[rows["tally"] < len(capture.tallies)])
     totals.figures[totals.figures[:, 0] < frames] = 0
     return totals
@@ -95,7 +96,25 @@ def calls(all_totals: list[Tallied]) -> list[Call]:
 
 def habits(all_totals: list[Tallied]) -> dict[str, float]:
     counts = _added(all_totals, TallyKind.COUNT)
-    return {name: float(figures[0]) for name, figures in counts.items() if "/" not in name}
+    found = {name: float(figures[0]) for name, figures in counts.items() if "/" not in name}
+    for name, (occasions, total, _) in _added(all_totals, TallyKind.SUM).items():
+        if name.endswith("-cpu"):
+            found[f"{name}-ms"] = float(total / MS)
+        else:
+            found[name], found[name.removesuffix("-bytes") + "s"] = float(total), float(occasions)
+    return found
+
+
+def obstacles(all_totals: list[Tallied], prefix: str) -> list[Obstacle]:
+    """The kernels behind the counts whose names start so, the commonest first."""
+    found = []
+    for name, figures in _added(all_totals, TallyKind.OBSTACLE).items():
+        if named := re.fullmatch(f"{re.escape(prefix)}(.*)\n(.*)\n(?:-1|([0-9]+))", name):
+            reason, kernel, argument = named.groups()
+            found.append(
+                Obstacle(reason, kernel, int(argument) if argument else None, round(figures[0]))
+            )
+    return sorted(found, key=lambda each: -each.count)
 
 
 def cures(all_totals: list[Tallied], strategy: str) -> dict[str, Cure]:
@@ -103,11 +122,15 @@ def cures(all_totals: list[Tallied], strategy: str) -> dict[str, Cure]:
     counts = {name: round(each[0]) for name, each in _added(all_totals, TallyKind.COUNT).items()}
 
     def cure(word: str) -> Cure:
-        prefix = "wait/" if word in WAITS else f"{word}/"
-        own = {n.removeprefix(prefix): count for n, count in counts.items() if n.startswith(prefix)}
-        applied, reasons = own.pop("applied", 0), Counter(own)
-        commonest = [reason.removeprefix("declined/") for reason, _ in reasons.most_common(1)]
-        return Cure(applied, reasons.total(), *commonest)
+        family = "wait" if word in WAITS else word
+        prefix = f"{family}/declined/"
+        reasons = Counter({n[len(prefix) :]: c for n, c in counts.items() if n.startswith(prefix)})
+        return Cure(
+            applied=counts.get(f"{family}/applied", 0),
+            declined=reasons.total(),
+            reason=max(reasons, key=reasons.__getitem__, default=None),
+            obstacles=obstacles(all_totals, prefix),
+        )
 
     words = re.findall("[a-z]+", strategy.lower())
     return {word: cure(word) for word in words if word != "original"}

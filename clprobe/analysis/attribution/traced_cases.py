@@ -42,13 +42,13 @@ def case_of_frames(
     if trips[0]:
         habits["round-trips"] = float(trips[0] / frames)
         habits["round-trip-cpu-ms"] = float(trips[1] / frames / MS)
-    is_counted = any(len(each.capture.growth) for each in processes)  # version 1 counted no cures
     case = replace(
         measured.case,
         kernels_per_frame=round(launches),
         calls=tallies.calls(a_frame),
         habits=habits,
-        cures=tallies.cures(counted, name) if is_counted else {},
+        cures=tallies.cures(counted, name),
+        obstacles=tallies.obstacles(counted, "unreplayable/"),
     )
     return replace(measured, case=case)
 
@@ -63,12 +63,11 @@ def case_of_totals(
         else tallies.in_all(each.capture)
         for each in processes
     ]
-    is_counted = any(len(each.capture.growth) for each in processes)
     case = replace(
         measured.case,
         calls=tallies.calls(totals),
         habits={**measured.case.habits, **tallies.habits(totals)},
-        cures=tallies.cures(totals, name) if is_counted and "," not in name else {},
+        cures=tallies.cures(totals, name) if "," not in name else {},
     )
     return replace(measured, case=case)
 
@@ -81,12 +80,13 @@ def _measure(
     flags = spans["flags"]
     waited, polled = (flags & flag.value > 0 for flag in (Flag.WAITED, Flag.POLLED))
     # The wait that follows a polling loop finds nothing left to wait for.
-    real_waits = np.count_nonzero(polled | (waited & (spans["kernels"] > 0)))
+    waits = waited + spans["more_waits"]
+    real_waits = waits[polled | (spans["kernels"] > 0)].sum()
     case = replace(
         case,
         split_estimated=bool((flags & Flag.SPLIT.value).any()),
-        waits_per_frame=float(waited.sum() / max(case.frames, 1)),
-        habits={"polled": float(polled.sum() / real_waits)} if polled.any() else {},
+        waits_per_frame=float(waits.sum() / max(case.frames, 1)),
+        habits={"polled": float(waits[polled].sum() / max(real_waits, 1))} if polled.any() else {},
     )
     windows = [(each.capture, each.usage.windows) for each in processes]
     return Measured(case, variant, [(c, own[own["variant"] == variant]) for c, own in windows])

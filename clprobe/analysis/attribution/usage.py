@@ -47,7 +47,7 @@ class Usage:
     switches: dict[str, Floats]
     roles: Mapping[int, Role]
     names: dict[int, str]
-    as_measured: "Usage | None" = None  # if these figures were evened out: see mix.py
+    as_measured: "Usage | None" = None  # if these figures were evened out: see weighting.py
 
     @property
     def host(self) -> Floats:
@@ -114,8 +114,11 @@ def measure_usage(
 
     parts = {part: np.zeros(len(windows)) for part in PARTS}
     with_spans = {SHORT_LIVED, *np.unique(spans["tid"]).tolist()}
+    # A cure's thread sends the launches that it held back, and would in a product too.
+    sending = {tid for tid, job in thread_facts(capture, "probe").items() if job == "cure"}
     for tid, spent in threads.items():
-        parts[rest if tid in with_spans else _PART_OF_ROLE[roles[tid]]] += spent
+        own = "enqueue" if tid in sending else _PART_OF_ROLE[roles[tid]]
+        parts[rest if tid in with_spans else own] += spent
     for phase, spent in zip(Phase, spent_in_spans(spans, "cpu", windows), strict=True):
         parts[phase.name.lower()] += spent
         parts[rest] -= spent

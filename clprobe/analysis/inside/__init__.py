@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from clprobe.analysis.inside.ioctls import count_ioctls
 from clprobe.analysis.inside.process import Part, read_process
 from clprobe.analysis.inside.stacks import KERNEL, Sampled, by_library, folded, sampled_in
-from clprobe.analysis.inside.symbols import Fetch, Symbols
+from clprobe.analysis.inside.symbols import Fetch, Symbols, fetch_here
 from clprobe.analysis.inside.threads import detailed, kernel_threads
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.result import Case, Result
 
-__all__ = ["Fetch", "look_inside", "sensors_of"]
+__all__ = ["Fetch", "fetch_here", "look_inside", "sensors_of"]
 
 _FEW_SAMPLES = 100  # with this many, a share of a half is good to about ten points
 _PROBLEMS = {
@@ -33,7 +32,7 @@ def look_inside(
     result: Result,
     measured: Sequence[Sequence[tuple[Capture, Records]]],
     sensors: Mapping[str, str] | None = None,
-    fetch: Fetch = Path,
+    fetch: Fetch = fetch_here,
 ) -> Result:
     """`measured` has an entry for each case: its windows in the capture of each process."""
     captures = {id(capture): capture for each in measured for capture, _ in each}

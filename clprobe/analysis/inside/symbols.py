@@ -19,6 +19,12 @@ from clprobe.formats.capture.read import Records
 # Gives a local copy of one of the target's files, or None.
 Fetch = Callable[[str], Path | None]
 
+
+def fetch_here(path: str) -> Path:
+    """A capture has `~` in place of the home folder."""
+    return Path(path).expanduser()
+
+
 # pyelftools would take seconds over each large library's symbols, so NumPy reads those.
 _SYMBOL = {
     32: np.dtype([("name", "<u4"), ("value", "<u4"), ("size", "<u4"), ("info", "u1"), ("", "V3")]),
@@ -63,7 +69,7 @@ class Symbols:
     def _tables_of(self, mapping: CodeMapping) -> list[_SymbolTable]:
         key = mapping.path, mapping.fingerprint
         if key not in self._tables:
-            is_library = mapping.path.startswith("/") and mapping.fingerprint
+            is_library = mapping.path.startswith(("/", "~/")) and mapping.fingerprint
             self._tables[key] = self._read(mapping) if is_library else []
         return self._tables[key]
 

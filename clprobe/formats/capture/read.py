@@ -11,13 +11,10 @@ from numpy.typing import NDArray
 from clprobe.errors import UsageError
 from clprobe.formats import records
 from clprobe.formats.migrations import capture1
-from clprobe.formats.records import Kind
+from clprobe.formats.records import GROWTH_ROW, Kind
 
 Records = NDArray[Any]  # a structured array of one of the record types
 Integers = NDArray[np.int64]
-
-# One entry of a GROWTH record, together with that record's head.
-GROWTH_ROW = np.dtype(records.GROWTH.descr + records.GROWTH_ENTRY.descr)
 
 
 class Note(NamedTuple):
@@ -55,7 +52,8 @@ class Capture:
     launch_costs: list[LaunchCosts]
     outputs: Records
     payloads: dict[int, list[bytes]]  # every record, by kind
-    full: bool  # detail stopped at the size limit; the totals went on
+    full: bool  # batches stopped at the size limit; coarser records went on
+    cut: bool  # the file lacks its last bytes, or was not written by the tracer
     error: int  # the errno that stopped the recording, or 0
 
     def values(self, key: str) -> list[str]:
@@ -82,7 +80,7 @@ def read(data: bytes, name: str = "The capture") -> Capture:
             f"(version {records.VERSION}). Upgrade clprobe, or trace again with its own library."
         )
     try:
-        capture = _assemble(np.frombuffer(data, records.HEADER, 1)[0], _payloads(data))
+        capture = _assemble(np.frombuffer(data, records.HEADER, 1)[0], _payloads(data), len(data))
         return _migrate(capture) if version == 1 else capture
     except (ValueError, OverflowError, struct.error) as error:
         raise UsageError(f"{name} is damaged. Copy it again, or trace again.") from error
@@ -100,7 +98,7 @@ def _payloads(data: bytes) -> dict[int, list[bytes]]:
     return by_kind
 
 
-def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
+def _assemble(header: Any, payloads: dict[int, list[bytes]], size: int) -> Capture:
     def table(kind: Kind, dtype: np.dtype[Any]) -> Records:
         if any(len(payload) < dtype.itemsize for payload in payloads[kind]):
             raise ValueError("a short record")
@@ -136,14 +134,26 @@ def _assemble(header: Any, payloads: dict[int, list[bytes]]) -> Capture:
         outputs=table(Kind.OUTPUT, records.OUTPUT),
         payloads=payloads,
         full=bool(header["full"]),
+        cut=size % records.FILE_STEP > 0,
         error=int(header["error"]),
     )
 
 
 def _migrate(capture: Capture) -> Capture:
     batches, launches = capture1.batches(capture.spans, capture.payloads[Kind.SEQUENCE])
-    spans, turns = capture1.spans(capture.spans), capture1.turns(capture.spans)
-    return replace(capture, spans=spans, batches=batches, launches=launches, turns=turns)
+    name, tally, growth = capture1.replaced_waits(
+        capture.spans, capture.values("variant"), len(capture.tallies)
+    )
+    return replace(
+        capture,
+        spans=capture1.spans(capture.spans),
+        batches=batches,
+        launches=launches,
+        turns=capture1.turns(capture.spans),
+        tallies=np.concatenate([capture.tallies, tally]),
+        tally_names=[*capture.tally_names, name],
+        growth=growth,
+    )
 
 
 def _growth(heads: Records, payloads: list[bytes]) -> Records:

@@ -2,6 +2,8 @@
 
 from clprobe.formats.capture.read import Capture
 
+_LONGEST_CALL = 2_000_000_000  # nanoseconds, in the midst of a loop of frames
+
 
 def unfinished_call(capture: Capture) -> tuple[str, int] | None:
     """The first function that some thread had entered and not left, and since when."""
@@ -13,3 +15,11 @@ def unfinished_call(capture: Capture) -> tuple[str, int] | None:
         return None
     since = stuck["start"] + stuck["wall"].sum(axis=1)
     return names[stuck["under_way"][since.argmin()] - 1], int(since.min())
+
+
+def is_stuck(capture: Capture) -> bool:
+    """Whether a call had not returned for seconds, and no other thread had launched anything."""
+    if not (call := unfinished_call(capture)):
+        return False
+    since = capture.batches["end"].max(initial=call[1])
+    return bool(capture.samples["time"][-1] - since > _LONGEST_CALL)

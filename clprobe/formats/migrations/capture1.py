@@ -13,16 +13,44 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clprobe.formats.records import BATCH, LAUNCH_ENTRY, TURN, BatchFlag, Flag, Phase
+from clprobe.formats.records import (
+    BATCH,
+    GROWTH,
+    GROWTH_ROW,
+    LAUNCH_ENTRY,
+    TALLY,
+    TURN,
+    BatchFlag,
+    Flag,
+    Phase,
+    TallyKind,
+)
 
 _Records = NDArray[Any]
-_SIGNATURE = "under_way"  # the field that now lies where a span had its signature
+_WAIT_APPLIED = "wait/applied"
 
 
 def spans(old: _Records) -> _Records:
+    """A span had its signature where these two fields now are."""
     made = old.copy()
-    made[_SIGNATURE] = 0
+    made["under_way"] = made["more_waits"] = 0
     return made
+
+
+def replaced_waits(
+    old: _Records, variants: list[str], place: int
+) -> tuple[str, _Records, _Records]:
+    """The count of replaced waits: its name, its tally for this place, and its growth.
+
+    Version 1 counted nothing. Its only cures were waits, which replaced each wait in their turns.
+    """
+    cured = [variant for variant, name in enumerate(variants) if name != "original"]
+    old = old[np.isin(old["variant"], cured) & (old["flags"] & Flag.WAITED.value > 0)]
+    tally, growth = np.zeros(1, TALLY), np.zeros(len(old), GROWTH_ROW)
+    tally["kind"], tally["calls"] = TallyKind.COUNT, len(old)
+    growth[list(GROWTH.names or ())] = old[list(GROWTH.names or ())]
+    growth["tally"], growth["calls"] = place, 1
+    return _WAIT_APPLIED, tally, growth
 
 
 def batches(spans: _Records, sequences: list[bytes]) -> tuple[_Records, dict[int, _Records]]:
@@ -83,10 +111,14 @@ def _batches(spans: _Records) -> _Records:
     return made
 
 
+def _signature(span: Any) -> int:
+    return int.from_bytes(span["under_way"].tobytes() + span["more_waits"].tobytes(), "little")
+
+
 def _open(batch: Any, number: int, span: Any, begin: int, uploaded: int) -> None:
     calls = span["wall"][[Phase.UPLOAD, Phase.ENQUEUE, Phase.OTHER_CALLS]].sum()
     batch["number"], batch["tid"], batch["kernels"] = number, span["tid"], span["kernels"]
-    batch["sizes"], batch["uploaded"] = span[_SIGNATURE].view(np.uint64), uploaded
+    batch["sizes"], batch["uploaded"] = _signature(span), uploaded
     batch["flags"] = BatchFlag.UPLOAD if uploaded else 0
     batch["begin"], batch["end"] = begin, min(max(begin, span["submitted"]) + calls, span["end"])
 

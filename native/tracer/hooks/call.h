@@ -112,7 +112,7 @@ ALWAYS_INLINE void call_enter(struct call *call, const struct library *library,
     if (!call_is_recorded(call))
         return;
     struct accounts *accounts = &thread->accounts;
-    accounts->span->under_way = function + 1;
+    accounts->span->under_way = (int32_t)function + 1;
     struct cost gap = accounts_lap(accounts);
     if (call->outer >= 0)
         accounts_book(accounts, call_phases[call->outer], gap);

@@ -2,6 +2,8 @@
 
 #include "samples.h"
 
+enum { GRAINS_OF_GROWTH = 16 }; // a record of growth is that much larger than a span
+
 static pthread_key_t key; // Android's linker has no __thread before API 29
 static atomic_bool has_key;
 
@@ -52,7 +54,8 @@ static void record_growth(struct accounts *accounts) {
     tallies_record_growth(accounts->tallies, growth);
     accounts->growth_start = 0;
     // Often at first, so that start-up can be cut off cleanly, and later seldom, to save room.
-    accounts->next_growth = now + MIN((now - calibration.start) >> 6, SECOND);
+    int64_t period = MIN((now - calibration.start) >> 6, SECOND);
+    accounts->next_growth = now + MAX(period, GRAINS_OF_GROWTH * capture_grain());
 }
 
 static void end_span(struct accounts *accounts) {
@@ -61,23 +64,55 @@ static void end_span(struct accounts *accounts) {
     span->end = accounts->mark;
     accounts->closed_app_cpu += span->cpu[PHASE_APP];
     accounts->closed_launches += span->kernels;
-    memset(accounts->calls, 0, sizeof accounts->calls);
+}
+
+static void merge(struct span *into, const struct span *span) {
+    into->more_waits += into->flags & span->flags & SPAN_WAITED;
+    into->flags |= span->flags;
+    into->kernels += span->kernels;
+    into->submitted = into->submitted ?: span->submitted;
+    into->uploaded += span->uploaded;
+    into->downloaded += span->downloaded;
+    for (int phase = 0; phase < PHASE_COUNT; phase++) {
+        into->cpu[phase] += span->cpu[phase];
+        into->wall[phase] += span->wall[phase];
+    }
+    into->core = span->core;
+    into->end = span->end;
+}
+
+// Merges the span that has ended into the one before, while that is shorter than the capture's
+// grain. True if it did, so that its record is free again.
+static bool gather(struct accounts *accounts, bool is_same_turn) {
+    struct span *into = accounts->gathering;
+    if (into)
+        merge(into, accounts->span);
+    struct span *last = into ?: accounts->span;
+    bool goes_on = is_same_turn && last != &accounts->unrecorded_span &&
+                   last->end - last->start < capture_grain();
+    accounts->gathering = goes_on ? last : NULL;
+    if (!goes_on)
+        memset(accounts->calls, 0, sizeof accounts->calls);
+    return into;
 }
 
 // It belongs to the turn that is in force now. When the capture is full, only the tallies go on.
 static void open_span(struct accounts *accounts) {
     unsigned turn = turns_current();
+    struct span *ended = accounts->span;
+    bool is_free = ended && gather(accounts, turn == accounts->turn);
     if (turn != accounts->turn || accounts->mark >= accounts->next_growth)
         record_growth(accounts);
     accounts->turn = turn;
     struct span blank = {.tid = accounts->tallies->tid,
                          .variant = (int32_t)turns_variant(turn),
                          .round = (int32_t)turns_round(turn),
-                         .under_way = accounts->span ? accounts->span->under_way : 0,
+                         .under_way = ended ? ended->under_way : 0,
                          .start = accounts->mark};
-    accounts->unrecorded_span = blank;
-    accounts->span =
-        capture_add(RECORD_SPAN, &blank, sizeof blank, NULL, 0) ?: &accounts->unrecorded_span;
+    struct span *made = is_free ? NULL : capture_add(RECORD_SPAN, &blank, sizeof blank, NULL, 0);
+    if (!made)
+        *(made = is_free ? ended : &accounts->unrecorded_span) = blank;
+    accounts->span = made;
 }
 
 void accounts_close_span(struct accounts *accounts, int flags, uint64_t step) {

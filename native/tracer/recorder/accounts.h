@@ -26,6 +26,7 @@ struct accounts {
     int64_t growth_start, next_growth;
     int64_t closed_app_cpu, closed_launches; // the sums of the spans before the open one
     int64_t mapped_app_cpu;                  // see maps.c
+    struct span *gathering; // in a crowded capture: a closed span that takes in those after it
     struct span unrecorded_span;
 
     // See calls.h.

@@ -1,5 +1,6 @@
 #include "samples.h"
 
+#include "../../capture.h"
 #include "../../inside/inside.h"
 #include "../../lock.h"
 #include "../../sample.h"
@@ -7,7 +8,8 @@
 
 #define LONGEST_PERIOD (250 * MILLISECOND)
 
-enum { EAGER_SAMPLES = 32 }; // so that even a program of a few quick frames has them all sampled
+enum { GRAINS_OF_SAMPLES = 4 }; // a sample of many threads is that much larger than a span
+enum { EAGER_SAMPLES = 32 };    // so that even a program of a few quick frames has them all sampled
 
 static struct samples {
     struct lock lock;
@@ -26,6 +28,7 @@ static void take(int64_t now) {
     int64_t before = clock_cpu();
     sample_take(0);
     int64_t period = MIN((now - samples.start) >> 10, LONGEST_PERIOD);
+    period = MAX(period, GRAINS_OF_SAMPLES * capture_grain());
     samples.taken += samples.taken < EAGER_SAMPLES;
     samples.last = now;
     samples.next = now + MAX(period, 100 * (clock_cpu() - before));

@@ -77,11 +77,12 @@ def _judge(took: Floats) -> Sample:
     own = float(before.mean() if room >= _LONG else np.median(before))
     if not _is_dear(float(after.mean()), own):
         return Sample(count, mean, mean)
-    waits = int(np.count_nonzero(after - own > (after.mean() - own) / 4))
+    dear = np.flatnonzero(after - own > (after.mean() - own) / 4)
+    waits, gap = len(dear), len(after) / len(dear)
     # A driver that submits in every Nth launch does so from the start: it has no room before that.
-    gap = len(after) / waits
     is_sustained = waits > 1 and (gap < 1.5 or (waits > 2 and room >= 2 * gap))
-    if not is_sustained and after.max() < _SURELY_NOT_WORK:
+    is_periodic = waits > 1 and bool((abs(np.diff(dear) - room - 1) <= 1).all())
+    if not is_sustained and (is_periodic or after.max() < _SURELY_NOT_WORK):
         return Sample(count, mean, mean)
     return Sample(count, mean, own, room, waits, is_sustained)
 

@@ -121,7 +121,8 @@ def _rebook_hidden(
         own = _guessed_work(calls, slow) if own is None else own
         places = places[has_waited]
         _rebook(ledger, calls[places], spans[places], own[:, has_waited], hidden=True)
-        ledger.spans["flags"][spans[places]] |= Flag.SPLIT.value
+        is_guess = is_transfer and not own.any()
+        ledger.spans["flags"][spans[places]] |= (Flag.UNSPLIT if is_guess else Flag.SPLIT).value
 
 
 def _rebook(ledger: Ledger, calls: Records, spans: Integers, own: Floats, *, hidden: bool) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from clprobe.analysis.clocks import Floats
-from clprobe.formats.capture.read import GROWTH_ROW, Capture, Integers, Records
-from clprobe.formats.records import TALLY, Phase, TallyKind
+from clprobe.formats.capture.read import Capture, Integers, Records
+from clprobe.formats.records import GROWTH_ROW, TALLY, Phase, TallyKind
 
 CLOCKS = ("cpu", "wall")
 _HIDDEN_COUNTS = (
@@ -66,8 +66,9 @@ class Ledger:
     def move_to_wait(self, places: Integers, phases: Records | int, amounts: Floats) -> None:
         """In the spans at these places. `amounts` has a row for each clock."""
         for clock, amount in zip(CLOCKS, amounts.astype(np.int64), strict=True):
-            np.subtract.at(self.spans[clock], (places, phases), amount)
-            np.add.at(self.spans[clock], (places, Phase.WAIT), amount)
+            moved = np.minimum(amount, self.spans[clock][places, phases])
+            np.subtract.at(self.spans[clock], (places, phases), moved)
+            np.add.at(self.spans[clock], (places, Phase.WAIT), moved)
 
     def take_from_growth(self, places: Integers, amounts: Floats) -> None:
         for clock, amount in zip(CLOCKS, amounts.astype(np.int64), strict=True):
