@@ -248,9 +248,13 @@ def _limits(captures: Sequence[Capture]) -> list[str]:
             "out --device-times."
         )
     texts = {
+        "unseen": "Some OpenCL calls may have gone past clprobe ({}). Any that did count as the "
+        "program's own time.",
+        "shipped": "The program carries a cure of its own, {}. It was on under `original`.",
         "second-library": "The program loaded a second OpenCL library. Unless that forwards to the "
         "first, its calls count as the program's own time.",
         "too-many-libraries": "The program loaded more OpenCL libraries than can be traced. Calls "
         "to the last ones count as the program's own time.",
     }
-    return notes + [text for key, text in texts.items() if any(c.values(key) for c in captures)]
+    noted = (text.format(v) for key, text in texts.items() for c in captures for v in c.values(key))
+    return [*notes, *dict.fromkeys(noted)]

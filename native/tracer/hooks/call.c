@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include "../../inside/signals.h"
+#include "../binding/linker.h"
 #include "../recorder/device_times.h"
 #include "../recorder/samples.h"
 
@@ -21,15 +22,12 @@ bool call_start_thread(void *(*routine)(void *)) {
     struct thread *thread = thread_existing() ?: call_enrol();
     if (!thread)
         return false;
-    // The first pthread_create in line, which may be a sanitizer's and not ours.
-    __typeof__(&pthread_create) create = dlsym(dlopen(NULL, RTLD_LAZY), "pthread_create");
-    create = create ?: pthread_create;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before); // a new thread inherits the mask
     thread->starting_own = true;
     pthread_t id;
-    bool started = create(&id, NULL, routine, NULL) == 0;
+    bool started = linker()->pthread_create(&id, NULL, routine, NULL) == 0;
     thread->starting_own = false;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
@@ -80,6 +78,8 @@ static bool may_nest(const struct thread *thread, const struct library *library)
 }
 
 bool call_begin(struct call *call, const struct library *library, enum function function) {
+    if (library_only_forwards(library, function))
+        return false;
     struct thread *thread = thread_existing() ?: call_enrol();
     if (!thread || (thread->family && !may_nest(thread, library)))
         return false;

@@ -1,8 +1,10 @@
 #include "counting.h"
 
+#include "../shipped/shipped.h"
 #include "accounts.h"
 
 void count_add(enum count count, uint32_t amount) {
+    shipped_count(count, amount);
     struct accounts *accounts = accounts_mine();
     if (count == COUNT_RECORDINGS)
         turns_prolong();

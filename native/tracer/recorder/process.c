@@ -1,6 +1,8 @@
 #include "process.h"
 
 #include "../../inside/inside.h"
+#include "../binding/reach.h"
+#include "../shipped/shipped.h"
 #include "accounts.h"
 #include "batches.h"
 #include "maps.h"
@@ -57,6 +59,8 @@ static bool open_capture(void) {
         capture_note("cpus", text);
     for (unsigned i = 0; i < strategy_count; i++)
         capture_note("variant", strategy_names[i]);
+    reach_describe();
+    shipped_describe();
     turns_restart();
     inside_start(function_under_way);
     samples_start();
