@@ -51,6 +51,7 @@ def command(
             typer.echo(printable(verdict(difference, fail_above).text), err=True)
         raise typer.Exit(1)
     if fail_above is not None and reasons:
+        advice = " Give it results with frames and correct output."
         raise UsageError(
-            f"--fail-above cannot judge: {reasons}. Give it results with frames and correct output."
+            f"--fail-above cannot judge: {reasons}.{advice * (difference.compared_by == 'frame')}"
         )

@@ -2,6 +2,7 @@
 
 #include "../capture.h"
 #include "../clock.h"
+#include "../footprint.h"
 #include "../inside/inside.h"
 #include "../inside/scheduling.h"
 #include "../sample.h"
@@ -45,6 +46,7 @@ void watch_process(int pid, int64_t duration, char *const *sensors) {
     int64_t deadline = duration ? clock_wall() + duration : INT64_MAX;
     for (int64_t now; (now = sample_take(pid)) >= 0;) {
         scheduling_record(pid);
+        footprint_record(pid, 0);
         watch_sensors(sensors);
         host_send_capture();
         if (now >= deadline)

@@ -8,9 +8,8 @@ import numpy as np
 from clprobe.analysis.attribution.load import load_figure
 from clprobe.analysis.attribution.usage import PARTS, PEAK_WINDOW, Usage, per_window
 from clprobe.analysis.clocks import Floats, time_covered
-from clprobe.analysis.comparison.equal_rate import at_equal_rate
 from clprobe.analysis.comparison.equal_rate import compare_cases as compare_cases
-from clprobe.findings.advice import advise
+from clprobe.analysis.comparison.judge import judge as judge
 from clprobe.formats.capture.read import Records
 from clprobe.formats.records import Flag, Phase
 from clprobe.result import (
@@ -21,7 +20,6 @@ from clprobe.result import (
     CpuMs,
     FrameSeries,
     Load,
-    Result,
     Round,
     Spread,
     Thread,
@@ -85,11 +83,6 @@ def make_case(
     )
 
 
-def judge(result: Result) -> Result:
-    """From the cases alone, fills in their comparisons, the summary and the findings."""
-    return advise(at_equal_rate(result))
-
-
 def latency_ms(frames: Records) -> Floats:
     return np.asarray((frames["end"] - frames["submitted"]) / MS)
 
@@ -97,7 +90,8 @@ def latency_ms(frames: Records) -> Floats:
 def whole_ms(frames: Records) -> Floats:
     """The latency, and the work before a frame's first call. Rest is no part of it."""
     rest = frames["wall"][:, Phase.APP] - frames["cpu"][:, Phase.APP]
-    return latency_ms(frames) + np.maximum(frames["submitted"] - frames["start"] - rest, 0) / MS
+    work = np.maximum(frames["submitted"] - frames["start"] - rest, 0)
+    return np.asarray(latency_ms(frames) + work / MS)
 
 
 def _cpu_ms(parts: dict[str, float]) -> CpuMs:
@@ -196,6 +190,8 @@ def _series(frames: Records, origin: int) -> FrameSeries:
         start_ms=column(frames["start"] - origin),
         latency_ms=column(latency_ms(frames) * MS),
         tid=frames["tid"].tolist(),
+        whole_ms=column(whole_ms(frames) * MS),
+        end_ms=column(frames["end"] - origin),
         wall_ms=by_phase("wall"),
         cpu_ms=by_phase("cpu"),
     )

@@ -25,10 +25,7 @@ def with_background(cases: Sequence[Case], same_program: bool) -> list[Case]:
     framed = [case for case in cases if has_rate(case)]
     measured = measured_background(framed, same_program)
     helpers = iter(measured or map(_out_of_step, framed))
-    return [
-        replace(case, background_pct=with_spinning(case, next(helpers))) if has_rate(case) else case
-        for case in cases
-    ]
+    return [with_helpers(case, next(helpers)) if has_rate(case) else case for case in cases]
 
 
 def has_rate(case: Case) -> bool:
@@ -51,8 +48,14 @@ def measured_background(cases: Sequence[Case], same_program: bool) -> list[float
     return list(map(float, loads * (a_second < a_frame)))
 
 
-def with_spinning(case: Case, helpers_pct: float) -> float:
-    """The whole background. A driver's thread that never sleeps, with work or without, is in it."""
+def with_helpers(case: Case, helpers_pct: float) -> Case:
+    """The case, given the background among its helpers."""
+    whole = min(helpers_pct + spinning_pct(case), case.load.avg.single_core_pct)
+    return replace(case, background_pct=whole)
+
+
+def spinning_pct(case: Case) -> float:
+    """The load of the driver's threads that never sleep, even when they have run out of work."""
     runs_dry = case.waits_per_frame >= 1 / 2 and case.frame_ms.mean < _ALIKE * case.period_ms
     spinning = [
         thread
@@ -60,7 +63,7 @@ def with_spinning(case: Case, helpers_pct: float) -> float:
         if runs_dry and thread.role == "driver" and _load([thread], case) >= _SPINNING
         if thread.sleeps is not None and thread.sleeps < 1 / 2
     ]
-    return min(helpers_pct + _load(spinning, case), case.load.avg.single_core_pct)
+    return _load(spinning, case)
 
 
 def _out_of_step(case: Case) -> float:

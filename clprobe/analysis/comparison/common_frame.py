@@ -22,8 +22,8 @@ _BUSY = 0.9  # of the time; a program that runs its models for less of it is pac
 @dataclass(frozen=True)
 class Choice:
     by: Literal["frame", "load"] = "frame"
-    loop: str | None = None  # the frame, where that is not every result's own guess
-    kernel: str | None = None  # with which --frame chooses that loop
+    loop: str | None = None  # that all have as their frame, where that is not each one's guess
+    kernel: str | None = None  # with which --frame chooses that loop, if any does
     notes: list[str] = field(default_factory=list)
 
 
@@ -59,7 +59,8 @@ class _Program:
 def choose(starts: Mapping[str, Sequence[Result]]) -> Choice:
     """`starts` has the results of each command's starts, by the command's name."""
     results = [each for own in starts.values() for each in own]
-    if not all(map(loops_of, results)) or all(each.conditions.frame for each in results):
+    named = {each.conditions.frame for each in results}
+    if not results or not all(map(loops_of, results)) or (len(named) == 1 and all(named)):
         return Choice()
     programs = [_program(own) for own in starts.values() if own]
     shared = [name for name in loops_of(results[0]) if all(name in loops_of(r) for r in results)]
@@ -78,7 +79,7 @@ def choose(starts: Mapping[str, Sequence[Result]]) -> Choice:
             f"the kernel {kernel}. Name another with --frame KERNEL."
         )
         return Choice("frame", frame, kernel, [note])
-    return Choice("load", notes=[_no_common_frame(programs[0], shared)])
+    return Choice("load", frame, notes=[_no_common_frame(programs[0], shared)])
 
 
 def loops_of(result: Result) -> dict[str, Loop]:

@@ -7,12 +7,16 @@ each result's round means. What differs between whole runs, such as temperature,
 import math
 import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
+from typing import Literal
 
 from scipy.special import stdtrit
 
+from clprobe.analysis.comparison import background, common_frame
+from clprobe.analysis.comparison.equal_rate import as_stated, load_at, rate_of, with_background
 from clprobe.findings.trust import doubts
-from clprobe.result import HOST_PARTS, Case, LoadFigure, Result
+from clprobe.findings.verdict import rate_differs
+from clprobe.result import HOST_PARTS, Case, CpuMs, LoadFigure, Result
 from clprobe.words import told_apart
 
 _ALPHA = 0.05
@@ -53,6 +57,7 @@ class Difference:
     doubts: list[str]  # why a gate fails, whatever the figures
     unjudged: list[str]  # why a gate cannot tell
     warnings: list[str]
+    compared_by: Literal["frame", "load"] = "frame"  # load: the results have no frame in common
 
     def fails(self, percent: float) -> bool:
         return bool(self.doubts or self.risen_above(percent))
@@ -64,11 +69,14 @@ class Difference:
 
 def compare(old: Result, new: Result) -> Difference:
     before, after = _by_name(old), _by_name(new)
-    pairs = in_common(old, new)
+    choice = common_frame.choose({"old": [old], "new": [new]})
+    by_load, pairs = choice.by == "load" and not choice.loop, in_common(old, new)
     framed = {name: pair for name, pair in pairs.items() if all(map(_has_figures, pair))}
     loads = [LoadChange(name, a.load.avg, b.load.avg) for name, (a, b) in pairs.items()]
     # Each strategy is one more chance of a false alarm, so they share the 5%.
     strategies = [_strategy(name, *pair, _ALPHA / len(framed)) for name, pair in framed.items()]
+    if choice.loop:  # each result has only the latency of its own frame
+        strategies = [replace(each, latency=None) for each in strategies]
 
     unjudged = [
         f"{name} has no CPU time a frame in one result or both"
@@ -80,6 +88,12 @@ def compare(old: Result, new: Result) -> Difference:
         for name, pair in pairs.items()
         if any(case.output_verified is False for case in pair)
     ]
+    if by_load:
+        strategies = []
+        unjudged.append(
+            "a frame is not the same work in the two results. Trace both again with --frame "
+            "KERNEL, naming the kernel that begins each frame"
+        )
     if not pairs:
         names = (", ".join(cases) or "none" for cases in (before, after))
         unjudged.append("the results have no strategy in common (old: {}; new: {})".format(*names))
@@ -89,12 +103,71 @@ def compare(old: Result, new: Result) -> Difference:
         doubted += [f"The {side} result {doubt}." for doubt in doubts(result)]
         if pairs and (alone := [name for name in cases if name not in pairs]):
             warnings.append(f"Only in the {side} result, so not compared: {', '.join(alone)}.")
-    return Difference(strategies, loads, doubted, unjudged, warnings)
+    if choice.loop:
+        warnings.append(f"The results have several loops. A frame is one pass of {choice.loop}.")
+    if any(
+        case.background_pct and rate_differs(*pair) for pair in framed.values() for case in pair
+    ):
+        warnings.append(
+            "Some CPU runs whatever the frame rate, so both results are stated at one rate: that "
+            "given with --fps, or else the old one's."
+        )
+    by: Literal["frame", "load"] = "load" if by_load else "frame"
+    return Difference(strategies, loads, doubted, unjudged, warnings, by)
 
 
 def in_common(old: Result, new: Result) -> dict[str, tuple[Case, Case]]:
-    after = _by_name(new)
-    return {name: (case, after[name]) for name, case in _by_name(old).items() if name in after}
+    """Where both have frames, their CPU is for the same frame, and they have one stated rate."""
+    choice = common_frame.choose({"old": [old], "new": [new]})
+    before, after = (_by_name(with_background(_per(choice.loop, each))) for each in (old, new))
+    pairs = {name: (case, after[name]) for name, case in before.items() if name in after}
+    if choice.by == "load" and not choice.loop:
+        return {n: (_as_measured(a), _as_measured(b)) for n, (a, b) in pairs.items()}
+    return {name: _at_one_rate(pair, old, new) for name, pair in pairs.items()}
+
+
+def _as_measured(case: Case) -> Case:
+    return replace(case, load_at_rate=None)
+
+
+def _per(loop: str | None, result: Result) -> Result:
+    """The result with its CPU and its periods for one pass of this loop, in place of its frame."""
+    if loop is None:
+        return result
+    loops = common_frame.loops_of(result)
+    frames = next(iter(loops.values())).per_second / loops[loop].per_second
+
+    def scaled(cpu: CpuMs) -> CpuMs:
+        return CpuMs(*(frames * ms for ms in astuple(cpu)))
+
+    def longer(case: Case) -> Case:
+        rounds = [
+            replace(each, cpu_ms=scaled(each.cpu_ms), period_ms=frames * each.period_ms)
+            for each in case.rounds
+        ]
+        threads = [
+            replace(each, cpu_ms=frames * each.cpu_ms, sleeps=each.sleeps and frames * each.sleeps)
+            for each in case.threads
+        ]
+        period = frames * case.period_ms
+        return replace(
+            case, cpu_ms=scaled(case.cpu_ms), period_ms=period, rounds=rounds, threads=threads
+        )
+
+    return replace(result, cases=list(map(longer, result.cases)))
+
+
+def _at_one_rate(pair: tuple[Case, Case], old: Result, new: Result) -> tuple[Case, Case]:
+    if not all(map(background.has_rate, pair)):
+        return _as_measured(pair[0]), _as_measured(pair[1])
+    measured = background.measured_background(pair, same_program=False)
+    cases = map(background.with_helpers, pair, measured) if measured else pair
+    fps = new.conditions.fps or old.conditions.fps or rate_of(pair[0])
+    before, after = (
+        replace(case, load_at_rate=load_at(case, fps, result.conditions))
+        for case, result in zip(cases, (old, new), strict=True)
+    )
+    return before, after
 
 
 def _by_name(result: Result) -> dict[str, Case]:
@@ -117,6 +190,8 @@ class _Sample:
 
 
 def _strategy(name: str, old: Case, new: Case, alpha: float) -> StrategyChange:
+    old, new = as_stated(old), as_stated(new)
+
     def cpu(part: str) -> tuple[_Sample, _Sample]:
         return _cpu(old, part), _cpu(new, part)
 

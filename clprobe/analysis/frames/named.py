@@ -30,7 +30,7 @@ def cut_at(work: Work, keys: Sequence[int]) -> Work:
     is_cut = np.array([len(each) > 0 for each in cuts], bool)[kind]
 
     divided, start = [], 0
-    for place in np.flatnonzero(is_cut):
+    for place in np.flatnonzero(is_cut).tolist():
         # Only an example of the batch's launches is known, so their times are spread evenly.
         batch, launches = batches[place], work.launches_of(batches[place]).copy()
         launches["time"] = np.linspace(batch["begin"], batch["end"], len(launches))

@@ -44,15 +44,6 @@ class Steady:
         return (self.start < times) & (times <= self.end)
 
 
-def steady_since(capture: Capture, kernel: str | None = None) -> int | None:
-    """When the steady state began, on the capture's clock. The capture may still be growing.
-
-    A `kernel` that begins no frames must not keep the program running for ever.
-    """
-    steady = find_steady(capture, kernel) or (find_steady(capture) if kernel else None)
-    return steady.start if steady else None
-
-
 def find_steady(capture: Capture, kernel: str | None = None) -> Steady | None:
     """`kernel` begins each frame. Without it, the frames are guessed."""
     keys = named.keys_of(capture, kernel) if kernel else []
@@ -69,7 +60,9 @@ def find_steady(capture: Capture, kernel: str | None = None) -> Steady | None:
     stop = len(frames) - count_draining(frames, warm_up)
     steady = Steady(loops, frames["finish"][warm_up - 1 : stop], warm_up)
     last = int(loops.runs["finish"][-1])
-    is_probe = not kernel and has_moved_on(capture, steady.start, last, len(frames))
+    is_probe = not (kernel or capture.full) and has_moved_on(
+        capture, steady.start, last, len(frames)
+    )
     return None if is_probe or steady.start == steady.end else steady
 
 

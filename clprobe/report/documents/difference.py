@@ -55,7 +55,11 @@ def _opening(old: Result, new: Result, difference: Difference, answer: Paragraph
         return [answer]
     name, (before, after) = next(iter(pairs.items()))
     sides = (("old", old, before), ("new", new, after))
-    causes = {side: cause_line(result) for side, result, case in sides if case is result.cases[0]}
+    causes = {
+        side: cause_line(result)
+        for side, result, case in sides
+        if case.name == result.cases[0].name
+    }
     lines = [
         *(
             f"In the {side} result, {uncapitalised(cause)}"
@@ -70,7 +74,7 @@ def _opening(old: Result, new: Result, difference: Difference, answer: Paragraph
         # A gate's failure must not hide behind figures that may look good.
         *([answer, headline] if answer.tone == "bad" else [headline, answer]),
         *(Paragraph(line, "answer") for line in lines if line),
-        before_after.chart(before, after, labels),
+        before_after.chart(before, after, labels, difference.compared_by == "frame"),
     ]
 
 
@@ -92,6 +96,8 @@ def verdict(difference: Difference, limit: float | None) -> Paragraph:
         return Paragraph(" ".join([rise if risen else "Failed.", *difference.doubts]), "bad")
     if limit is not None and difference.unjudged:
         return Paragraph("No verdict on host CPU a frame.", "bad")
+    if difference.compared_by == "load":
+        return Paragraph("The results have no frame in common, so only load is compared.", "answer")
     if not strategies:
         return Paragraph("Without frames, only the load can be compared.", "answer")
     sentences = [

@@ -1,5 +1,8 @@
 """Two cases, as a manager wants them: the load before and after, and one chart."""
 
+import math
+
+from clprobe.analysis.comparison.equal_rate import as_stated, rate_of, stated_rate
 from clprobe.findings.verdict import rate_differs
 from clprobe.report import parts
 from clprobe.report.blocks import Bar, Bars, Paragraph, percent
@@ -8,24 +11,35 @@ from clprobe.words import duration, percentage, rounded
 
 
 def headline(before: Case, after: Case) -> Paragraph:
+    """At one frame rate, where the two can be compared by the frame."""
+    at_one_rate = bool(before.load_at_rate and after.load_at_rate)
+
     def load(case: Case, unit: str) -> str:
-        text = percentage(case.load.avg.single_core_pct) + unit
-        if case.load.avg.kdmips is not None:
-            text += f" ({rounded(case.load.avg.kdmips)} KDMIPS)"
-        if rate_differs(before, after):
-            text += f" at {rounded(1000 / case.period_ms)} frames a second"
+        figure = case.load_at_rate if at_one_rate and case.load_at_rate else case.load.avg
+        kdmips = "" if figure.kdmips is None else f" ({rounded(figure.kdmips)} KDMIPS)"
+        text = percentage(figure.single_core_pct) + unit + kdmips
+        if not at_one_rate and rate_differs(before, after):
+            text += f" at {rounded(rate_of(case))} frames a second"
         return text
 
-    return Paragraph(f"Before: {load(before, ' of one core')}. After: {load(after, '')}.", "answer")
+    text = f"Before: {load(before, ' of one core')}. After: {load(after, '')}."
+    if at_one_rate and any(map(_is_restated, (before, after))):
+        text += f" Both are at {rounded(stated_rate(before))} frames a second."
+    return Paragraph(text, "answer")
 
 
-def chart(before: Case, after: Case, labels: tuple[str, str]) -> Bars:
-    """CPU a frame, which does not depend on the frame rate. Without frames, the load."""
-    framed = bool(before.frames and after.frames)
+def _is_restated(case: Case) -> bool:
+    return not math.isclose(stated_rate(case), rate_of(case), rel_tol=0.05)
+
+
+def chart(before: Case, after: Case, labels: tuple[str, str], by_frame: bool = True) -> Bars:
+    """CPU a frame; or the load, without frames that mean the same in both."""
+    framed = by_frame and bool(before.frames and after.frames)
     bars = []
-    for label, case in zip(labels, (before, after), strict=True):
+    for label, case in zip(labels, map(as_stated, (before, after)), strict=True):
         sizes = parts.sizes(case)
-        load = f"{percentage(case.load.avg.single_core_pct)} of one core"
+        figure = (framed and case.load_at_rate) or case.load.avg
+        load = f"{percentage(figure.single_core_pct)} of one core"
         if framed:
             bars.append(Bar(label, sizes, [duration(case.cpu_ms.host_total)], load))
         else:

@@ -6,12 +6,12 @@ from random import Random
 import numpy as np
 import pytest
 
-from clprobe.analysis.attribution.cases import judge
 from clprobe.analysis.attribution.coverage import coverage_of
 from clprobe.analysis.attribution.process import measure_frames
 from clprobe.analysis.attribution.runs import name_after
 from clprobe.analysis.attribution.turns import turn_of_frames
-from clprobe.analysis.frames.steady import count_draining, find_steady, steady_since
+from clprobe.analysis.comparison.judge import judge
+from clprobe.analysis.frames.steady import count_draining, find_steady
 from clprobe.analysis.frames.work import RUN
 from clprobe.formats.capture.read import read
 from clprobe.formats.records import Flag
@@ -202,9 +202,9 @@ def test_kernels_that_only_try_the_device_are_no_frames():
 
 def test_a_growing_capture_has_no_steady_state_while_it_tunes():
     tuning = [Batch("a", read=False, sizes=n) for n in range(100)]
-    assert steady_since(read(Program([tuning]).capture())) is None
+    assert find_steady(read(Program([tuning]).capture())) is None
     capture = read(Program([[*tuning, *[MODEL] * 5]]).capture())
-    assert steady_since(capture) == capture.batches["done"][100]
+    assert find_steady(capture).start == capture.batches["done"][100]
 
 
 def test_one_strategy_has_rounds_that_agree_although_its_frames_differ():
