@@ -11,6 +11,7 @@ from clprobe.analysis.story.records import CALLS_A_PAGE, function_names, read_ca
 from clprobe.analysis.story.stalls import frame_times
 from clprobe.findings.calls import LAUNCHES
 from clprobe.formats.capture.read import Capture, Integers, Records
+from clprobe.formats.records import Phase
 from clprobe.result import PHASES, TimedCall, TimedFrame
 
 SLOW_FRAMES = 3
@@ -62,17 +63,17 @@ class Diary:
         start, end = (int(each[0]) for each in _bounds(frame))
         inside = slice(*np.searchsorted(self._calls["begin"], [start, end]))
         calls = [
-            self._call(call, min(before, call["begin"] - start))
+            self._call(call, frame[0], min(before, call["begin"] - start))
             for call, before in zip(self._calls[inside], self._cpu_before[inside], strict=True)
         ]
         edges = (_ms(each - self._origin) for each in (start, end))
         return TimedFrame(kind, number, *edges, float(whole_ms(frame)[0]), calls)
 
-    def _call(self, call: Records, cpu_before: float) -> TimedCall:
+    def _call(self, call: Records, frame: Records, cpu_before: float) -> TimedCall:
         name, wall = self._functions.get(int(call["function"]), ""), call["end"] - call["begin"]
         return TimedCall(
             name=name,
-            phase=PHASES[call["phase"]] if call["phase"] < len(PHASES) else "other_calls",
+            phase=PHASES[_phase(call, frame)],
             tid=int(call["tid"]),
             start_ms=_ms(call["begin"] - self._origin),
             wall_ms=_ms(wall),
@@ -81,6 +82,13 @@ class Diary:
             count=int(call["count"]),
             kernel=self._kernels.get(int(call["kernel"])) if name in LAUNCHES else None,
         )
+
+
+def _phase(call: Records, frame: Records) -> int:
+    """A blocking read, say, is mostly a wait. The frame's sums have told the two apart already."""
+    own, half = min(int(call["phase"]), Phase.READBACK), (call["end"] - call["begin"]) / 2
+    waits = call["tid"] == frame["tid"] and frame["wall"][own] < half <= frame["wall"][Phase.WAIT]
+    return Phase.WAIT if waits else own
 
 
 def _bounds(frames: Records) -> tuple[Integers, Integers]:

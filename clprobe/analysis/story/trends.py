@@ -7,6 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from clprobe.analysis.clocks import Floats
 
+Shape = Literal["step", "creep", "spell"]
+
 LEAST_READINGS = 4  # for growth to show
 
 _CLEAR = 3  # a change is this many times the scatter that its shape leaves unexplained
@@ -20,7 +22,7 @@ class Shift(NamedTuple):
     """The values before `first` are at one level. Those from `stop` on are at the other, or in a
     spell, those in between."""
 
-    shape: Literal["step", "creep", "spell"]
+    shape: Shape
     first: int
     stop: int
 
@@ -48,17 +50,19 @@ def find_shift(values: Floats, shortest: int) -> Shift | None:
     first, stop = (each[:, None] for each in np.triu_indices(count + 1))
     length, is_inside = stop - first, (first >= shortest) & (stop <= count - shortest)
     ramps = np.clip((at + 0.5 - first) / np.maximum(length, 0.5), 0, 1)
-    families: dict[Literal["step", "creep", "spell"], tuple[Floats, Floats]] = {
-        "step": (ramps, is_inside & (length == 0)),
-        "creep": (ramps, length >= 2 * shortest),
-        "spell": (1.0 * ((first <= at) & (at < stop)), is_inside & (length >= shortest)),
-    }
+    # Each shape, how much of the error so far it may leave, its models, and which are allowed.
+    families: list[tuple[Shape, float, Floats, Floats]] = [
+        ("step", 1, ramps, is_inside & (length == 0)),
+        ("creep", 1, ramps, length == count),
+        ("creep", _SIMPLER, ramps, length >= 2 * shortest),
+        ("spell", _SIMPLER, 1.0 * ((first <= at) & (at < stop)), is_inside & (length >= shortest)),
+    ]
     best, least, fitted = None, np.inf, smooth
-    for shape, (models, is_allowed) in families.items():
+    for shape, share, models, is_allowed in families:
         if not len(places := np.flatnonzero(is_allowed)):
             continue
         place, fit = _best_fit(models[places], smooth)
-        if (error := float(((smooth - fit) ** 2).sum())) < _SIMPLER * least:
+        if (error := float(((smooth - fit) ** 2).sum())) < share * least:
             best = Shift(shape, first[places[place]].item(), stop[places[place]].item())
             least, fitted = error, fit
     stands_out = np.ptp(fitted) > _CLEAR * np.percentile(np.abs(values - fitted), 80)

@@ -6,9 +6,9 @@ The analysis has told these from noise already. None takes CPU out of the sight 
 from collections.abc import Iterator
 
 from clprobe.findings import calls
-from clprobe.findings.evidence import Evidence, sentences
-from clprobe.result import Finding, Leak, Level, LoadChange, Memory, Result, Stalls
-from clprobe.words import capitalised, counted, duration, listed, percentage, rounded
+from clprobe.findings.evidence import EVERY_FRAME, Evidence, sentences
+from clprobe.result import Finding, Leak, Level, LoadChange, Memory, Result, Stalls, StartUp
+from clprobe.words import counted, duration, listed, percentage, rounded
 
 START_UP_PARTS = {
     "building": "building from source",
@@ -30,10 +30,11 @@ _PLACES = {
 _MINUTE_MS = 60_000
 _LEAST_GROWTH_MB = 2
 _MANY_OBJECTS = 50  # that leak, however small they are
+_LEAKS_NAMED = 3
 _LARGEST_SMALL_OBJECT_MB = 0.01  # an event or a kernel, whose size the driver does not give
 # Start-up is long from the first of these, if the second goes on getting kernels and data ready.
 # Whatever it goes on, it is long from the third.
-_LONG_START_MS, _LONG_PREPARING_MS, _VERY_LONG_START_MS = 1000, 750, 3000
+_LONG_START_MS, _LONG_PREPARING_MS, _VERY_LONG_START_MS = 1000, 750, 2000
 _WORTH_A_WORD = 0.15  # of start-up
 _CHANGED = 1.1  # a period or a clock that differs by this factor
 
@@ -203,52 +204,50 @@ def memory_growth(evidence: Evidence) -> Iterator[Finding]:
     if not memory or memory.growing_from_ms is None or memory.growing_to_ms is None:
         return
     minutes = (memory.growing_to_ms - memory.growing_from_ms) / _MINUTE_MS
-    period = evidence.case.period_ms if evidence.case.frames else 0
-
-    def rate(amount: str, a_minute: float, a_frame: str) -> str:
-        return f"{amount} a minute" + (f", or {a_frame} a frame" if period and a_minute else "")
-
-    def held(leak: Leak) -> str:
-        number = leak.objects_a_minute * (period / _MINUTE_MS if period else 1)
-        return (
-            f"{counted(number, _kind(leak))} a {'frame' if period else 'minute'} from {leak.call}"
-        )
-
+    frames_a_minute = _MINUTE_MS / evidence.case.period_ms if evidence.case.frames else 0
     speed, leaks = memory.growth_mb_a_minute, memory.leaks
-    sized = sum(leak.mb_a_minute for leak in leaks)
-    grows = speed * minutes >= _LEAST_GROWTH_MB
-    # Events that leak have a finding of their own.
-    piles = [
-        x for x in leaks if x.objects_a_minute * minutes >= _MANY_OBJECTS and _kind(x) != "event"
-    ]
-    if not grows and not piles:
-        return
-    named = listed([held(leak) for leak in (leaks if grows else piles)[:3]])
+    if not (grows := speed * minutes >= _LEAST_GROWTH_MB):
+        many = (leak for leak in leaks if leak.objects_a_minute * minutes >= _MANY_OBJECTS)
+        leaks = [leak for leak in many if _kind(leak) != "event"]  # those have their own finding
+    named = listed([_leaked(leak, frames_a_minute) for leak in leaks[:_LEAKS_NAMED]])
     cure = sentences("Release each, or make it once and reuse it.", evidence.switch("objects"))
-    cause = (leaks if grows else piles)[0].call if leaks else None
     if not grows:
-        text = f"The program never releases {named}. They take little memory so far. {cure}"
-    else:
-        frame = _size(speed * period / _MINUTE_MS)
-        text = (
-            f"Memory grows by {rate(_size(speed), speed, frame)}, from "
-            f"{memory.growing_from_ms / 1000:,.1f} s to the end. "
-        )
-        if sized >= speed / 2:
-            text += f"Unreleased OpenCL objects explain it: {named}. {cure}"
-        elif _may_explain(memory):
-            text += f"Unreleased OpenCL objects probably explain it: {named}. {cure}"
-        elif memory.opencl_mb is None:
-            text += "From outside, OpenCL's objects cannot be seen: `clprobe trace` counts them."
-        else:
-            cause = None
-            text += sentences(
-                "It is not in OpenCL's objects, so the program or the driver leaks host memory.",
-                "A heap profiler, such as heaptrack or Android's heapprofd, finds where.",
-                f"The program also never releases {named}." if leaks else "",
+        if leaks:
+            text = f"The program never releases {named}. They take little memory so far. {cure}"
+            yield Finding(
+                "memory-growth", text, title="OpenCL objects pile up", cause=leaks[0].call
             )
-    title = "Memory keeps growing" if grows else "OpenCL objects pile up"
-    yield Finding("memory-growth", title=title, text=text, cause=cause)
+        return
+
+    sure = sum(leak.mb_a_minute for leak in leaks) >= speed / 2
+    if is_explained := sure or _may_explain(memory):
+        why = f"Unreleased OpenCL objects {'probably ' * (not sure)}explain it: {named}. {cure}"
+    elif memory.opencl_mb is None:
+        why = "From outside, OpenCL's objects cannot be seen: `clprobe trace` counts them."
+    else:
+        why = sentences(
+            "It is not in OpenCL's objects, so the program or the driver leaks host memory.",
+            "A heap profiler, such as heaptrack or Android's heapprofd, finds where.",
+            f"The program also never releases {named}." if leaks else "",
+        )
+    a_frame = f"{_size(speed / frames_a_minute)} a frame, or " if frames_a_minute else ""
+    yield Finding(
+        "memory-growth",
+        title="Memory keeps growing",
+        text=f"Memory grows by {a_frame}{_size(speed)} a minute, from "
+        f"{memory.growing_from_ms / 1000:,.1f} s to the end. {why}",
+        cause=leaks[0].call if is_explained else None,
+    )
+
+
+def _leaked(leak: Leak, frames_a_minute: float) -> str:
+    if not frames_a_minute:
+        rate = f"{counted(leak.objects_a_minute, _kind(leak))} a minute"
+    elif (a_frame := leak.objects_a_minute / frames_a_minute) >= EVERY_FRAME:
+        rate = f"{counted(a_frame, _kind(leak))} a frame"
+    else:
+        rate = f"1 {_kind(leak)} in {1 / a_frame:,.0f} frames"
+    return f"{rate} from {leak.call}"
 
 
 def _may_explain(memory: Memory) -> bool:
@@ -273,40 +272,50 @@ def _size(mb: float) -> str:
 
 def slow_start(evidence: Evidence) -> Iterator[Finding]:
     start = evidence.result.start_up
-    if not start or not start.parts_ms or not evidence.case.frames:
+    if not start or not evidence.case.frames or not _is_slow(start, evidence.case.period_ms):
         return
-    parts = start.parts_ms
-    before_work = start.wall_ms - start.frames * evidence.case.period_ms
-    is_preparing = start.wall_ms - parts["other"] >= _LONG_PREPARING_MS
-    if before_work < (_LONG_START_MS if is_preparing else _VERY_LONG_START_MS):
-        return
-    weighty = [p for p in START_UP_PARTS if parts.get(p, 0) >= _WORTH_A_WORD * start.wall_ms]
-    shown = sorted((p for p in parts if parts[p] >= 0.01 * start.wall_ms), key=lambda p: -parts[p])
-    division = listed([f"{duration(parts[p])} for {START_UP_PARTS.get(p, p)}" for p in shown])
-    built, loaded = (counted(n, "program") for n in (start.programs_built, start.programs_loaded))
-    if not start.programs_loaded:
-        cache = f"it built {built} from source, and loaded no cached binary"
-    elif start.programs_built:
-        cache = f"a cache gave it {loaded}, but it built {start.programs_built:,} from source"
-    else:
-        cache = f"a cache was used, and gave it {loaded}"
-    if "tuning" in weighty:
-        cache += f", and it tuned again, with {counted(start.tuning_launches, 'trial launch')}"
-    switches = [evidence.switch("cache") * ("building" in weighty)]
-    switches += [evidence.switch("tuning") * ("tuning" in weighty)]
+    parts = dict(sorted(start.parts_ms.items(), key=lambda item: -item[1]))
+    weighty = [part for part, ms in parts.items() if ms >= _WORTH_A_WORD * start.wall_ms]
+    division = [
+        f"{duration(ms)} for {START_UP_PARTS.get(part, part)}"
+        for part, ms in parts.items()
+        if ms >= start.wall_ms / 100
+    ]
+    advice = {
+        "building": evidence.switch("cache")
+        or "Save the built programs, and load them with clCreateProgramWithBinary.",
+        "tuning": f"It tuned afresh, with {counted(start.tuning_launches, 'trial launch')}. "
+        + (evidence.switch("tuning") or "Save the local sizes that win."),
+        "loading": "Load only the programs that the model uses.",
+        "uploading": "Store the weights as the device needs them, and in fewer bytes.",
+        "other": "The rest is the program's own work, and the driver's in first launches.",
+    }
     yield Finding(
         "slow-start",
         title="Start-up is slow",
         text=sentences(
-            f"Start-up takes {duration(start.wall_ms)}: {division}. {capitalised(cache)}.",
-            "Save the built programs, and load them with clCreateProgramWithBinary."
-            * ("building" in weighty and not switches[0]),
-            "Save the local sizes that win." * ("tuning" in weighty and not switches[1]),
-            *switches,
-            "Store the weights as the device needs them, and in fewer bytes."
-            * ("uploading" in weighty),
-            "The rest is the program's own work, and the driver's in each kernel's first launch."
-            * (shown[0] == "other"),
+            f"Start-up takes {duration(start.wall_ms)}: {listed(division)}.",
+            _use_of_cache(start),
+            *(text for part, text in advice.items() if part in weighty),
         ),
-        cause=shown[0],
+        cause=next(iter(parts)),
     )
+
+
+def _is_slow(start: StartUp, period_ms: float) -> bool:
+    """Any program's first build loads the compiler, so one build is not held against it."""
+    if not (parts := start.parts_ms):
+        return False
+    one_build = parts.get("building", 0) / max(start.programs_built, 1)
+    is_preparing = start.wall_ms - parts.get("other", 0) - one_build >= _LONG_PREPARING_MS
+    before_work = start.wall_ms - start.frames * period_ms
+    return before_work >= (_LONG_START_MS if is_preparing else _VERY_LONG_START_MS)
+
+
+def _use_of_cache(start: StartUp) -> str:
+    built, loaded = (counted(n, "program") for n in (start.programs_built, start.programs_loaded))
+    if not start.programs_loaded:
+        return f"No cache of binaries was used: it built {built} from source."
+    if start.programs_built:
+        return f"A cache gave it {loaded}, but it built {built} from source."
+    return f"A cache was used: it loaded {loaded}, and built none from source."

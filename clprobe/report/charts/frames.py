@@ -83,7 +83,9 @@ def every_frame(result: Result) -> Chart | None:
     axes = new_axes(2.0)
     axes.vlines(seconds[longest], 0, times[longest], color=SLATE, linewidth=1)
     axes.set_ylim(bottom=0)
-    axes.set_xlim(0, max([seconds.max(), *(ms / 1000 for ms in result.timeline.time_ms[-1:])]))
+    axes.set_xlim(
+        0, 1.005 * max([seconds.max(), *(ms / 1000 for ms in result.timeline.time_ms[-1:])])
+    )
     axes.grid(axis="y")
     axes.set_xlabel("seconds")
     axes.set_ylabel("ms")

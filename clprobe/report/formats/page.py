@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import jinja2
+from rich.cells import cell_len
 
 from clprobe.report import parts
 from clprobe.report.blocks import Bars, Block, Paragraph, Table, Tone
@@ -14,6 +15,7 @@ from clprobe.storage.text import printable
 
 _MOST_ROWS = 2000
 _MOST_UNFOLDED_ROWS = 30
+_PHONE_WIDTH, _PADDING = 42, 2  # characters, in a table
 _VISIBLE_SHARE = 0.002  # of a bar: about a pixel
 
 
@@ -43,6 +45,7 @@ def _template() -> jinja2.Template:
         prose=_prose,
         kind=lambda block: type(block).__name__,
         groups=_groups,
+        labels_on_a_phone=_labels_on_a_phone,
         boxes=flame.boxes,
         stacked_parts=_stacked_parts,
     )
@@ -64,6 +67,18 @@ def _groups(table: Table) -> list[tuple[str, int]]:
     """Each shared heading, and how many columns it spans."""
     runs = groupby(column.group for column in table.columns)
     return [(name, len(list(columns))) for name, columns in runs]
+
+
+def _labels_on_a_phone(table: Table) -> list[str]:
+    """A label for each column's cells if the table is too wide for a phone, and otherwise none."""
+    cells = [table.texts(row) for row in table.rows]
+    width = 0
+    for place, column in enumerate(table.columns):
+        words = " ".join([column.name, *(row[place] for row in cells)]).split()
+        width += max(map(cell_len, words), default=0) + _PADDING
+    if width <= _PHONE_WIDTH or len(table.columns) <= 2:  # two columns of text can wrap
+        return []
+    return [": ".join(filter(None, [column.group, column.name])) for column in table.columns]
 
 
 def _stacked_parts(chart: Bars) -> list[str]:
