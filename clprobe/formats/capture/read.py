@@ -17,6 +17,19 @@ Records = NDArray[Any]  # a structured array of one of the record types
 Integers = NDArray[np.int64]
 
 
+# A long capture has a million of these, so they go straight into one array for each kind.
+_FIXED: dict[int, np.dtype[Any]] = {
+    Kind.SPAN: records.SPAN,
+    Kind.BLOCK: records.BLOCK,
+    Kind.TIMING: records.TIMING,
+    Kind.BATCH: records.BATCH,
+    Kind.TURN: records.TURN,
+    Kind.DEVICE_TIME: records.DEVICE_TIME,
+    Kind.CALL: records.CALL,
+    Kind.OUTPUT: records.OUTPUT,
+}
+
+
 class Note(NamedTuple):
     time: int
     key: str
@@ -51,7 +64,7 @@ class Capture:
     calls: Records
     launch_costs: list[LaunchCosts]
     outputs: Records
-    payloads: dict[int, list[bytes]]  # every record, by kind
+    payloads: dict[int, list[bytes]]  # by kind: the records that have no fixed size
     full: bool  # batches stopped at the size limit; coarser records went on
     cut: bool  # the file lacks its last bytes, or was not written by the tracer
     error: int  # the errno that stopped the recording, or 0
@@ -80,63 +93,75 @@ def read(data: bytes, name: str = "The capture") -> Capture:
             f"(version {records.VERSION}). Upgrade clprobe, or trace again with its own library."
         )
     try:
-        capture = _assemble(np.frombuffer(data, records.HEADER, 1)[0], _payloads(data), len(data))
+        capture = _assemble(data)
         return _migrate(capture) if version == 1 else capture
     except (ValueError, OverflowError, struct.error) as error:
         raise UsageError(f"{name} is damaged. Copy it again, or trace again.") from error
 
 
-def _payloads(data: bytes) -> dict[int, list[bytes]]:
-    by_kind = defaultdict(list)
+def _by_kind(data: bytes) -> tuple[dict[int, Records], dict[int, list[bytes]]]:
+    """The records of a fixed size as arrays, and the payloads of the others."""
+    joined, payloads = {kind: bytearray() for kind in _FIXED}, defaultdict(list)
     at = records.HEADER.itemsize
     while at + 8 <= len(data):
         kind, size = struct.unpack_from("<II", data, at)
-        at += 8 + size
+        start, at = at + 8, at + 8 + size
         if kind == 0 or at > len(data):
             break
-        by_kind[kind].append(data[at - size : at])
-    return by_kind
+        if kind not in joined:
+            payloads[kind].append(data[start:at])
+        elif size == _FIXED[kind].itemsize:
+            joined[kind] += data[start:at]
+        else:
+            raise ValueError("a record of the wrong size")
+    return {kind: np.frombuffer(each, _FIXED[kind]) for kind, each in joined.items()}, payloads
 
 
-def _assemble(header: Any, payloads: dict[int, list[bytes]], size: int) -> Capture:
-    def table(kind: Kind, dtype: np.dtype[Any]) -> Records:
+def _assemble(data: bytes) -> Capture:
+    header = np.frombuffer(data, records.HEADER, 1)[0]
+    tables, payloads = _by_kind(data)
+
+    def heads(kind: Kind, dtype: np.dtype[Any]) -> Records:
         if any(len(payload) < dtype.itemsize for payload in payloads[kind]):
             raise ValueError("a short record")
         return np.frombuffer(b"".join(each[: dtype.itemsize] for each in payloads[kind]), dtype)
 
     return Capture(
         notes=[_note(payload) for payload in payloads[Kind.NOTE]],
-        samples=table(Kind.SAMPLE, records.SAMPLE),
+        samples=heads(Kind.SAMPLE, records.SAMPLE),
         thread_cpu=_thread_cpu(payloads[Kind.SAMPLE]),
-        spans=table(Kind.SPAN, records.SPAN),
-        blocks=table(Kind.BLOCK, records.BLOCK),
-        timings=table(Kind.TIMING, records.TIMING),
-        tallies=table(Kind.TALLY, records.TALLY),
+        spans=tables[Kind.SPAN],
+        blocks=tables[Kind.BLOCK],
+        timings=tables[Kind.TIMING],
+        tallies=heads(Kind.TALLY, records.TALLY),
         tally_names=[_text(each[records.TALLY.itemsize :]) for each in payloads[Kind.TALLY]],
-        growth=_growth(table(Kind.GROWTH, records.GROWTH), payloads[Kind.GROWTH]),
-        batches=table(Kind.BATCH, records.BATCH),
+        growth=_growth(heads(Kind.GROWTH, records.GROWTH), payloads[Kind.GROWTH]),
+        batches=tables[Kind.BATCH],
         launches={
             struct.unpack_from("<q", each)[0]: np.frombuffer(each[8:], records.LAUNCH_ENTRY)
             for each in payloads[Kind.LAUNCHES]
         },
-        turns=table(Kind.TURN, records.TURN),
-        device_times=table(Kind.DEVICE_TIME, records.DEVICE_TIME),
-        calls=table(Kind.CALL, records.CALL),
-        launch_costs=[
-            LaunchCosts._make([*head, np.frombuffer(tail, records.LAUNCH_COST)])
-            for head, each in zip(
-                table(Kind.LAUNCH_COSTS, records.LAUNCH_COSTS).tolist(),
-                payloads[Kind.LAUNCH_COSTS],
-                strict=True,
-            )
-            if (tail := each[records.LAUNCH_COSTS.itemsize :])
-        ],
-        outputs=table(Kind.OUTPUT, records.OUTPUT),
+        turns=tables[Kind.TURN],
+        device_times=tables[Kind.DEVICE_TIME],
+        calls=tables[Kind.CALL],
+        launch_costs=_launch_costs(
+            heads(Kind.LAUNCH_COSTS, records.LAUNCH_COSTS), payloads[Kind.LAUNCH_COSTS]
+        ),
+        outputs=tables[Kind.OUTPUT],
         payloads=payloads,
         full=bool(header["full"]),
-        cut=size % records.FILE_STEP > 0,
+        cut=len(data) % records.FILE_STEP > 0,
         error=int(header["error"]),
     )
+
+
+def _launch_costs(heads: Records, payloads: list[bytes]) -> list[LaunchCosts]:
+    size = records.LAUNCH_COSTS.itemsize
+    return [
+        LaunchCosts._make([*head, np.frombuffer(payload[size:], records.LAUNCH_COST)])
+        for head, payload in zip(heads.tolist(), payloads, strict=True)
+        if len(payload) > size
+    ]
 
 
 def _migrate(capture: Capture) -> Capture:
