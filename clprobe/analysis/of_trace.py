@@ -10,7 +10,7 @@ import numpy as np
 
 from clprobe.analysis.attribution import tallies
 from clprobe.analysis.attribution.after_effects import with_after_effects
-from clprobe.analysis.attribution.cases import MS, judge
+from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.attribution.coverage import coverage_of
 from clprobe.analysis.attribution.operators import device_idle, operators
 from clprobe.analysis.attribution.process import (
@@ -27,6 +27,7 @@ from clprobe.analysis.attribution.runs import loop_rows
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.traced_cases import Measured, case_of_frames, case_of_totals
 from clprobe.analysis.attribution.waits import with_waits_apart
+from clprobe.analysis.comparison.judge import judge
 from clprobe.analysis.frames.steady import cpu_between, find_steady
 from clprobe.analysis.frames.unknown import unknown_frame, without_frame
 from clprobe.analysis.inside import Fetch, fetch_here, look_inside, sensors_of
