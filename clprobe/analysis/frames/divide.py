@@ -12,6 +12,7 @@ import numpy as np
 from clprobe.analysis.frames.period import repetition
 from clprobe.analysis.frames.work import (
     LEAST_RUNS,
+    MANY,
     PAUSE,
     Work,
     has,
@@ -23,12 +24,9 @@ from clprobe.formats.capture.read import Integers, Records
 from clprobe.formats.records import BatchFlag
 
 _LONG = 200  # launches. Without pauses, fewer are more likely one pass through repeated layers.
-_LEAST_PIECES = 4
-_LEAST_REPEATS = 8
 _MOST_REPEATS = 100_000  # more, with no wait at all, are a few kernels hammered, not frames
 _MOST_LAYERS = 100  # a pass through a model that ends in an output may repeat a layer this often
 _ALIKE = 0.7  # the share of the pieces that must recur; the scheduler adds pauses of its own
-_SELDOM = 0.08
 
 _NO_CUTS = np.zeros(0, np.int64)
 
@@ -95,13 +93,13 @@ def _streams(
             flags & BatchFlag.CUT.value and is_known(place + 1) and rows[place + 1][1] == queue
         ):
             entries = np.concatenate([launches[rows[each][0]] for each in stream])
-            if len(entries) >= _LEAST_PIECES:
+            if len(entries) > LEAST_RUNS:
                 yield stream, entries
             stream = []
 
 
 def _pieces_recur(launches: Records, cuts: Integers) -> bool:
-    if len(cuts) + 1 < _LEAST_PIECES:
+    if len(cuts) < LEAST_RUNS:
         return False
     signatures = np.array([signature_of(piece) for piece in np.split(launches, cuts)])
     return bool(np.mean(occurrences(signatures) >= LEAST_RUNS) >= _ALIKE)
@@ -118,7 +116,7 @@ def _with_missed(launches: Records, cuts: Integers) -> Integers:
         and np.array_equal(piece, np.tile(usual, len(piece) // len(usual)))
     ]
     # Where that would happen often, the longer pieces are work of their own.
-    return np.sort(np.concatenate([cuts, *more])) if len(more) < _SELDOM * len(pieces) else cuts
+    return np.sort(np.concatenate([cuts, *more])) if MANY * len(more) < len(pieces) else cuts
 
 
 def _repeats(launches: Records, after_flush: Integers, has_output: bool) -> Integers:
@@ -128,12 +126,12 @@ def _repeats(launches: Records, after_flush: Integers, has_output: bool) -> Inte
         return _NO_CUTS
     start, stop, step = found
     flushes = after_flush[after_flush > start]
-    gap = int(np.median(np.diff(flushes))) if len(flushes) > _LEAST_PIECES else 0
+    gap = int(np.median(np.diff(flushes))) if len(flushes) > LEAST_RUNS else 0
     # A flush after every launch or two is a habit, and says nothing of where a frame ends.
     is_marked = gap > 2 and gap % step == 0
     if is_marked:
         start, step = start + (int(flushes[0]) - start) % gap, gap
-    least = _MOST_LAYERS if has_output and not is_marked else _LEAST_REPEATS
+    least = _MOST_LAYERS if has_output and not is_marked else LEAST_RUNS
     # One pass through a model ends in kernels of its own, or at the least in an output.
     is_one_pass = has_output and (step == 1 or stop < len(launches))
     if is_one_pass or not least * step <= stop - start <= _MOST_REPEATS * step:

@@ -9,14 +9,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from clprobe.analysis.frames.work import LEAST_RUNS, NO_LOOP, Work, groups, occurrences
+from clprobe.analysis.frames.work import LEAST_RUNS, MANY, NO_LOOP, Work, groups, occurrences
 from clprobe.formats.capture.read import Integers, Records
 
 _SHARED = 0.85  # two versions of a model share at least this much of the longer one's launches
-_NEIGHBOURS = 8  # each kind of run is held against this many, so that the time stays linear
+_USUAL = 0.25  # a version with this share of its kernels' runs is a model in its own right
 _MOST_LOOPS = 200  # the lightest of any more count as work that does not recur
-_MANY_VERSIONS = 5
-_USUAL = 0.4  # a version with this share of its kernels' runs is a model in its own right
 
 Launches = Counter[int]  # how often a kind of run launches each kernel
 
@@ -45,7 +43,7 @@ def near_twins(kinds: Sequence[Launches]) -> Iterator[tuple[int, int]]:
     lengths = [each.total() for each in kinds]
     order = sorted(range(len(kinds)), key=lengths.__getitem__)
     for place, longer in enumerate(order):
-        for shorter in order[max(place - _NEIGHBOURS, 0) : place]:
+        for shorter in order[max(place - MANY, 0) : place]:  # keeps the time linear
             if (kinds[shorter] & kinds[longer]).total() >= _SHARED * lengths[longer] > 0:
                 yield shorter, longer
 
@@ -58,5 +56,5 @@ def shapeless(kinds: Sequence[Launches], counts: Sequence[int]) -> Iterator[tupl
             by_kernels[frozenset(launches)].append(kind)
     for versions in by_kernels.values():
         runs = [counts[each] for each in versions]
-        if len(versions) >= _MANY_VERSIONS and max(runs) < _USUAL * sum(runs):
+        if max(runs) < _USUAL * sum(runs):
             yield from ((versions[0], each) for each in versions[1:])

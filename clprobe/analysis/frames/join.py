@@ -10,6 +10,8 @@ from clprobe.analysis.frames.period import repetition
 from clprobe.analysis.frames.work import (
     FEW_KERNELS,
     LEAST_RUNS,
+    MANY,
+    NEARLY_ALWAYS,
     PAUSE,
     Mask,
     groups,
@@ -19,9 +21,6 @@ from clprobe.analysis.frames.work import (
 from clprobe.formats.capture.read import Records
 from clprobe.formats.records import BatchFlag, Phase
 
-_NEARLY_ALWAYS = 0.96
-_MOST_OUTPUTS = 8  # of one run; more that follow one input are frames, as a prompt's tokens are
-_ASLEEP = 0.1  # a thread that is on a core for less of the time is not working
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it mixes bits and loses none
 
 
@@ -39,10 +38,11 @@ def fixed_patterns(runs: Records) -> Mask:
     """A queue whose batches repeat exactly, as A B B C does, runs one model in several parts."""
     joins = np.zeros(len(runs), bool)
     for places in groups(runs["queue"]):
-        if len(places) < 2 * LEAST_RUNS or not (found := repetition(runs["signature"][places])):
+        if not (found := repetition(runs["signature"][places])):
             continue
         start, stop, period = found
-        if period > 1 and _is_one_model(runs[places[start : start + period]]):
+        pattern = runs[places[start : start + period]]
+        if 1 < period <= len(places) / LEAST_RUNS and _is_one_model(pattern):
             whole = places[start : stop - (stop - start) % period]
             joins[whole] = np.arange(len(whole)) % period > 0
     return joins & _same_lane(runs)
@@ -59,7 +59,7 @@ def fixed_successors(runs: Records) -> Mask:
     before, after = kind[places - 1], kind[places]
     together = occurrences(before * len(kinds) + after)
     apart = np.maximum(counts[before], counts[after])
-    is_fixed = (together >= LEAST_RUNS) & (together + 1 >= _NEARLY_ALWAYS * apart)
+    is_fixed = _is_nearly_always(together, apart)
     joins = np.zeros(len(runs), bool)
     # In A B A B, A also follows B. The one that came first begins the run.
     joins[places] = is_fixed & (firsts[before] < firsts[after])
@@ -67,22 +67,21 @@ def fixed_successors(runs: Records) -> Mask:
 
 
 def from_one_input(runs: Records) -> Mask:
-    """A model with several heads reads an output after each, and has one input for them all."""
+    """A model with several heads reads an output after each, and has one input for them all.
+
+    So what follows an input is one run if it is a few parts that always come in just that way.
+    Many are frames of their own, as a prompt's tokens are.
+    """
     joins = _same_lane(runs) & ~has(runs, BatchFlag.UPLOAD)
     joins[1:] &= ~_pauses_after(runs)
-    firsts, lengths = runs[~joins], _lengths(joins)
-    # Each part must have its place in one kind of whole, and not also be a model by itself.
-    wholes = np.repeat(merge(runs, joins)["signature"], lengths)
-    together = occurrences(wholes * _ODD + runs["signature"])
-    belongs = together + 1 >= _NEARLY_ALWAYS * occurrences(runs["signature"])
-    # The same batch, awaited again and again, is frames that share an input.
-    first = np.repeat(firsts, lengths)
-    belongs &= ~(joins & (runs["signature"] == first["signature"]) & has(first, BatchFlag.WAITED))
-    # What first ran before the input ever came is the next run's start: the input is in mid-model.
+    merged, lengths = merge(runs, joins), _lengths(joins)
+    together = occurrences(np.repeat(merged["signature"], lengths) * _ODD + runs["signature"])
+    belongs = _is_nearly_always(together, occurrences(runs["signature"]))
+    # A head needs its body, so it cannot have run before that did.
     _, earliest, kind = np.unique(runs["signature"], return_index=True, return_inverse=True)
-    belongs &= earliest[kind] >= np.repeat(earliest[kind][~joins], lengths)
-    is_model = np.logical_and.reduceat(belongs & (together >= LEAST_RUNS), np.flatnonzero(~joins))
-    is_model &= has(firsts, BatchFlag.UPLOAD) & (lengths <= _MOST_OUTPUTS)
+    belongs &= ~joins | (earliest[kind] > np.repeat(earliest[kind][~joins], lengths))
+    is_model = np.logical_and.reduceat(belongs, np.flatnonzero(~joins))
+    is_model &= has(merged, BatchFlag.UPLOAD) & (lengths < MANY)
     return np.asarray(joins & np.repeat(is_model, lengths))
 
 
@@ -91,7 +90,7 @@ def rests_before(runs: Records, spans: Records) -> Mask:
     after, spans = runs[1:], spans[spans["end"] > 0]
     gaps = after["tid"], runs["finish"][:-1], after["begin"]
     cpu, wall = (spent_by_thread(spans, clock, *gaps)[:, Phase.APP] for clock in ("cpu", "wall"))
-    sleeps = _same_lane(runs)[1:] & (gaps[2] - gaps[1] >= PAUSE) & (cpu < _ASLEEP * wall)
+    sleeps = _same_lane(runs)[1:] & (gaps[2] - gaps[1] >= PAUSE) & (MANY * cpu < wall)
     pairs = runs["signature"][:-1] * _ODD + after["signature"]
     return np.insert(_by_habit(sleeps, pairs), 0, False)
 
@@ -115,6 +114,10 @@ def merge(runs: Records, joins: Mask) -> Records:
     return merged
 
 
+def _is_nearly_always(together: Records, in_all: Records) -> Mask:
+    return np.asarray((together >= LEAST_RUNS) & (together + 1 >= NEARLY_ALWAYS * in_all))
+
+
 def _lengths(joins: Mask) -> Records:
     return np.diff(np.flatnonzero(~joins), append=len(joins))
 
@@ -132,7 +135,7 @@ def _pauses_after(runs: Records) -> Mask:
 def _by_habit(happens: Mask, kinds: Records) -> Mask:
     """Whether it happens to most of each one's kind, and so is not the scheduler's doing."""
     kind = np.unique(kinds, return_inverse=True)[1]
-    return np.asarray(2 * np.bincount(kind, happens) > np.bincount(kind))[kind]
+    return np.asarray(np.bincount(kind, happens) > np.bincount(kind, ~happens))[kind]
 
 
 def _starts_afresh(runs: Records) -> Mask:

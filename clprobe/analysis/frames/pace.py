@@ -8,23 +8,29 @@ thing that it finds. While the chosen loop is not running at all, another takes 
 import numpy as np
 
 from clprobe.analysis.frames.start_up import is_chore
-from clprobe.analysis.frames.work import NO_LOOP, PAUSE, Mask, Work, loops_in
+from clprobe.analysis.frames.work import (
+    LEAST_RUNS,
+    MANY,
+    NEARLY_ALWAYS,
+    NO_LOOP,
+    PAUSE,
+    SLOW,
+    Mask,
+    Work,
+    loops_in,
+)
 from clprobe.formats.capture.read import Records
 
-_AS_OFTEN = 0.98  # of loops that run about as often, the one with most launches sets the pace
-_LONG_STOP = 10  # periods; a loop that stops for longer has handed over
-_LEAST_STAND_INS = 5  # runs of other loops during such a stop, for them to be frames
-_SOMETIMES = 0.05
-_ERRATIC = 0.75  # scatter of the intervals; work that comes at random has 1, and a clock has 0
-_CLOCKLIKE = 0.25
+_CLOCKLIKE = 0.25  # scatter of the intervals; work that comes at random has 1, and a clock has 0
+_ERRATIC = 0.75
 _MOST_CALLED = 30  # runs of a called loop in a frame, on average; more are frames themselves
-_MOST_PHASES = 16
+_SOMETIMES = 1 - NEARLY_ALWAYS
 
 
 def frames_among(runs: Records, work: Work) -> Mask:
     """`runs` are in the order in which they finished."""
     is_frame, is_open = np.zeros(len(runs), bool), runs["loop"] != NO_LOOP
-    for _ in range(_MOST_PHASES):
+    for _ in range(MANY):
         if not is_open.any():
             break
         pace = pace_setter(runs[is_open])
@@ -42,33 +48,34 @@ def frames_among(runs: Records, work: Work) -> Mask:
 def pace_setter(runs: Records) -> Records:
     """The runs of the loop that sets the pace."""
     loops = loops_in(runs)
-    models = [each for each in loops if not is_chore(each) and len(each) >= _LEAST_STAND_INS]
+    models = [each for each in loops if not is_chore(each) and len(each) > LEAST_RUNS]
     loops = sorted(models or loops, key=lambda each: -each["kernels"].sum())
     most = max(map(len, loops))
-    frequent = next(each for each in loops if len(each) + 1 >= _AS_OFTEN * most)
+    # Of loops that run about as often, the one with most launches.
+    frequent = next(each for each in loops if len(each) + 1 >= NEARLY_ALWAYS * most)
     callers = (each for each in loops if each is not frequent and _calls_for(each, frequent, runs))
     return max(callers, key=len, default=frequent)
 
 
 def _calls_for(caller: Records, called: Records, runs: Records) -> bool:
     scatter = _scatter(caller["finish"])
-    if len(caller) < _LEAST_STAND_INS or scatter > _ERRATIC:
+    if len(caller) <= LEAST_RUNS or scatter > _ERRATIC:
         return False
     between = np.diff(np.searchsorted(called["finish"], caller["finish"]))
     if not 0 < between.mean() <= _MOST_CALLED:
         return False
     # Every frame has a run of the loop that sets the pace, so a loop that is left out is not it.
-    is_left_out = np.count_nonzero(between == 0) >= max(_SOMETIMES * len(between), 2)
+    is_left_out = np.count_nonzero(between == 0) > max(_SOMETIMES * len(between), 1)
     leads = caller["finish"][0] < called["finish"][0] or scatter < _scatter(called["finish"])
     # A program that keeps time rests before each frame, and not within one.
-    rests, hurries = np.median(_rest(caller, runs)), np.percentile(_rest(called, runs), 90)
-    keeps_time = scatter < _CLOCKLIKE and rests > max(PAUSE, 5 * hurries)
+    rests, hurries = np.median(_rest(caller, runs)), np.quantile(_rest(called, runs), 1 - 1 / MANY)
+    keeps_time = scatter < _CLOCKLIKE and rests > max(PAUSE, SLOW * hurries)
     return bool((is_left_out and leads) or keeps_time)
 
 
 def _fills_in(loop: Records, pace: Records, runs: Records) -> bool:
     """Whether a program that keeps time runs this loop whenever it skips the other."""
-    if any(np.percentile(_rest(each, runs), 100 * _SOMETIMES) < PAUSE for each in (loop, pace)):
+    if any(np.quantile(_rest(each, runs), _SOMETIMES) < PAUSE for each in (loop, pace)):
         return False
     both = np.sort(np.r_[loop["begin"], pace["begin"]])
     return _scatter(both) < min(_CLOCKLIKE, _scatter(pace["begin"]) / 2)
@@ -79,7 +86,7 @@ def _scatter(times: Records) -> float:
     intervals = np.diff(times)
     if not len(intervals):
         return 0.0
-    intervals = np.minimum(intervals, np.percentile(intervals, 95))
+    intervals = np.minimum(intervals, np.quantile(intervals, NEARLY_ALWAYS))
     return float(intervals.std() / max(intervals.mean(), 1))
 
 
@@ -108,6 +115,6 @@ def _in_stops(times: Records, frames: Records, pace: Records) -> Mask:
         return np.zeros(0, bool)
     # What the first and last frames call for comes just outside them, and is no stop.
     before, after = np.array([frames[0] - times[0], times[-1] - frames[-1]]) > 2 * period
-    is_stop = np.r_[before, np.diff(frames) > _LONG_STOP * period, after]
+    is_stop = np.r_[before, np.diff(frames) > MANY * period, after]
     gap = np.searchsorted(frames, times)
-    return np.asarray(is_stop[gap] & (np.bincount(gap)[gap] >= _LEAST_STAND_INS))
+    return np.asarray(is_stop[gap] & (np.bincount(gap)[gap] > LEAST_RUNS))

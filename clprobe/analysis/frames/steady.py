@@ -10,19 +10,13 @@ import numpy as np
 
 from clprobe.analysis.clocks import SAMPLE_DELAY
 from clprobe.analysis.frames import Loops, find_loops, named
-from clprobe.analysis.frames.work import LEAST_RUNS, loops_in
+from clprobe.analysis.frames.work import MANY, SLOW, loops_in
 from clprobe.formats.capture.read import Capture, Integers, Records
 from clprobe.formats.records import Flag
 
 _LEAST_EDGES = 3  # of two frames
-_SLOW = 3  # times the usual length
-_STALLED = 10  # times the length of a slow frame: the program was still loading
-_LEAST_STALL = 100_000_000  # nanoseconds
-_EARLY = 0.2  # the share of the frames in which something odd still counts as warming up
-_FIRST_FRAMES = 10
-# A program has left OpenCL behind if it then spends this much more CPU than it did on its kernels,
-_MOVED_ON = 10
-_PROBE_CPU = 10_000_000  # and this many nanoseconds for each of their runs.
+_EARLY = 0.2  # the share of the frames in which one-off work still counts as warming up
+_PROBE_CPU = 10_000_000  # nanoseconds after each run, if kernels only tried the device
 _EXIT_CPU = 150_000_000, 1_000_000_000  # the least and most nanoseconds allowed for shutting down
 
 
@@ -67,29 +61,33 @@ def find_steady(capture: Capture, kernel: str | None = None) -> Steady | None:
 
 
 def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
-    """The first frame holds the start-up. Those after it count too while the program settles."""
+    """The first frame holds the start-up. Those after it count too while the program settles.
+
+    It has settled after the last early frame that does something which later frames do not: being
+    slow, compiling, recording, or running a loop slowly for the first time.
+    """
     finishes, early = frames["finish"], max(int(_EARLY * len(frames)), 1)
     lengths = np.diff(finishes)
     # A model that takes over later may well be faster, so the first is held against itself.
     own = lengths[frames["loop"][1:] == frames["loop"][1]]
-    own = own if len(own) >= _FIRST_FRAMES else lengths
-    slow = np.percentile(own[len(own) // 2 :], 90)
+    own = own if len(own) >= MANY else lengths
+    is_slow = lengths > SLOW * np.quantile(own[len(own) // 2 :], 1 - 1 / MANY)
 
-    # Work that is done once: compiling, recording, loading, and a loop's slow first run.
-    once = [each["finish"][0] for each in loops_in(runs) if _starts_slowly(each)]
+    events = [
+        finishes[1:MANY][is_slow[: MANY - 1]],
+        np.array([each["finish"][0] for each in loops_in(runs) if _starts_slowly(each)]),
+    ]
     # Where strategies take turns, a recording concerns only its own turn: see turns.py.
     for flag in [Flag.BUILT] + [Flag.LEARNED] * (len(capture.values("variant")) < 2):
         ends = capture.spans["end"][capture.spans["flags"] & flag.value > 0]
-        if np.count_nonzero(ends > finishes[early]) < LEAST_RUNS - 1:  # or else it is a habit
-            once += ends.tolist()
-    stalls = lengths[:_FIRST_FRAMES] > max(_STALLED * slow, _LEAST_STALL)
-    once += finishes[1:][: len(stalls)][stalls].tolist()
-    holders = np.searchsorted(finishes, once)
+        is_habit = len(np.unique(np.searchsorted(finishes, ends[ends > finishes[early]]))) > 1
+        events += [] if is_habit else [ends]
+    holders = np.searchsorted(finishes, np.concatenate(events))
     count = 1 + int(holders[holders <= early].max(initial=0))
 
     # Slow frames that go on for longer are a part of the work.
-    lagging = int(np.argmin(np.r_[lengths[count - 1 :] > _SLOW * slow, False]))
-    if count + lagging <= max(early, min(_FIRST_FRAMES, len(frames) // 2)):
+    lagging = int(np.argmin(np.r_[is_slow[count - 1 :], False]))
+    if count + lagging <= max(early, min(MANY, len(frames) // 2)):
         count += lagging
     # Frames that were already under way have spent part of their CPU in the start-up.
     under_way = int(np.flatnonzero(frames["begin"] < finishes[count - 1]).max(initial=0)) + 1
@@ -108,7 +106,7 @@ def count_draining(frames: Records, warm_up: int) -> int:
 def has_moved_on(capture: Capture, start: int, end: int, runs: int) -> bool:
     """Whether kernels from `start` to `end` only tried the device, before work done without it."""
     during, after = cpu_between(capture, start, end), cpu_between(capture, end)
-    return after >= max(_MOVED_ON * during, _PROBE_CPU * runs, _exit_allowance(capture))
+    return after >= max(MANY * during, _PROBE_CPU * runs, _exit_allowance(capture))
 
 
 def cpu_before_exit(capture: Capture, end: int) -> float:
@@ -130,4 +128,4 @@ def _exit_allowance(capture: Capture) -> float:
 
 def _starts_slowly(loop: Records) -> bool:
     lengths = loop["finish"] - loop["begin"]
-    return bool(lengths[0] > _SLOW * np.median(lengths) + SAMPLE_DELAY)
+    return bool(lengths[0] > SLOW * np.median(lengths) + SAMPLE_DELAY)

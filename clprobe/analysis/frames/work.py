@@ -15,6 +15,9 @@ Mask = NDArray[np.bool_]
 
 NO_LOOP = -1
 LEAST_RUNS = 3  # work that comes fewer times is not said to recur
+MANY = 10  # one in this many is seldom, and this many in a row are no accident
+SLOW = 3  # times as long as usual
+NEARLY_ALWAYS = 0.96  # a share that allows for a program's first and last frames, and its hiccups
 FEW_KERNELS = 4  # a batch of no more, without an output, is a step of a model and not a model
 PAUSE = 2_000_000  # nanoseconds without work on a queue; the library uses the same figure
 # No pipeline has more frames than this in flight. A batch whose end was seen later than that was

@@ -193,6 +193,7 @@ def trials(kernel, ending=""):
         ("", "aaaa " * 30 + "second! " * 30),
         ("", ("first" * 9 + "! ") * 8 + "second! " * 30),
         ("", "a " * 1000 + "check! " * 3),
+        ("", randomly(60, lambda random: f"a/{random.randrange(5)}!") + " check!" * 3),
         ("", randomly(60, lambda random: f"a/{random.randrange(5)}!")),
     ],
 )
