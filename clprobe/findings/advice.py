@@ -9,12 +9,14 @@ from dataclasses import replace
 from clprobe.findings.evidence import Evidence
 from clprobe.findings.keeping import keep
 from clprobe.findings.rules import (
+    driver_threads,
     measurement,
     objects,
+    own_code,
     spinning,
+    story,
     submitting,
     system,
-    threads,
     transfers,
     waiting,
 )
@@ -45,22 +47,30 @@ _CAUSES: Sequence[Rule] = (
     objects.rebuilds,
     objects.object_churn,
     transfers.round_trips,
-    threads.idle_spin,
-    threads.busy_app_thread,
+    own_code.mapped_work,
+    driver_threads.idle_spin,
+    driver_threads.starved_device,
+    driver_threads.staged_upload,
+    own_code.busy_app_thread,
     submitting.enqueue_bound,
     waiting.wait_bound,
     transfers.readback_bound,
     transfers.upload_bound,
     objects.costly_call,
-    threads.driver_threads,
-    threads.app_bound,
-    threads.busy_thread,
-    threads.short_lived_threads,
+    driver_threads.driver_threads,
+    own_code.app_bound,
+    own_code.busy_thread,
+    own_code.short_lived_threads,
 )
 # These follow in this order.
 _REMARKS: Sequence[Rule] = (
+    story.load_changed,
+    story.stalls,
+    story.memory_growth,
+    story.slow_start,
     system.system_time,
     measurement.cure_not_applied,
+    measurement.replay_limited,
     measurement.slow_kernel,
     waiting.wait_billed_to_copy,
     waiting.sleeping_wait,
@@ -88,18 +98,30 @@ def advise(result: Result) -> Result:
 
 
 def _apply(rules: Sequence[Rule], evidence: Evidence) -> list[Finding]:
-    return [finding for rule in rules for finding in rule(evidence)]
+    """Each finding is given the parts of the CPU that its rule took to make it."""
+    findings = []
+    before = dict(evidence.unexplained)
+    for finding in (finding for rule in rules for finding in rule(evidence)):
+        now = dict(evidence.unexplained)
+        taken = {part: before[part] - left for part, left in now.items() if left < before[part]}
+        findings.append(replace(finding, parts=taken if finding.cpu_ms else {}))
+        before = now
+    return findings
 
 
 def _by_weight(causes: list[Finding], evidence: Evidence) -> list[Finding]:
-    """On a busy core, a spin gets little CPU only because other threads take it from the spin."""
+    """The most CPU first, but where threads wait for a core their CPU understates the trouble.
+
+    A starved device leads. A spin comes before the threads that take its core from it.
+    """
     spins = any(each.id == "spinning-wait" for each in causes)
     is_known = any(each.ready_ms is not None for each in evidence.threads("caller"))
     waited = evidence.case.wall_ms.get("wait", 0)
     wanted = evidence.with_ready_time(evidence.parts["wait"]) if is_known else waited
 
-    def place(finding: Finding) -> tuple[bool, float]:
+    def place(finding: Finding) -> tuple[bool, bool, float]:
         cpu = finding.cpu_ms or 0
-        return spins and finding.id == "busy-app-thread" and cpu < wanted, -cpu
+        takes_from_spin = spins and finding.id == "busy-app-thread" and cpu < wanted
+        return finding.id != "contended", takes_from_spin, -cpu
 
     return sorted(causes, key=place)

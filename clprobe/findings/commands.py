@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from clprobe.result import Result
+from clprobe.storage.home import pasteable
 from clprobe.storage.naming import OWN_FILE
 
 _BOARD_LIBRARY = "/data/local/tmp/libclprobe.so"
@@ -21,9 +22,14 @@ def program(result: Result) -> list[str]:
 
 
 def trace_again(result: Result, *flags: str) -> str | None:
-    if not (words := program(result)):
-        return None
-    return shlex.join(["clprobe", "trace", *_same_flags(result), *flags, "--", *words])
+    start = ["clprobe", "trace", *_same_flags(result), *flags]
+    if is_app(result):
+        return pasteable(start)
+    return pasteable([*start, "--", *words]) if (words := program(result)) else None
+
+
+def is_app(result: Result) -> bool:
+    return "--app" in result.conditions.flags
 
 
 def compare_strategies(result: Result, names: Sequence[str]) -> str | None:
@@ -32,7 +38,7 @@ def compare_strategies(result: Result, names: Sequence[str]) -> str | None:
         return trace_again(result, *flags)
     if result.conditions.engine != "native" and any("replay" in name for name in names):
         flags = ["--engine", "native", *flags]
-    return shlex.join(["clprobe", "run", *_same_flags(result), *flags])
+    return pasteable(["clprobe", "run", *_same_flags(result), *flags])
 
 
 def run_stand_in(result: Result, names: Sequence[str]) -> str | None:
@@ -40,7 +46,7 @@ def run_stand_in(result: Result, names: Sequence[str]) -> str | None:
     if result.command != "trace" or not result.operators:
         return None
     flags = ["--device", result.device.label, "--workload", OWN_FILE, "--strategy", ",".join(names)]
-    return shlex.join(["clprobe", "run", *_board(result), *flags])
+    return pasteable(["clprobe", "run", *_board(result), *flags])
 
 
 def sample_stacks(result: Result) -> str | None:
@@ -48,17 +54,22 @@ def sample_stacks(result: Result) -> str | None:
     if result.stacks:
         return None
     if result.command == "run":
-        return shlex.join(["clprobe", "run", *_same_flags(result), "--stacks"])
+        return pasteable(["clprobe", "run", *_same_flags(result), "--stacks"])
     return trace_again(result, "--stacks")
 
 
 def list_devices(result: Result) -> str:
-    return shlex.join(["clprobe", "devices", *_board(result)])
+    return pasteable(["clprobe", "devices", *_board(result)])
+
+
+def ship(result: Result) -> str:
+    library = "cure.aar" if result.conditions.abi.startswith("android") else "libcure.so"
+    return f"clprobe ship {OWN_FILE} -o {library}"
 
 
 def preload(result: Result, strategy: str) -> list[str]:
     """The lines that run the program under a strategy, with nothing measured."""
-    setting, words = f"CLPROBE_STRATEGY={shlex.quote(strategy)}", shlex.join(program(result))
+    setting, words = f"CLPROBE_STRATEGY={shlex.quote(strategy)}", pasteable(program(result))
     if not result.device.serial:
         return [f'{setting} LD_PRELOAD="$(clprobe library)" {words}']
     adb, abi = f"adb -s {shlex.quote(result.device.serial)}", result.conditions.abi

@@ -54,8 +54,8 @@ def tally_of(case: Case, names: Collection[str]) -> Tally:
 
 
 def launches(case: Case) -> float:
-    """Of single kernels. Results of `run` and of the first release have no table of calls."""
-    return tally_of(case, calls.LAUNCHES).calls if case.calls else case.kernels_per_frame
+    """Of single kernels, outside any recording."""
+    return tally_of(case, calls.LAUNCHES).calls
 
 
 class Evidence:
@@ -109,6 +109,24 @@ class Evidence:
         return awake >= _ALWAYS * self.case.period_ms and not sleeps
 
     @property
+    def device_busy_ms(self) -> float:
+        """At most so long in a period does the device have work: from an input to its output."""
+        case = self.case
+        if not case.frames or not sum(case.wall_ms.get(each, 0) for each in ("wait", "readback")):
+            return case.period_ms  # nothing shows when it finishes
+        loops = sum(each.per_second * each.latency_ms for each in self.result.loops)
+        return max(case.frame_ms.mean, loops * case.period_ms / 1000)
+
+    @property
+    def async_uploads(self) -> tuple[float, float]:
+        """How many uploads from ordinary memory do not block, and their bytes."""
+        workload = self.result.workload
+        if self.result.command != "run":
+            return self.habit("async-uploads"), self.habit("async-upload-bytes")
+        # Only a stand-in for MNN uploads as MNN does, through pinned memory.
+        return (0, 0) if workload.framework == "MNN" else (1, workload.upload_bytes or 0)
+
+    @property
     def callers_ready_ms(self) -> float:
         """How long the threads that call OpenCL waited for a core. That is not sleep."""
         return sum(thread.ready_ms or 0 for thread in self.threads("caller"))
@@ -126,6 +144,10 @@ class Evidence:
         if self.framework is None or topic not in self.framework.switches:
             return ""
         return f"In {self.framework.name}, {self.framework.switches[topic]}."
+
+
+def named(thread: Thread) -> str:
+    return f"{thread.name} ({thread.tid})" if thread.name else str(thread.tid)
 
 
 def sentences(*texts: str) -> str:

@@ -4,8 +4,9 @@ Every switch here was read in the framework's source. A topic without one gets p
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Literal
 
 from clprobe.result import Result
@@ -17,12 +18,13 @@ Topic = Literal[
     "flush",
     "host",  # the framework's own work on the CPU
     "objects",  # buffers and kernels that are made again and again
-    "polling",  # a wait that spins in the framework itself
     "pool",  # its worker threads
     "profiling",
     "read",  # the call that downloads an output
     "readback",
+    "recordings",  # making its own recordings longer
     "replay",  # needs cl_qcom_recordable_queues
+    "tuning",  # trying work-group sizes at start-up
     "upload",
     "wait",
     "waits",  # why it might wait many times in a frame
@@ -60,8 +62,12 @@ FRAMEWORKS = (
             "profiling": "build without MNN_GPU_TIME_PROFILE",
             "read": "copyToHostTensor waits for the kernels that runSession enqueued",
             "readback": _MNN_MAP,
+            "recordings": "raise the hint OP_ENCODER_NUMBER_FOR_COMMIT. One operator on the CPU "
+            "makes MNN record each operator apart",
             "replay": "add MNN_GPU_RECORD_BATCH to the schedule's mode. A recording holds 10 "
             "kernels unless the hint OP_ENCODER_NUMBER_FOR_COMMIT raises that",
+            "tuning": "save the tuned sizes with setCacheFile and updateCacheFile, or add "
+            "MNN_GPU_TUNING_FAST or MNN_GPU_TUNING_NONE to the schedule's mode",
             "upload": _MNN_MAP,
             "wait": "no setting changes the wait",
         },
@@ -77,7 +83,8 @@ FRAMEWORKS = (
             "TFLITE_GPU_EXPERIMENTAL_FLAGS_ENABLE_SERIALIZATION",
             "fallback": 'the log lists the operators that are "not supported by GPU delegate"',
             "flush": "GpuOptions::SetKernelBatchSize sets the number of kernels for each flush",
-            "polling": "give GpuOptions::SetSyncExecutionModeWaitType the value kPassive",
+            "tuning": "set serialization_dir, model_token and "
+            "TFLITE_GPU_EXPERIMENTAL_FLAGS_ENABLE_SERIALIZATION, which save the tuned kernels",
         },
     ),
     Framework(
@@ -90,6 +97,7 @@ FRAMEWORKS = (
             "pool": "call SetCpuNumThreads(1), or build without TNN_OPENMP_ENABLE",
             "profiling": "build without TNN_PROFILER_ENABLE",
             "read": "GetOutputMat waits for the kernels that are still running",
+            "tuning": "set NetworkConfig's cache_path, or turn its enable_tune_kernel off",
         },
     ),
     Framework(
@@ -105,6 +113,7 @@ FRAMEWORKS = (
             "pool": "call set_threads(1)",
             "profiling": "both LITE_WITH_PROFILE and any set_opencl_tune mode but CL_TUNE_NONE "
             "set the flag",
+            "tuning": "give set_opencl_tune a path and a name, so that it saves what it finds",
         },
     ),
     Framework(
@@ -114,8 +123,40 @@ FRAMEWORKS = (
         {
             "backend": "build with GGML_OPENCL, and give --n-gpu-layers",
             "fallback": "raise --n-gpu-layers; GGML_SCHED_DEBUG=2 shows where each operator runs",
+            "objects": "the matrix products for Adreno make images and sub-buffers at each launch. "
+            "No setting keeps them. A build with GGML_OPENCL_USE_ADRENO_KERNELS=OFF does "
+            "without those, but its kernels are slower, so compare the two with `clprobe versus`",
             "pool": "give --poll 0, and fewer --threads",
             "profiling": "build without GGML_OPENCL_PROFILING",
+        },
+    ),
+    Framework(
+        "TVM",
+        r"libtvm",
+        r"(tvmgen_\w+_)?fused_\w+_kernel_?\d*",
+        {
+            "backend": "compile for the target opencl, and run on the device tvm.cl()",
+            "cache": "save what the module's function opencl.GetPreCompiledPrograms gives, and "
+            "pass it to opencl.SetPreCompiledPrograms before the first inference",
+            "pool": "set TVM_THREAD_POOL_SPIN_COUNT=0, or TVM_NUM_THREADS=1",
+            "profiling": "its profiler and time_evaluator set the flag, so run without them",
+        },
+    ),
+    # A release build of MACE scrambles its kernels' names, and then only its library tells.
+    Framework(
+        "MACE",
+        r"libmace",
+        r"in_out_(buffer_to_image|image_to_buffer)|conv_2d_3x3|depthwise_conv2d_s1"
+        r"|resize_\w+_nocache|winograd_(inverse_)?transform_\dx\d",
+        {
+            "backend": "give the model the runtime gpu or cpu+gpu, and call SetGPUContext",
+            "cache": "keep one engine, and call GPUContextBuilder::SetOpenCLCacheFullPath",
+            "fallback": 'the log names each operator that must "fall back to CPU"',
+            "pool": "give SetCPUThreadPolicy one thread: its pool spins for 2 ms after each task",
+            "profiling": "unset MACE_OPENCL_PROFILING and MACE_TUNING",
+            "tuning": "unset MACE_TUNING, and load the tuned file with SetOpenCLParameterPath",
+            "waits": "MACE_LIMIT_OPENCL_KERNEL_TIME, and a file that was tuned with "
+            "MACE_OPENCL_QUEUE_WINDOW_SIZE, both add waits",
         },
     ),
     Framework(
@@ -146,11 +187,31 @@ FRAMEWORKS = (
             "pool": "set OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER=0, or call setNumThreads(1)",
             "read": "turning a UMat into a Mat waits for its kernels",
             "readback": _OPENCV_MAT,
+            "tuning": "give OPENCV_OCL4DNN_CONFIG_PATH a folder that it can write",
             "upload": _OPENCV_MAT,
         },
     ),
 )
 _BY_NAME = {framework.name: framework for framework in FRAMEWORKS}
+# MNN_GPU_RECORD_OP and MNN_GPU_RECORD_BATCH, and which argument of MNN's tools holds such flags.
+MNN_RECORDING_BITS = 1 << 8 | 1 << 9
+_MNN_MODE_PLACES = {
+    "benchmark.out": 5,
+    "MNNV2Basic.out": 5,
+    "timeProfile.out": 5,
+    "ModuleBasic.out": 6,
+}
+
+
+def mnn_records(command: Sequence[str]) -> bool:
+    """Whether a command line asks one of MNN's own tools to record its launches."""
+    modes = (
+        word
+        for start, tool in enumerate(command)
+        if (place := _MNN_MODE_PLACES.get(PurePosixPath(tool).name))
+        for word in command[start + place :][:1]
+    )
+    return any(re.fullmatch(r"\d{1,9}", mode) and int(mode) & MNN_RECORDING_BITS for mode in modes)
 
 
 def recognise(result: Result) -> Framework | None:

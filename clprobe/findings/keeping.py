@@ -25,14 +25,10 @@ def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
         return [sentences(lead, own)]
     if not cures_of(case):
         return ["Keep it by running the program without clprobe's library."]
-    if commands.program(result):
-        lines = ["Keep it, with no rebuild:"]
-        lines += [f"$ {line}" for line in commands.preload(result, case.name)]
-    else:
-        lines = [f"Keep it by preloading clprobe's library with CLPROBE_STRATEGY={case.name}."]
-    if not changes:
-        return [*lines, own] if own else lines
-    lead = "Or change the program."
-    if len(changes) < len(cures):
+    lines = ["Keep it, in a library for your release build:", f"$ {commands.ship(result)}"]
+    if commands.program(result) and not commands.is_app(result):
+        lines += ["To try it now:", *(f"$ {each}" for each in commands.preload(result, case.name))]
+    lead = "Or change the program." if changes else ""
+    if 0 < len(changes) < len(cures):
         lead = "Or change the program as the findings say, and in this way too:"
-    return [*lines, sentences(lead, own)]
+    return [*lines, sentences(lead, own)] if own else lines

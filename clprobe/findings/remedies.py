@@ -10,21 +10,31 @@ from dataclasses import dataclass
 
 from clprobe.findings import commands
 from clprobe.findings.evidence import Evidence, launches, sentences
-from clprobe.findings.verdict import idle_cures, is_slow
+from clprobe.findings.frameworks import mnn_records
+from clprobe.findings.obstacles import describe
+from clprobe.findings.verdict import idle_cures
+from clprobe.findings.winner import is_out, is_slow
 from clprobe.result import Case, Result
 from clprobe.strategies.extensions import QUALCOMM_RECORDINGS, can_replay
 from clprobe.strategies.strategy import DRIVER_WAITS, ORIGINAL, SLEEPING_WAITS, kind
 from clprobe.words import listed
 
+# Polling cannot oversleep by more than a nap, and asks nothing new of the driver. On some drivers
+# a callback comes late and leaves a thread spinning, so it is tried only when the others fail.
+WAITS_TO_TRY = ("poll", "predict", "callback")
+_RISKY = "callback"
+_RISK = "On some drivers, callbacks cost more than they save."
+
 _NO_CURES = (ORIGINAL, *DRIVER_WAITS)  # the parts of a strategy that change nothing
 # A strategy can win for another reason. It cures a part only if less than this share is left.
 _MOST_LEFT = 0.85
 _MOVED = "only moved the CPU to a thread of the driver"
+_CANNOT_TAKE = "could take few of this program's launches"
 
 _IN_OPENCL = {
-    "callback": "Before the read, flush and sleep until clSetEventCallback wakes the thread.",
-    "poll": "Before the read, flush and check the last kernel's event between short naps.",
-    "predict": "Before the read, flush, sleep for most of the usual wait, then poll between naps.",
+    "callback": "Before the wait, flush and sleep until clSetEventCallback wakes the thread.",
+    "poll": "Before the wait, flush and poll the last kernel's event between short naps.",
+    "predict": "Before the wait, flush, sleep through most of it, then poll between naps.",
     "replay": "Record the launches once, and replay them in each frame.",
     "flush": "Flush only after every {} kernels.",
     "args": "Set an argument only when it changes: a kernel keeps its arguments.",
@@ -58,9 +68,10 @@ def in_opencl(cure: str) -> str:
 def in_framework(evidence: Evidence, cure: str) -> str:
     if cure in SLEEPING_WAITS:
         return evidence.switch("wait")
-    # A framework's recordings silently do nothing without Qualcomm's extension.
-    if cure == "replay" and QUALCOMM_RECORDINGS in evidence.result.device.extensions:
-        return evidence.switch("replay")
+    if cure == "replay":
+        # A framework's recordings silently do nothing without Qualcomm's extension.
+        has_them = QUALCOMM_RECORDINGS in evidence.result.device.extensions
+        return evidence.switch("replay") if has_them and not _asks_to_record(evidence) else ""
     return evidence.switch("flush") if kind(cure) == "flush" else ""
 
 
@@ -86,13 +97,25 @@ def remedy(
     obstacles = {cure: _outcome(evidence, cure) or _obstacle(evidence, cure) for cure in cures}
     ruled_out = _ruled_out(obstacles)
     if not (left := [cure for cure in cures if not obstacles[cure]]):
-        return Remedy(sentences(ruled_out, otherwise))
-    text = sentences(in_opencl(left[0]), in_framework(evidence, left[0]), ruled_out)
+        blocked = obstacles.get("replay") == _CANNOT_TAKE
+        change = describe(evidence.case.obstacles) if blocked else ""
+        return Remedy(sentences(ruled_out, change, "" if change else otherwise))
+    left = [cure for cure in left if cure != _RISKY or cure == left[0]]
+    warning = _RISK * (left[0] == _RISKY)
+    text = sentences(in_opencl(left[0]), warning, in_framework(evidence, left[0]), ruled_out)
     if result.command == "watch":
         return Remedy(text)
     baseline = _strategy(evidence.case)
     names = [_combined(baseline, cure) for cure in left]
+    text = sentences(text, f"Measure `{left[0]}` first.")
     return Remedy(text, names[0], commands.compare_strategies(result, [baseline, *names]))
+
+
+def _asks_to_record(evidence: Evidence) -> bool:
+    """Whether the framework's own recording is on already, whatever comes of it."""
+    if evidence.calls_in_whole_run("clNewRecordingQCOM"):
+        return True
+    return mnn_records(commands.program(evidence.result))
 
 
 def _strategy(case: Case) -> str:
@@ -122,6 +145,7 @@ def _winner(evidence: Evidence, cures: Sequence[str], parts: Sequence[str]) -> C
         if (case.name == result.recommended or _fitting(result, case, cures))
         and (versus := case.vs_baseline)
         and versus.verdict == "lower"
+        and not is_out(case)
         and not is_slow(versus)
         and _cpu(case, parts) < _MOST_LEFT * _cpu(evidence.case, parts)
     ]
@@ -148,6 +172,8 @@ def _outcome(evidence: Evidence, cure: str) -> str | None:
     versus = case.vs_baseline
     if case.output_verified is False:
         return "gave a wrong output"
+    if case.failure:
+        return "made the program fail"
     if versus and versus.verdict == "lower" and is_slow(versus):
         return "saved CPU but slowed the frames"
     if kind(cure) in map(kind, idle_cures(case)):
@@ -168,8 +194,8 @@ def _obstacle(evidence: Evidence, cure: str) -> str | None:
             return "is not open to this driver, which cannot record launches"
         if evidence.habit("profiled-launches") > most:
             return "cannot act on a queue with the profiling flag"
-        if evidence.habit("launches-with-events") > most:
-            return "cannot act on launches that have events"
+        if evidence.case.obstacles and evidence.habit("replayable-launches") < most:
+            return _CANNOT_TAKE
         if result.conditions.engine == "pyopencl":
             return None  # it was skipped only because of the engine
     # A combination may have been skipped for the sake of its other part.

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from clprobe.errors import UsageError
@@ -53,6 +54,8 @@ def read_log(data: bytes) -> Log:
         raise unusable.nothing_found(data, tables)
     _match_loads(tables, loads)
     gpu = next((name for name, sign in _GPUS.items() if sign.search(text)), None)
+    for table in tables if gpu == "mali" else ():
+        table.settings = replace(table.settings, may_record=False)
     return Log(tables, loads, unreadable_loads, gpu)
 
 

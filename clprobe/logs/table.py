@@ -45,7 +45,7 @@ class LogFormat:
     activities: Mapping[Activity, re.Pattern[str]]  # the types that do not compute, matched whole
     per_frame: bool = True  # rows are the operators of one frame, not totals of a whole program
     stalls: bool = False  # it waits after each row, so the frame is longer than in real use
-    enqueue_advice: str = ""  # how its framework can enqueue for less
+    enqueue_advice: str = ""  # how to turn its framework's recordings on
     on_opencl: str = "PROGRAM"  # a command line that runs the tool on OpenCL, at full speed
 
 
@@ -98,6 +98,7 @@ class Settings:
     model: str | None = None  # the name of its file
     setup: str | None = None  # what tells runs on one backend apart, such as "4 threads"
     fallback: Fallback | None = None
+    may_record: bool = True  # the framework's recordings are off, and the GPU may have them
 
 
 @dataclass(slots=True, eq=False)

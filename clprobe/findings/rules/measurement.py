@@ -5,15 +5,17 @@ from statistics import fmean
 
 from clprobe.findings import calls, commands
 from clprobe.findings.evidence import Evidence, sentences
+from clprobe.findings.obstacles import describe
 from clprobe.findings.trust import LEAST_COVERAGE
 from clprobe.findings.verdict import idle_cures
 from clprobe.formats.capture.runtimes import how_kernels_are_counted
-from clprobe.result import Finding, Result
+from clprobe.result import Case, Finding, Result
 from clprobe.stats import ratio_interval
 from clprobe.words import counted, covered, duration, listed, percentage
 
 # Frames have drifted if they surely changed by this factor.
 _DRIFT = 1.05
+_MANY_DECLINED = 0.15  # of the launches
 _ONE_MODEL = 0.9  # the share of the frames that one loop must have, for them to be alike
 # A launch dominates with this share of the device's time, and this many times the others' mean.
 _DOMINANT = 0.3
@@ -72,6 +74,9 @@ def wrong_output(evidence: Evidence) -> Iterator[Finding]:
     result = evidence.result
     if not (wrong := [case for case in result.cases if case.output_verified is False]):
         return
+    if result.command != "run":
+        yield from (_changed_outputs(case) for case in wrong)
+        return
     errors, allowed = [case.output_error for case in wrong], result.workload.tolerance
     how = "it has gaps"
     if allowed is not None and None not in errors:
@@ -86,6 +91,16 @@ def wrong_output(evidence: Evidence) -> Iterator[Finding]:
             if len(wrong) == len(result.cases)
             else "It was stale or unfinished when the wait ended. Avoid that on this driver.",
         ),
+    )
+
+
+def _changed_outputs(case: Case) -> Finding:
+    return Finding(
+        "wrong-output",
+        title=f"`{case.name}` changes the program's outputs",
+        text=f"Never use `{case.name}` with this program on this driver, whatever it saves. If the "
+        "framework has a switch that does the same, check its outputs too.",
+        cause=case.name,
     )
 
 
@@ -111,18 +126,41 @@ def cure_not_applied(evidence: Evidence) -> Iterator[Finding]:
             seen.add(name)
             cure = case.cures[name]
             chances = cure.applied + cure.declined
+            because = f", mostly because {cure.reason}" * bool(cure.reason and not cure.obstacles)
             facts = (
-                f"`{name}` acted on {cure.applied:,} of {counted(chances, 'chance')}"
-                f"{f', mostly because {cure.reason}' if cure.reason else ''}."
+                f"`{name}` acted on {cure.applied:,} of {counted(chances, 'chance')}{because}."
                 if chances
                 else f"The program gave `{name}` nothing to act on."
             )
             yield Finding(
                 "cure-not-applied",
                 title=f"The cure `{name}` mostly could not act",
-                text=f"{facts} So the row for `{case.name}` says nothing about what it would save.",
+                text=sentences(
+                    facts,
+                    describe(cure.obstacles, cure.reason),
+                    f"The row for `{case.name}` says nothing about what it would save.",
+                ),
                 cause=name,
             )
+
+
+def replay_limited(evidence: Evidence) -> Iterator[Finding]:
+    """Where replay acts, but a change to the program would let it take many more launches."""
+    result = evidence.result
+    replaying = [case for case in result.cases if "replay" in case.cures and not case.failure]
+    case = next((c for c in replaying if c.name == result.recommended), next(iter(replaying), None))
+    if not case or ("replay" in idle_cures(case) and case.name != result.recommended):
+        return
+    cure = case.cures["replay"]
+    chances = cure.applied + cure.declined
+    if cure.declined >= _MANY_DECLINED * chances > 0 and cure.obstacles:
+        yield Finding(
+            "replay-limited",
+            title="Some launches could not be replayed",
+            text=f"`replay` left {cure.declined / chances:.0%} of the launches to be sent one by "
+            f"one. {describe(cure.obstacles)}",
+            cause=cure.obstacles[0].kernel or None,
+        )
 
 
 def slow_kernel(evidence: Evidence) -> Iterator[Finding]:
@@ -161,7 +199,7 @@ def cpu_device(evidence: Evidence) -> Iterator[Finding]:
 
 def drift(evidence: Evidence) -> Iterator[Finding]:
     times = [each.frame_ms for each in evidence.case.rounds]
-    if (third := len(times) // 3) < 2:
+    if (third := len(times) // 3) < 2 or evidence.result.load_change:
         return
     loops, frames = evidence.result.loops, sum(case.frames for case in evidence.result.cases)
     if loops and loops[0].runs < _ONE_MODEL * frames:
@@ -184,7 +222,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
 
 def light_load(evidence: Evidence) -> Iterator[Finding]:
     has_cause = evidence.unexplained != evidence.parts or evidence.result.recommended
-    if not evidence.is_light or has_cause:
+    is_steady = not (evidence.result.load_change or evidence.result.stalls)
+    if not evidence.is_light or has_cause or not is_steady:
         return
     part, cpu = max(evidence.parts.items(), key=lambda pair: pair[1])
     load = percentage(100 * cpu / evidence.case.period_ms)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from clprobe.findings import calls, wait_metrics
+from clprobe.findings import calls, commands, wait_metrics
 from clprobe.findings.evidence import EVERY_FRAME, Evidence, sentences
-from clprobe.findings.remedies import Remedy, cures_of, remedy
+from clprobe.findings.remedies import WAITS_TO_TRY, Remedy, cures_of, remedy
 from clprobe.result import Call, Finding
 from clprobe.strategies.extensions import can_throttle
-from clprobe.strategies.strategy import SLEEPING_WAITS
 from clprobe.words import duration
+
+# One call is said to hold the whole wait from this share of it.
+_ALL = 0.98
 
 
 def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
@@ -20,6 +22,7 @@ def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
         return
     cpu = evidence.explain("wait") + evidence.explain("readback", in_copy)
     where = f" in {call.name}" if call else ""
+    is_shared = call and call.wait_cpu_ms < _ALL * evidence.parts["wait"] and not in_copy
     facts = f"takes {evidence.cpu(cpu)}, in {duration(wall + in_copy)} of wall time."
     if (ready := min(evidence.with_ready_time(cpu), wall) - cpu) > wait_metrics.QUARTER * wall:
         facts += f" For {duration(ready)} of that, other threads had the core."
@@ -27,21 +30,22 @@ def spinning_wait(evidence: Evidence) -> Iterator[Finding]:
     if wait_metrics.polls(evidence):
         title = "The program spins while it waits"
         facts = f"The program polls clGetEventInfo in its own loop. That {facts}"
-        advice = "Sleep between the checks, or until clSetEventCallback wakes the thread."
-        fix = Remedy(sentences(advice, evidence.switch("polling")))
+        advice = "Sleep between the checks, for 50 µs at first and up to 1 ms. Then measure again."
+        fix = Remedy(advice, command=commands.trace_again(evidence.result))
     elif call and _is_hidden(evidence, call):
         title = "The driver spins inside a call that should not block"
         facts = f"The driver waits for the device{where}. That {facts}"
         advice = (
             "Before that call, flush and sleep until the last kernel has finished, by polling its "
-            "event between naps or with clSetEventCallback."
+            "event between naps. Then measure again."
         )
-        fix = _measured_only(evidence) or Remedy(advice)
+        unmeasured = Remedy(advice, command=commands.trace_again(evidence.result))
+        fix = _measured_only(evidence) or unmeasured
     else:
-        facts = f"Waiting{where} {facts}"
+        facts = f"Waiting, mostly{where}, {facts}" if is_shared else f"Waiting{where} {facts}"
         throttle = ["throttle"] if can_throttle(evidence.result.device) else []
         otherwise = "Sleep for most of the frame's usual length before waiting."
-        fix = remedy(evidence, [*SLEEPING_WAITS, *throttle], ["wait", "readback"], otherwise)
+        fix = remedy(evidence, [*WAITS_TO_TRY, *throttle], ["wait", "readback"], otherwise)
     yield Finding(
         "spinning-wait",
         title=title,
@@ -96,5 +100,5 @@ def _is_hidden(evidence: Evidence, call: Call) -> bool:
 
 def _measured_only(evidence: Evidence) -> Remedy | None:
     """For a wait that the library may be unable to replace: a cure only if it has been seen to."""
-    fix = remedy(evidence, SLEEPING_WAITS, ["wait", "readback"])
+    fix = remedy(evidence, WAITS_TO_TRY, ["wait", "readback"])
     return fix if any(case.name == fix.strategy for case in evidence.result.cases[1:]) else None

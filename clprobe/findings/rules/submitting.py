@@ -19,7 +19,7 @@ _MANY_EVENTS = 20
 # A kernel stands out if each launch costs this many times the usual, and more than waking a thread.
 _OUTLIER = 5
 _DEAR_LAUNCH_MS = 0.3
-_FUSE = "Launch fewer kernels: fuse operators, or choose a model with fewer layers."
+_FUSE = "Launch fewer kernels: fuse operators."
 
 
 def flush_interval(case: Case) -> int | None:
@@ -122,9 +122,12 @@ def enqueue_bound(evidence: Evidence) -> Iterator[Finding]:
     arguments = min(evidence.tally(*calls.ARGUMENTS).cpu_ms, left - flushes)
     shares = [(flushes, _flushes), (arguments, _arguments), (left - flushes - arguments, _launches)]
     largest = max(cpu for cpu, _ in shares)
-    for cpu, describe in shares:
-        if cpu == largest or evidence.weighs(cpu):
-            yield describe(evidence, evidence.explain("enqueue", cpu))
+    told = [(cpu, rule) for cpu, rule in shares if cpu == largest or evidence.weighs(cpu)]
+    for cpu, describe in told:
+        # Launches come last. What they need in flushes and arguments is theirs, unless it weighs.
+        yield describe(
+            evidence, evidence.explain("enqueue", left if describe is _launches else cpu)
+        )
 
 
 def _flushes(evidence: Evidence, cpu: float) -> Finding:
@@ -158,14 +161,22 @@ def _launches(evidence: Evidence, cpu: float) -> Finding:
     apart = ("clFlush", *calls.ARGUMENTS, *calls.WAITS_AND_TRANSFERS, "clEnqueueUnmapMemObject")
     names = [row.name for row in case.calls if row.name.startswith("clEnqueue")]
     cause = evidence.tally(*set(names) - set(apart)).costliest or calls.LAUNCHES[0]
-    count = evidence.tally(cause).calls or launches(case)
-    facts = f"{cause} takes {evidence.cpu(cpu)}: {counted(count, 'call')} of {_each(cpu, count)}."
+    own = evidence.tally(cause)
+    rate = f"{counted(own.calls, 'call')} of {_each(own.cpu_ms, own.calls)}"
+    facts = f"Enqueueing takes {evidence.cpu(cpu)}. "
+    if own.cpu_ms > cpu and duration(own.cpu_ms) != duration(cpu):  # a habit has had the rest
+        facts = f"Apart from the other findings, enqueueing takes {evidence.cpu(cpu)}. "
+    facts += f"{cause} takes {duration(own.cpu_ms)}, in {rate}."
+    if duration(own.cpu_ms) == duration(cpu):
+        facts = f"{cause} takes {evidence.cpu(cpu)}: {rate}."
     if cause in calls.LAUNCHES:
         title = "Submitting kernels one by one is costly"
         fix = remedy(evidence, ["replay"] if case.frames else [], ["enqueue"], _FUSE)
     elif cause in calls.REPLAYS:
         title = "Replaying recordings is costly"
-        fix = Remedy(sentences("Put more kernels in each recording.", evidence.switch("replay")))
+        fix = Remedy(
+            sentences("Put more kernels in each recording.", evidence.switch("recordings"))
+        )
     else:
         title = "Commands between the kernels are costly"
         fix = Remedy("Enqueue fewer of them, or let a kernel do their work.")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from clprobe.findings import commands
 from clprobe.findings.evidence import HOST_ROLES, Evidence, sentences
 from clprobe.findings.remedies import Remedy, remedy
+from clprobe.findings.rules.driver_threads import starving_thread
 from clprobe.findings.rules.submitting import fewer_submissions
 from clprobe.result import Finding, Ioctl, Thread
 from clprobe.words import counted, duration
@@ -45,7 +46,7 @@ def system_time(evidence: Evidence) -> Iterator[Finding]:
             f"{duration(in_ioctls)} of it is in {counted(sum(e.calls for e in ioctls), 'ioctl')}"
             f"{f' to {purpose}' if purpose else ''}, above all {cause}."
         )
-        fix = _for_ioctls(evidence, purpose)
+        fix = _for_ioctls(evidence, ioctls[0])
     elif not case.frames and evidence.result.command != "watch":
         return  # loading a driver is full of page faults and system calls
     elif faults * _FAULT_MS >= _TO_BLAME * cpu:
@@ -72,6 +73,8 @@ def system_time(evidence: Evidence) -> Iterator[Finding]:
 
 def contended(evidence: Evidence) -> Iterator[Finding]:
     case, threads = evidence.case, evidence.threads("caller") or evidence.threads(*HOST_ROLES)
+    if starving_thread(evidence):
+        return  # that is a cause, and has been told
     worst = max(threads, key=lambda thread: thread.ready_ms or 0, default=None)
     if not worst or not worst.ready_ms or worst.ready_ms < _HELD_UP * case.period_ms:
         return
@@ -112,7 +115,11 @@ def _costliest_purpose(ioctls: list[Ioctl]) -> list[Ioctl]:
     return max(groups.values(), key=lambda group: sum(each.cpu_ms for each in group), default=[])
 
 
-def _for_ioctls(evidence: Evidence, purpose: str | None) -> Remedy:
+def _for_ioctls(evidence: Evidence, costliest: Ioctl) -> Remedy:
+    purpose = costliest.purpose
+    by_driver = sum(costliest.places.get(str(each.tid), 0) for each in evidence.threads("driver"))
+    if purpose == "wait" and by_driver > costliest.cpu_ms / 2:
+        return Remedy("A thread of the driver makes them, to poll the device.")
     if purpose == "submit":
         parts = ["enqueue", "driver_threads"]
         return remedy(evidence, fewer_submissions(evidence), parts, "Submit fewer kernels.")

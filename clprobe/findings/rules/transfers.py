@@ -4,14 +4,23 @@ from collections.abc import Iterator
 
 from clprobe.findings import calls, commands
 from clprobe.findings.evidence import EVERY_FRAME, Evidence, sentences
-from clprobe.findings.remedies import Remedy, in_opencl, remedy
+from clprobe.findings.remedies import WAITS_TO_TRY, Remedy, in_opencl, remedy
 from clprobe.result import Finding
-from clprobe.strategies.strategy import SLEEPING_WAITS
 from clprobe.words import counted
 
 # Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.
 _BYTES_A_MS = 10_000
 _READ_LESS = "Read less often: gather several outputs in one buffer."
+_MAP = "Write the input straight into a mapped CL_MEM_ALLOC_HOST_PTR buffer."
+_SEND_LESS = "Send only what has changed, and send pixels as 8 bits, to convert on the device."
+_INVALIDATE = (
+    "With CL_MAP_WRITE, the driver first fetches what the buffer held. If the program overwrites "
+    "all that it maps, use CL_MAP_WRITE_INVALIDATE_REGION instead."
+)
+_ONE_WAY = (
+    "A map with both CL_MAP_READ and CL_MAP_WRITE copies both ways. Map an output with CL_MAP_READ "
+    "alone, and an input with CL_MAP_WRITE_INVALIDATE_REGION."
+)
 _SHRINK = "Shrink the output on the device, so that only the final answer comes back."
 
 
@@ -46,7 +55,7 @@ def readback_bound(evidence: Evidence) -> Iterator[Finding]:
     fix = _cheaper_readback(evidence, cause, _READ_LESS if is_small else _SHRINK)
     if is_small and evidence.result.command != "run":
         # The driver may spin while the transfer is under way, which only another wait can show.
-        trial = remedy(evidence, SLEEPING_WAITS, ["readback"])
+        trial = remedy(evidence, WAITS_TO_TRY, ["readback"])
         if trial.command:
             doubt = f"So few bytes need less, so try `{trial.strategy}` first: it may be a spin."
             fix = Remedy(sentences(doubt, fix.text), trial.strategy, trial.command)
@@ -66,17 +75,16 @@ def upload_bound(evidence: Evidence) -> Iterator[Finding]:
         return
     cpu, size = evidence.explain("upload"), evidence.result.workload.upload_bytes
     copies = evidence.tally(*calls.WRITES)
-    by_map = bool(evidence.case.calls) and copies.cpu_ms < cpu / 2
+    maps = evidence.tally(*calls.MAPS, "clEnqueueUnmapMemObject", "clEnqueueSVMUnmap")
+    by_map = bool(maps.calls) and copies.cpu_ms < cpu / 2
+    title, advice = "Uploading the input is costly", sentences(_MAP * (not by_map), _SEND_LESS)
+    if by_map and evidence.habit("fetching-maps") >= EVERY_FRAME:
+        title, advice = "Mapping the input fetches its old contents", _INVALIDATE
     yield Finding(
         "upload-bound",
-        title="Uploading the input is costly",
+        title=title,
         text=sentences(
-            f"Uploading{_sized(size)} takes {evidence.cpu(cpu)}.",
-            ""
-            if by_map
-            else "Write the input straight into a mapped CL_MEM_ALLOC_HOST_PTR buffer.",
-            "Send only what has changed, and send pixels as 8 bits, to convert on the device.",
-            evidence.switch("upload"),
+            f"Uploading{_sized(size)} takes {evidence.cpu(cpu)}.", advice, evidence.switch("upload")
         ),
         cpu_ms=cpu,
         cause=evidence.tally(*calls.MAPS).costliest if by_map else copies.costliest,
@@ -87,7 +95,8 @@ def _cheaper_readback(evidence: Evidence, cause: str | None, read_less: str) -> 
     if evidence.result.command == "run":
         return remedy(evidence, ["map"], ["readback"], read_less)
     if cause in calls.MAPS:
-        return Remedy(read_less)
+        both_ways = evidence.habit("read-write-maps") >= EVERY_FRAME
+        return Remedy(sentences(_ONE_WAY * both_ways, read_less))
     # A framework with its own way of mapping is not what a stand-in would measure.
     trial = commands.run_stand_in(evidence.result, ["blocking", "blocking+map"])
     command = None if evidence.switch("readback") else trial

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clprobe.findings import calls, wait_metrics
 from clprobe.findings.evidence import NOTABLE, Evidence, launches, sentences
-from clprobe.findings.remedies import Remedy, cures_of, remedy
+from clprobe.findings.remedies import WAITS_TO_TRY, Remedy, cures_of, remedy
 from clprobe.result import Call, Finding
 from clprobe.strategies.strategy import SLEEPING_WAITS
 from clprobe.words import counted, duration
@@ -59,7 +59,7 @@ def too_many_waits(evidence: Evidence) -> Iterator[Finding]:
     call = wait_metrics.main_call(evidence)
     most = f", mostly in {call.name}" if call else ""
     dear = cpu / extra >= wait_metrics.SPIN_MS / 2
-    fix = remedy(evidence, SLEEPING_WAITS, ["wait"]) if dear else Remedy("")
+    fix = remedy(evidence, WAITS_TO_TRY, ["wait"]) if dear else Remedy("")
     yield Finding(
         "too-many-waits",
         title="The program waits many times in each frame",

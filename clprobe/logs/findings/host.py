@@ -31,7 +31,7 @@ def enqueue_times_only(breakdown: Breakdown) -> Finding | None:
             f"{ms(frame_ms - rows_ms)} ms go to the wait and to transfers."
         )
     else:
-        advice = table.format.enqueue_advice if table.may_be_opencl else ""
+        advice = table.format.enqueue_advice * (table.may_be_opencl and table.settings.may_record)
         text += (
             f", yet they take {ms(rows_ms)} ms of a {ms(frame_ms)} ms frame: enqueueing is the "
             f"bottleneck, or the driver blocks. {advice}"

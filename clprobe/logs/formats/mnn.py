@@ -4,6 +4,7 @@ import math
 import re
 from pathlib import PurePosixPath
 
+from clprobe.findings.frameworks import MNN_RECORDING_BITS
 from clprobe.logs.formats import fallbacks
 from clprobe.logs.formats.rows import NUMBER, last_match
 from clprobe.logs.table import CPU, OPENCL, Activity, Settings
@@ -103,6 +104,7 @@ def settings(given: dict[str, str]) -> Settings:
         backend=None if backend is None else _BACKENDS.get(backend),
         model=printable(PurePosixPath(given["model"]).name) if "model" in given else None,
         fallback=fallback,
+        may_record=not (mode or 0) & MNN_RECORDING_BITS,
         memory=_MEMORY_BITS.get((mode or 0) & sum(_MEMORY_BITS)),
         precision={True: "fp16", False: "fp32", None: None}[halves],
         input_elements=math.prod(dimensions) or None if dimensions else None,

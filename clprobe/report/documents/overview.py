@@ -1,11 +1,21 @@
 """A result as a document: the load, the cause, the change, the proof and the next command."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from clprobe.findings import verdict
+from clprobe.findings.winner import best_saving
 from clprobe.report.blocks import Bars, Block, Command, Paragraph, Table
-from clprobe.report.sections import before_after, breakdown, details, operators, strategies, threads
+from clprobe.report.sections import (
+    before_after,
+    breakdown,
+    details,
+    operators,
+    story,
+    strategies,
+    threads,
+)
 from clprobe.report.sections.events import longest_calls
 from clprobe.result import Finding, Result
 from clprobe.words import counted, covered, rounded
@@ -17,6 +27,18 @@ _TOP_THREADS = 8
 _TOP_LOOPS = 5
 _TOP_CALLS = 5
 _TOP_LAUNCHES = 5
+# These answer a question that the user may not have.
+_ONLY_IN_FULL_REPORT = ("wait-billed-to-copy",)
+# Without these, the opening's average would mislead.
+_BESIDE_THE_AVERAGE = ("load-changed", "stalls")
+# These take no share of the CPU, so they come late, but a title alone would not do.
+_ALWAYS_IN_FULL = (
+    "wrong-output",
+    "memory-growth",
+    "slow-start",
+    "cure-not-applied",
+    "replay-limited",
+)
 # Coverage goes without saying from here on.
 _FULL_COVERAGE = 0.99
 # In Result.keep, this marks a line for the shell.
@@ -27,7 +49,8 @@ def short_report(result: Result) -> list[Block]:
     """What a measuring command prints as it ends."""
     sampled = any(case.libraries for case in result.cases)  # whoever asked for it wants to see it
     return [
-        *opening(result),
+        *_with_commands(opening(result)),
+        *(each for each in result.findings if each.id in _BESIDE_THE_AVERAGE),
         *_parts(result, in_depth=sampled),
         *_brief_findings(result),
         *_proof(result),
@@ -48,6 +71,7 @@ def full_report(result: Result, events: Sequence[Table], drawings: bool = False)
         *_parts(result, in_depth=True),
         *result.findings,
         strategies.proof(result),
+        story.start_ups(result),
         *_keep(result),
         *caveats(result),
         *drawn,
@@ -99,12 +123,13 @@ def prose(result: Result) -> list[str]:
 
 def _opening_with_gain(result: Result) -> list[Block]:
     paragraphs = opening(result)
-    if not (best := verdict.best_saving(result)):
-        return [*paragraphs]
+    if not (best := best_saving(result)):
+        return [*_with_commands(paragraphs)]
     baseline = result.cases[0]
     first_answer = sum(each.tone != "answer" for each in paragraphs)
     paragraphs.insert(first_answer, before_after.headline(baseline, best))
-    return [*paragraphs, before_after.chart(baseline, best, (baseline.name, best.name))]
+    chart = before_after.chart(baseline, best, (baseline.name, best.name))
+    return [*_with_commands(paragraphs), chart]
 
 
 def _parts(result: Result, in_depth: bool) -> list[Bars]:
@@ -118,11 +143,13 @@ def _parts(result: Result, in_depth: bool) -> list[Bars]:
 def _brief_findings(result: Result) -> Iterator[Finding | Paragraph]:
     """The first few in full, and the titles of the rest. The opening has named the main cause."""
     cause = verdict.main_cause(result)
+    elsewhere = (*_ONLY_IN_FULL_REPORT, *_BESIDE_THE_AVERAGE)
+    wanted = [each for each in result.findings if each.id not in elsewhere]
     rest = []
-    for position, finding in enumerate(result.findings):
+    for position, finding in enumerate(wanted):
         if finding is cause and position == 0:
             yield replace(finding, title="")
-        elif finding is cause or position < _FINDINGS_IN_FULL:
+        elif finding is cause or position < _FINDINGS_IN_FULL or finding.id in _ALWAYS_IN_FULL:
             yield finding
         else:
             rest.append(f"{finding.title}.")
@@ -138,11 +165,28 @@ def _proof(result: Result) -> list[Table]:
     several = [details.loops(result).head(_TOP_LOOPS)] if len(result.loops) > 1 else []
     # A trace has device times only on request.
     timed = [operators.slowest(result, _TOP_LAUNCHES)] if result.command == "trace" else []
-    return [*several, *timed, strategies.proof(result)]
+    return [*several, *timed, strategies.proof(result), story.start_ups(result)]
 
 
-def _keep(result: Result) -> list[Block]:
-    return [
-        Command(line.removeprefix(_PROMPT)) if line.startswith(_PROMPT) else Paragraph(line)
-        for line in result.keep
-    ]
+def _keep(result: Result) -> Iterator[Block]:
+    """A line that ends in a colon is the purpose of the command after it."""
+    purpose = ""
+    for line, following in zip_longest(result.keep, result.keep[1:], fillvalue=""):
+        if line.startswith(_PROMPT):
+            yield Command(line.removeprefix(_PROMPT), purpose)
+            purpose = ""
+        elif line.endswith(":") and following.startswith(_PROMPT):
+            purpose = line.removesuffix(":")
+        else:
+            yield Paragraph(line)
+
+
+def _with_commands(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph | Command]:
+    """A sentence may end in a command, which must not be wrapped as prose is."""
+    for paragraph in paragraphs:
+        words, colon, command = paragraph.text.partition(": clprobe ")
+        if colon and paragraph.tone == "answer":
+            yield replace(paragraph, text=f"{words}:")
+            yield Command(f"clprobe {command}")
+        else:
+            yield paragraph

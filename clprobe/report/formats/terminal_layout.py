@@ -1,13 +1,13 @@
 """Fitting a document into a terminal's width without losing a character.
 
 A table that is too wide first closes its gaps, then wraps its long names, and at last goes on
-underneath with its first column repeated. Rich's own tables can neither do that nor put one
-heading over several columns.
+underneath with the columns that tell its rows apart repeated. Rich's own tables can neither do
+that nor put one heading over several columns.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise, zip_longest
+from itertools import groupby, pairwise, takewhile, zip_longest
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -19,6 +19,9 @@ Line = tuple[str, Tone]
 
 _GAPS = ((2, 3), (2, 2), (1, 2))  # within a group of columns, and between groups
 _NEVER_WRAPPED = 26
+# A row is named by text, or by a plain number such as a thread's id.
+_KEY_FORMATS = (None, "{}")
+_NARROWEST_KEY = 8
 _LONGEST_BAR, _SHORTEST_BAR = 20, 10
 _INDENT = "  "
 
@@ -162,23 +165,42 @@ def _fit(strips: list[_Strip], width: int) -> list[list[_Strip]]:
         ]
         if _fits(capped, width):
             return [capped]
-    first, *rest = capped
-    parts = [[first]]
+    keys = _keys(capped, width)
+    rest = [strip for strip in capped if not any(strip.cells is key.cells for key in keys)]
+    parts = [[*keys]]
     for group in _groups(rest):
-        for piece in [group] if _fits([first, *group], width) else [[strip] for strip in group]:
-            if len(parts[-1]) > 1 and not _fits([*parts[-1], *piece], width):
-                parts.append([first])
+        for piece in [group] if _fits([*keys, *group], width) else [[strip] for strip in group]:
+            if len(parts[-1]) > len(keys) and not _fits([*parts[-1], *piece], width):
+                parts.append([*keys])
             parts[-1] += piece
     if len(parts) == 2:
-        return _balance(first, _groups(rest), width) or parts
+        return _balance(keys, _groups(rest), width) or parts
     return parts
 
 
-def _balance(first: _Strip, groups: list[list[_Strip]], width: int) -> list[list[_Strip]] | None:
+def _keys(strips: list[_Strip], width: int) -> list[_Strip]:
+    """The first column, and each next one that tells more rows apart, while there is room."""
+
+    def distinct(columns: list[_Strip]) -> int:
+        return len(set(zip(*(strip.cells for strip in columns), strict=True)))
+
+    figures = (strip for strip in strips if strip.column.format)
+    keys, widest = strips[:1], max(figures, key=lambda strip: strip.width, default=strips[-1])
+    for strip in takewhile(lambda strip: strip.column.format in _KEY_FORMATS, strips[1:-1]):
+        if distinct([*keys, strip]) > distinct(keys):
+            room = width - _width([*keys, widest]) - _GAPS[-1][1]
+            if strip.width <= room or (not strip.column.format and room >= _NARROWEST_KEY):
+                keys.append(replace(strip, width=min(strip.width, room)))
+    return keys
+
+
+def _balance(
+    keys: list[_Strip], groups: list[list[_Strip]], width: int
+) -> list[list[_Strip]] | None:
     """Two halves of like width read better than a full table and a stray column."""
     halves = [
         [
-            [first, *(strip for group in half for strip in group)]
+            [*keys, *(strip for group in half for strip in group)]
             for half in (groups[:i], groups[i:])
         ]
         for i in range(1, len(groups))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from clprobe.findings.verdict import is_paced, name_of
+from clprobe.findings.verdict import is_paced, main_cause, name_of
 from clprobe.report.blocks import Bar, Bars, percent
 from clprobe.report.parts import NAMES, sizes
 from clprobe.result import Case, Ioctl, Library, Result, Thread
@@ -20,6 +20,7 @@ _MOST = 0.5
 # Time in the Linux kernel is remarked on from this share of the threads' CPU.
 _MUCH_SYSTEM_TIME = 0.25
 
+_LAUNCH = "clEnqueueNDRangeKernel"
 _OWN_CODE = "between OpenCL calls"
 
 # The tracer books a call by its function. The first pattern that matches decides, as it does there.
@@ -51,7 +52,8 @@ def by_part(result: Result, case: Case, in_depth: bool = False) -> list[Bars]:
     for part, size in _largest(sizes(case), _LEAST_SHARE * total):
         pieces = sorted(_pieces(case, part), key=lambda piece: -piece.cpu_ms)
         remark = _remark(case, part, pieces) or ("" if in_depth else _mostly(size, pieces))
-        bars.append(_bar(case, part, NAMES[part], size, remark))
+        share = _share_of_main_cause(result, case, part)
+        bars.append(_bar(case, part, NAMES[part], size, share or remark))
         for piece in pieces[:_MOST_PIECES] if in_depth else []:
             if piece.cpu_ms > _LEAST_PIECE * total:
                 own = "" if piece.remark == remark else piece.remark
@@ -62,13 +64,27 @@ def by_part(result: Result, case: Case, in_depth: bool = False) -> list[Bars]:
     return [Bars(title + whose, bars, list(_notes(case, bars)))] if bars else []
 
 
+def _share_of_main_cause(result: Result, case: Case, part: str) -> str:
+    """The opening gives the main cause's share. Where no bar has that figure, this tells why."""
+    cause = main_cause(result)
+    if not cause or part not in cause.parts or case is not result.cases[0]:
+        return ""
+    amounts = getattr(case.cpu_ms, part), cause.parts[part], cause.cpu_ms or 0
+    bar, own, whole = (f"{each / case.cpu_ms.host_total:.0%}" for each in amounts)
+    if own != whole:
+        return f"part of the main cause's {whole}"
+    return f"includes the main cause's {whole}" if bar != whole else ""
+
+
 def _largest(costs: Iterable[tuple[str, float]], least: float) -> list[tuple[str, float]]:
     return sorted((item for item in costs if item[1] > least), key=lambda item: -item[1])
 
 
 def _bar(case: Case, part: str, label: str, size: float, remark: str, depth: int = 0) -> Bar:
     total = case.cpu_ms.host_total
-    figures = [f"{size:,.{1 if total >= 10 else 2}f} ms", f"{percent(size, total) or 0:.0f}%"]
+    # As sentences give it, so that one thing has one figure.
+    amount = f"{size:,.1f} ms" if total >= 10 else milliseconds(size)
+    figures = [amount, f"{percent(size, total) or 0:.0f}%"]
     return Bar(label, [(part, size)], figures, remark, depth)
 
 
@@ -130,10 +146,10 @@ def _remark(case: Case, part: str, pieces: Sequence[_Piece]) -> str:
     if part == "driver_threads":
         return _system_time(_threads(case, part))
     # A cost for each launch would mislead where flushes or arguments are what is dear.
-    launching = not pieces or pieces[0].label == "clEnqueueNDRangeKernel"
-    if part == "enqueue" and launching and case.frames and case.kernels_per_frame > 1:
-        each = rounded(1000 * case.cpu_ms.enqueue / case.kernels_per_frame)
-        return f"{each} µs for each of {case.kernels_per_frame:,} launches"
+    launch = next((call for call in case.calls if call.name == _LAUNCH and call.calls > 1), None)
+    if part == "enqueue" and launch and case.frames and pieces and pieces[0].label == _LAUNCH:
+        each = rounded(1000 * pieces[0].cpu_ms / launch.calls)
+        return f"{each} µs for each of {counted(launch.calls, 'launch')}"
     return ""
 
 

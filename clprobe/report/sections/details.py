@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 from clprobe.findings.verdict import conclude
 from clprobe.report.blocks import Cell, Column, Row, Table, make_table
-from clprobe.report.sections import operators, strategies, threads
+from clprobe.report.sections import operators, story, strategies, threads
 from clprobe.report.sections.strategies import subject
 from clprobe.result import HOST_PARTS, Result
 from clprobe.words import counted, covered, duration, listed
@@ -18,7 +18,9 @@ def tables(result: Result, events: Sequence[Table]) -> list[Table]:
     steady = (
         strategies.commands,
         strategies.against_baseline,
+        strategies.outputs,
         strategies.cures,
+        strategies.obstacles,
         loops,
         frames,
         load,
@@ -33,23 +35,23 @@ def tables(result: Result, events: Sequence[Table]) -> list[Table]:
         operators.by_type,
         operators.in_order,
     )
-    made = [*(make(result) for make in steady), *events, conditions(result)]
+    made = [*(make(result) for make in steady), *story.tables(result), *events, conditions(result)]
     return [table for table in made if table.rows]
 
 
 def loops(result: Result) -> Table:
     columns = [
         Column("loop"),
-        Column("runs a second", "{:,.1f}"),
-        Column("kernels", "{:,}", "in one run"),
-        Column("CPU, ms", "{:.2f}", "in one run"),
-        Column("latency, ms", "{:.2f}", "in one run"),
+        Column("inferences a second", "{:,.1f}"),
+        Column("kernels", "{:,}", "in one inference"),
+        Column("CPU, ms", "{:.2f}", "in one inference"),
+        Column("latency, ms", "{:.2f}", "in one inference"),
     ]
     rows = [
         Row([loop.name, loop.per_second, loop.kernels, loop.cpu_ms, loop.latency_ms])
         for loop in result.loops
     ]
-    pace = ["A frame is one run of the first loop, and its CPU includes that of the others."]
+    pace = ["A frame is one inference of the first loop, and its CPU includes that of the others."]
     return make_table("Loops", columns, rows, pace if len(rows) > 1 else [])
 
 
@@ -69,7 +71,7 @@ def frames(result: Result) -> Table:
     columns = [
         subject(result),
         Column("frames", "{}"),
-        *(Column(name, "{:.2f}", "latency, ms") for name in ("mean", "p50", "p95", "max")),
+        *(Column(name, "{:.2f}", "latency, ms") for name in ("mean", "p50", "p95", "p99", "max")),
         Column("period", "{:.2f}", "ms"),
         Column("voluntary", "{:.1f}", "context switches"),
         Column("forced", "{:.1f}", "context switches"),
@@ -80,11 +82,14 @@ def frames(result: Result) -> Table:
     for case in result.cases:
         if case.frames:
             switches = map(case.context_switches.get, ("voluntary", "involuntary"))
-            times = (*astuple(case.frame_ms), case.period_ms)
+            spread = case.frame_ms
+            times = (spread.mean, spread.p50, spread.p95, spread.p99, spread.max, case.period_ms)
             rows.append(
                 Row([case.name, case.frames, *times, *switches, outputs[case.output_verified]])
             )
-    return make_table("Frames", columns, rows)
+    note = "p99 and max include the work before a frame's first launch."
+    has_p99 = any(case.frame_ms.p99 is not None for case in result.cases)
+    return make_table("Frames", columns, rows, [note] * has_p99)
 
 
 def load(result: Result) -> Table:

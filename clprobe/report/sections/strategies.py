@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
-from clprobe.findings.verdict import change_in_cpu, idle_cures, is_paced
+from clprobe.findings.verdict import change_in_cpu, idle_cures, is_paced, rate_differs
 from clprobe.report.blocks import Cell, Column, Row, Table, Tone, as_change, make_table
 from clprobe.result import Case, Result
+from clprobe.words import rounded
 
 _LONGEST_IN_HEADING = 16
+_MOST_OBSTACLES = 30
+_NO_BOUND = 11  # an interval that reaches this ratio is not worth its figures
 _IN_WORDS = {"equivalent": "no difference", "inconclusive": "within the noise"}
 
 
@@ -21,6 +24,7 @@ def proof(result: Result) -> Table:
     baseline = cases[0].name if cases else ""
     framed = any(case.frames for case in cases)
     paced = any(case.frames and is_paced(case) for case in cases)
+    rate = _common_rate(result) if cases else None
     rows = []
     for case in cases:
         figures: list[Cell] = [
@@ -28,22 +32,38 @@ def proof(result: Result) -> Table:
             case.frame_ms.mean if case.frames else None,
             case.period_ms if paced or not case.frames else None,
             case.load.avg.single_core_pct,
-            case.load.avg.kdmips,
+            case.load_at_rate.single_core_pct if rate and case.load_at_rate else None,
+            (case.load_at_rate if rate and case.load_at_rate else case.load.avg).kdmips,
         ]
         if case.failure:
             figures = [None] * len(figures)
         name = case.name + "†" * (framed and _has_only_totals(case))
         rows.append(Row([name, *figures, _change(case)], _tone(case, result)))
+    compared = "load" if result.compared_by == "load" else "CPU"
     columns = [
         subject(result),
         Column("CPU, ms", _format([case.cpu_ms.host_total for case in cases])),
         Column("frame, ms", _format([case.frame_ms.mean for case in cases])),
         Column("period, ms" if framed else "elapsed, ms", _format([c.period_ms for c in cases])),
         Column("1 core", "{:.1f}%"),
+        Column(f"at {rounded(rate or 0)} fps", "{:.1f}%"),
         Column("KDMIPS", "{:.2f}"),
-        Column(f"CPU vs {baseline if len(baseline) <= _LONGEST_IN_HEADING else 'the first'}"),
+        Column(
+            f"{compared} vs {baseline if len(baseline) <= _LONGEST_IN_HEADING else 'the first'}"
+        ),
     ]
-    return make_table("", columns, rows, _legend(cases, framed, paced))
+    return make_table("", columns, rows, _legend(cases, framed, paced, bool(rate)))
+
+
+def _common_rate(result: Result) -> float | None:
+    """The frame rate at which loads are compared, unless it is each case's own anyway."""
+    baseline, *others = result.cases
+    if result.compared_by == "load" or not any(case.load_at_rate for case in result.cases):
+        return None
+    if result.conditions.fps:
+        return result.conditions.fps
+    differs = any(rate_differs(case, baseline) for case in others if not case.failure)
+    return 1000 / baseline.period_ms if differs else None
 
 
 def against_baseline(result: Result) -> Table:
@@ -69,6 +89,30 @@ def cures(result: Result) -> Table:
         for name, cure in case.cures.items()
     ]
     return make_table("How often each cure acted, in the steady state", columns, rows)
+
+
+def obstacles(result: Result) -> Table:
+    """Where a cure was not tried, what would have kept `replay` from acting."""
+    columns = [subject(result), Column("kernel"), Column("argument", "{}"), Column("reason")]
+    rows = [
+        Row([case.name, each.kernel or None, each.argument, each.reason, each.count])
+        for case in result.cases
+        for found in [case.obstacles, *(cure.obstacles for cure in case.cures.values())]
+        for each in found
+    ]
+    title = "Launches that could not be replayed"
+    return make_table(title, [*columns, Column("launches", "{:,}")], rows).head(_MOST_OBSTACLES)
+
+
+def outputs(result: Result) -> Table:
+    verdicts = {True: "the same", False: "CHANGED", None: "not checked"}
+    rows = [
+        Row([case.name, verdicts[case.output_verified], case.output_check])
+        for case in result.cases
+        if case.output_check
+    ]
+    columns = [subject(result), Column("outputs"), Column("what was compared")]
+    return make_table("Outputs, against those without a cure", columns, rows)
 
 
 def commands(result: Result) -> Table:
@@ -104,6 +148,10 @@ def _change(case: Case) -> str | None:
         return objection
     if versus.low is None or versus.high is None:
         return "too few rounds"
+    if versus.verdict == "inconclusive" and versus.high < _NO_BOUND:
+        # The interval shows why a larger difference than another row's can be less sure.
+        low, high = (f"{as_change(bound):+.0f}" for bound in (versus.low, versus.high))
+        return f"{_IN_WORDS[versus.verdict]} ({low} to {high}%)".replace("-", "−")
     if versus.verdict in _IN_WORDS:
         return _IN_WORDS[versus.verdict]
     change, interval = change_in_cpu(versus)
@@ -116,10 +164,13 @@ def _tone(case: Case, result: Result) -> Tone:
     return "good" if case.name == result.recommended else "plain"
 
 
-def _legend(cases: Sequence[Case], framed: bool, paced: bool) -> list[str]:
+def _legend(cases: Sequence[Case], framed: bool, paced: bool, at_one_rate: bool) -> list[str]:
     notes = []
-    if any(case.vs_baseline and case.vs_baseline.verdict in ("lower", "higher") for case in cases):
+    if any((_change(case) or "").endswith(")") for case in cases):
         notes.append("In brackets: 95% intervals.")
+    if at_one_rate:
+        what = "Changes and KDMIPS" if cases[0].load.avg.kdmips else "Changes"
+        notes.append(f"{what} are at that one frame rate.")
     if paced:
         notes.append("A frame is timed from input to output, a period from start to start.")
     if framed and any(map(_has_only_totals, cases)):

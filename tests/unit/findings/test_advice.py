@@ -13,8 +13,6 @@ from clprobe.findings.rules.submitting import flush_interval
 from clprobe.result import (
     HOST_PARTS,
     Call,
-    Case,
-    Comparison,
     Conditions,
     Coverage,
     CpuMs,
@@ -22,53 +20,16 @@ from clprobe.result import (
     Device,
     Event,
     Ioctl,
-    Load,
-    LoadFigure,
     Operator,
-    Result,
     Round,
     Skipped,
-    Spread,
     Thread,
     ThreadLoad,
     Timeline,
     Workload,
 )
 from tests.support import ROOT, finding_ids
-
-ADRENO = Device("Adreno", type="gpu", extensions=("cl_qcom_recordable_queues",))
-OLD_ADRENO = replace(ADRENO, extensions=())
-MALI = Device("Mali", type="gpu", extensions=("cl_khr_command_buffer",))
-LAUNCH = "clEnqueueNDRangeKernel"
-
-
-def case(name="original", versus=None, latency=1.0, **given):
-    """80 kernels in a frame of 50 ms. `versus` is its CPU as a multiple of the baseline's."""
-    parts = {part: given.pop(part, 0.05) for part in HOST_PARTS}
-    total = sum(parts.values())
-    figure = LoadFigure(2 * total, total / 4, None)
-    if versus is not None:
-        verdict = "lower" if versus < 0.97 else "higher" if versus > 1.03 else "inconclusive"
-        given["vs_baseline"] = Comparison(
-            verdict, versus, versus - 0.03, versus + 0.03, latency, latency - 0.01, latency + 0.01
-        )
-    made = Case(
-        name, 100, 80, None, Spread(50, 50, 50, 50), 50, CpuMs(**parts, host_total=total), total,
-        {"wait": 40, "readback": parts["readback"]}, [Thread(1, "main", "caller", total)],
-        Load(figure, figure), calls=[Call(LAUNCH, 80, parts["enqueue"], parts["enqueue"])],
-    )  # fmt: skip
-    return replace(made, **given)
-
-
-def result(*cases, device=ADRENO, libraries=(), **given):
-    workload = Workload("detect", command=["./detect", "my model.mnn"], libraries=[*libraries])
-    launched = [Event("api", LAUNCH, 1, 8000, 1, 1, 0, 1, 1)]
-    made = Result("trace", True, "", device, workload, Conditions(), [*cases], [], events=launched)
-    return advise(replace(made, **given))
-
-
-def first(*cases, **given):
-    return result(*cases, **given).findings[0]
+from tests.unit.findings.invented import ADRENO, LAUNCH, MALI, OLD_ADRENO, case, first, result
 
 
 @pytest.mark.parametrize("part", HOST_PARTS)
@@ -158,6 +119,9 @@ def test_replay_is_advised_only_where_the_device_has_it(device, strategy, has_sw
         ("TNN", "libTNN.so.0", "Conv2D1x1_S1_MIX"),
         ("Paddle-Lite", "libpaddle_light_api_shared.so", "conv2d_1x1_h1w4c1"),
         ("llama.cpp", "libggml-opencl.so", "kernel_rms_norm"),
+        ("TVM", "libtvm_runtime.so", "tvmgen_default_fused_nn_conv2d_kernel0"),
+        ("TVM", "libtvm4j_runtime_packed.so", "fused_matmul_add1_kernel"),
+        ("MACE", "libmace.so", "in_out_buffer_to_image"),
         ("OpenCV", "cv2.abi3.so", "ReLUForward"),
         ("tinygrad", None, "r_4_14_14_3_3_3n1"),
         (None, "libc.so.6", "convolution"),
@@ -193,7 +157,8 @@ def test_commands_repeat_the_measurement_on_the_same_board():
         "clprobe", "trace", "--serial", "car 1", "--seconds", "5",
         "--strategy", "original,replay", "--", "./detect", "my model.mnn",
     ]  # fmt: skip
-    push, start = (shlex.split(line)[1:] for line in made.keep if line.startswith("$ "))
+    ship, push, start = (shlex.split(line)[1:] for line in made.keep if line.startswith("$ "))
+    assert ship == ["clprobe", "ship", "RESULT.json", "-o", "cure.aar"]
     assert push[:5] == ["adb", "-s", "car 1", "push", "$(clprobe library android-armv7)"]
     assert shlex.split(start[-1]) == [
         "CLPROBE_STRATEGY=callback", f"LD_PRELOAD={push[-1]}", "./detect", "my model.mnn",

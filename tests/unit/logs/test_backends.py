@@ -148,3 +148,12 @@ def test_the_output_of_top_points_to_watch(heading):
     with pytest.raises(UsageError, match="clprobe watch") as error:
         explained(f"{heading}\n 301 root 20 0 1.2g 2040 612 R 98.0 1.1\n")
     assert "clprobe trace" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("before", "is_advised"),
+    [("", True), ("Mali-G52", False), ("./MNNV2Basic.out a.mnn 10 0 3 516", False)],
+)
+def test_mnn_s_recordings_are_not_advised_where_they_are_on_or_cannot_be(before, is_advised):
+    found = findings(f"{before}\n{writers.v2basic(backend=3)}")["enqueue-times-only"]
+    assert ("RECORD_BATCH" in found) == is_advised
