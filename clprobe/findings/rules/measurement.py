@@ -13,6 +13,10 @@ from clprobe.result import Case, Finding, Result
 from clprobe.stats import ratio_interval
 from clprobe.words import counted, covered, duration, listed, percentage
 
+CAPTURE_FULL = (
+    "The capture had no room for its later frames. Their CPU is in the load over time, and their "
+    "calls are in the totals by call and by kernel."
+)
 # Frames have drifted if they surely changed by this factor.
 _DRIFT = 1.05
 _MANY_DECLINED = 0.15  # of the launches
@@ -107,11 +111,16 @@ def _changed_outputs(case: Case) -> Finding:
 def low_coverage(evidence: Evidence) -> Iterator[Finding]:
     coverage = evidence.result.coverage
     if coverage and coverage.least < LEAST_COVERAGE:
+        advice = (
+            "Trace for a shorter time, with --seconds."
+            if CAPTURE_FULL in evidence.result.notes
+            else "Let the program run its loop for longer, or end the trace with --seconds before "
+            "it turns to other work."
+        )
         yield Finding(
             "low-coverage",
             title="The figures leave out part of the run",
-            text=f"The figures cover only {covered(coverage)}. Let the program run its loop for "
-            "longer, or end the trace with --seconds before it turns to other work.",
+            text=f"The figures cover only {covered(coverage)}. {advice}",
         )
 
 

@@ -52,6 +52,8 @@ def busy_app_thread(evidence: Evidence) -> Iterator[Finding]:
     alike = sum(thread.cpu_ms >= busiest.cpu_ms / 4 for thread in threads[1:])
     who = f"The thread {named(busiest)}"
     who += f" and {counted(alike, 'other')} take" if alike else " takes"
+    background = evidence.case.background_pct / 100 * evidence.case.period_ms
+    unpaced = ", and would be as busy at any frame rate" * (background > cpu / 2)
     libraries = [busiest.library] if busiest.library else evidence.result.workload.libraries
     if any(map(_OPENMP.match, libraries)):
         advice = (
@@ -65,7 +67,7 @@ def busy_app_thread(evidence: Evidence) -> Iterator[Finding]:
     yield Finding(
         "busy-app-thread",
         title="A thread that never calls OpenCL is busy",
-        text=sentences(f"{who} {evidence.cpu(cpu)}.", advice, evidence.switch("pool")),
+        text=sentences(f"{who} {evidence.cpu(cpu)}{unpaced}.", advice, evidence.switch("pool")),
         cpu_ms=evidence.explain("app", cpu),
         cause=busiest.name,
         command=commands.sample_stacks(evidence.result),

@@ -37,6 +37,11 @@ def test_the_comparison_comes_first_and_the_command_that_explains_it_last():
     )
 
 
+def test_a_word_processor_s_dashes_lose_no_model():
+    log = mnn_benchmark("CPU", {"a.mnn": 40}).replace(" - ", " \N{EN DASH} ")
+    assert runs(log) == [("a.mnn", "CPU", 40)]
+
+
 def test_different_models_are_not_compared():
     named = mnn_benchmark("CPU", {"a.mnn": 40}) + mnn_benchmark("OpenCL", {"b.mnn": 60})
     assert list(findings(named)) == ["frame-time-only"]
