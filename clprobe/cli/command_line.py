@@ -14,13 +14,18 @@ from clprobe.cli import (
     library,
     report,
     run,
+    ship,
     trace,
     versus,
     watch,
 )
 
 # In the order of --help. Each module has its command's name, and a function called `command`.
-_MODULES = (trace, versus, run, watch, explain, report, compare, check, doctor, devices, library)
+_MODULES = (
+    *(trace, versus, run, watch, explain),
+    *(report, compare, check, ship),
+    *(doctor, devices, library),
+)
 
 
 def build_app() -> typer.Typer:

@@ -1,5 +1,6 @@
 """One start of an installed app, with the tracer loaded into it."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -32,22 +33,29 @@ class InApp:
         folder: Path,
         say: Callable[[str], None],
         until_ctrl_c: bool,
+        frame: str | None,
     ) -> None:
-        self.folder = folder
+        """`frame` is the kernel that begins each frame, if the user has named one."""
+        self.folder, self._frame = folder, frame
         self._signs = Signs()
         self._crash: Crash | None = None
         self._app, self._agent = app, AppAgent(app)
         self._say, self._until = say, " until Ctrl-C" if until_ctrl_c else ""
         self._has_frames = self._has_ended = self._is_stopped = False
         self._seen_to_end: set[int] = set()
-        self._next_question = 0.0
+        self._next_question, self._attach_by = 0.0, math.inf
+        self._is_settled = False  # the captures have been fetched, or the user told where they are
 
-        app.restart(self._agent.put_in_place(settings))
-        self._began = time.monotonic()
-        if app.installed.component:
-            say(f"Started {app.package} as user {app.installed.user}. Waiting for frames.")
-        else:
-            say(f"{app.package} has no launcher activity. Start it yourself now.")
+        try:
+            app.restart(self._agent.put_in_place(settings))
+            if app.installed.component:
+                self._attach_by = time.monotonic() + ATTACH_SECONDS
+                say(f"Started {app.package} as user {app.installed.user}. Waiting for frames.")
+            else:
+                say(f"{app.package} has no launcher activity. Start it yourself now.")
+        except BaseException:
+            self.close()
+            raise
 
     def exit_code(self) -> int | None:
         """Closing an app is no failure, so it is 0 unless one of its processes crashed."""
@@ -56,10 +64,9 @@ class InApp:
             self._has_ended = bool(self._crash or (self._signs.reached and not self._signs.running))
             self._check_the_agent()
             self._show_frames()
-            pause = _ASK_SELDOM_SECONDS if self._has_frames else _ASK_EVERY_SECONDS
-            self._next_question = asked + max(
-                pause, _PAUSE_PER_QUESTION * (time.monotonic() - asked)
-            )
+            least = _ASK_SELDOM_SECONDS if self._has_frames else _ASK_EVERY_SECONDS
+            took = time.monotonic() - asked
+            self._next_question = asked + max(least, _PAUSE_PER_QUESTION * took)
         if not self._has_ended:
             return None
         return self._crash.code if self._crash else 0
@@ -93,10 +100,14 @@ class InApp:
                     self._app.fetch(f"{self._agent.captures}/{name}", self.folder / Path(name).name)
         except KeyboardInterrupt as stop:
             raise self._left_behind("Interrupted while fetching the capture.") from stop
+        self._is_settled = True
         self._agent.remove_captures()
 
     def close(self) -> None:
-        """After a mishap, the board runs the agent's script for hanging up."""
+        if not self._is_settled:
+            with suppress(ClprobeError):  # without a connection, the board clears up by itself
+                self._agent.stop_the_app()
+                self._agent.remove_captures()
 
     def conclude(self, result: Result) -> Result:
         return app_outcome.conclude(result, self._app, self._signs, self._crash)
@@ -120,9 +131,7 @@ class InApp:
             self._is_stopped = self._has_ended = True
 
     def _check_the_agent(self) -> None:
-        is_overdue = (
-            self._app.installed.component and time.monotonic() > self._began + ATTACH_SECONDS
-        )
+        is_overdue = time.monotonic() > self._attach_by
         if "attached" not in self._signs.said and (is_overdue or self._signs.reached):
             raise app_outcome.never_attached(self._app, self._signs)
 
@@ -132,12 +141,11 @@ class InApp:
         self.refresh()
         for path in self.folder.glob("*.clcap"):
             with suppress(UsageError):  # caught in mid-write; the next look will do
-                if not self._has_frames and (steady := find_steady(read(path.read_bytes()))):
-                    rate = (len(steady.edges) - 1) * 1e9 / (steady.end - steady.start)
-                    self._say(
-                        f"Frames are coming, {rounded(rate)} a second. Measuring{self._until}."
-                    )
+                if steady := find_steady(read(path.read_bytes()), self._frame):
+                    rate = rounded((len(steady.edges) - 1) * 1e9 / (steady.end - steady.start))
                     self._has_frames = True
+                    self._say(f"Frames are coming, {rate} a second. Measuring{self._until}.")
+                    return
 
     @contextmanager
     def _keeping_the_capture(self) -> Iterator[None]:
@@ -149,6 +157,7 @@ class InApp:
     def _left_behind(self, cause: str) -> ClprobeError:
         if not self._signs.captures:
             return ClprobeError(cause)
+        self._is_settled = True
         home, name = self._agent.captures.rsplit("/", 1)
         adb, run_as = self._app.request.adb, self._app.run_as
         return ClprobeError(

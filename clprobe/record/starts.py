@@ -123,6 +123,7 @@ class Tracer:
         variables = library_settings(strategies, self.device_times, self.stacks, self.starts)
         variables |= {**self.target.facts.sensor_setting, **(settings or {})}
         self.starts += 1
+        enough = enough and replace(enough, kernel=self.conditions.frame)
         with ExitStack() as stack:
             scratch = stack.enter_context(self._scratch_folder())
             log = stack.enter_context((scratch / "output").open("wb")) if quiet else None
@@ -170,7 +171,8 @@ class Tracer:
     ) -> tuple[TracedProgram, StackSampler | None]:
         folder = scratch / "capture"
         if self.app:
-            return InApp(self.app, invocation.settings, folder, self._say, not enough), None
+            settings, frame = invocation.settings, self.conditions.frame
+            return InApp(self.app, settings, folder, self._say, not enough, frame), None
         if isinstance(self.target, Board):
             return OnBoard(self.target, invocation, folder), None
         if not self.stacks:

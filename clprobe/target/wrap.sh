@@ -13,5 +13,12 @@ user=$(($(id -u) / 100000))
 
 export CLPROBE_CAPTURE="/data/user/$user/$package/cache/clprobe"
 export CLPROBE_STRATEGY=original # or take turns: original,replay,callback
-mkdir -p "$CLPROBE_CAPTURE"
+mkdir -p "$CLPROBE_CAPTURE" "$CLPROBE_CAPTURE-earlier"
+
+# What an earlier launch recorded is set aside, or it would count as a part of this one.
+for capture in "$CLPROBE_CAPTURE"/*.clcap; do
+    name=${capture##*/}
+    [ -f "$capture" ] && [ ! -d "/proc/${name%%-*}" ] && mv "$capture" "$CLPROBE_CAPTURE-earlier"
+done
+
 LD_PRELOAD="$here/libclprobe.so" exec "$@"

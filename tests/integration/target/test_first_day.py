@@ -100,11 +100,12 @@ def test_wrap_sh_records_in_the_cache_of_the_app_s_own_user(launcher, tmp_path, 
     script = wrap_sh.read_text()
     (folder / "wrap.sh").write_text(script.replace("/data/user", str(tmp_path)))
     environment = {**os.environ, "PATH": tool("id", f"echo {uid}")}
-    subprocess.run(
-        ["sh", folder / "wrap.sh", *launcher, "1", "30", "5"], env=environment, check=True
-    )
-    capture = tmp_path / str(user) / "com.example.app" / "cache" / "clprobe"
-    assert load(capture).cases[0].kernels_per_frame == 5
+    for kernels in "3", "5":
+        command = ["sh", folder / "wrap.sh", *launcher, "1", "30", kernels]
+        subprocess.run(command, env=environment, check=True)
+    cache = tmp_path / str(user) / "com.example.app" / "cache"
+    assert [loop.kernels for loop in load(cache / "clprobe").loops] == [5]
+    assert [loop.kernels for loop in load(cache / "clprobe-earlier").loops] == [3]
 
 
 def test_a_windows_clone_keeps_the_scripts_line_ends():
