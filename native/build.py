@@ -31,7 +31,7 @@ TRIPLES = {
     "linux-x86_64": "x86_64-linux-gnu.2.17",
 }
 FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden"]
-CURE_FLAGS = ["-DHAS_RECORDER=0", "-fstack-protector-strong", "-ffunction-sections"]
+CURE_FLAGS = ["-DHAS_RECORDER=0", "-Os", "-fstack-protector-strong", "-ffunction-sections"]
 
 CURE = "libclprobe-cure.so"
 # `clprobe ship` writes the user's file name over the library's own, so that gets 64 bytes.

@@ -26,14 +26,14 @@ static struct mappings {
     atomic_uint count, generation;
     atomic_bool scanning, recording;
     int64_t previous_scan, this_scan;
-    struct line header; // the latest line that begins a file, where its ELF header is
+    struct line header; // the latest line that begins a library, where its ELF header is
 } mappings;
 
 // The file's start may be mapped several times over, so only the code's own segment gives the bias.
 static void read_segments(const struct elf_header *header, const struct line *line,
                           struct mapping *mapping, uintptr_t *bias) {
     uintptr_t index = 0, at = mappings.header.start + header->segments;
-    uintptr_t offset = (uintptr_t)line->offset;
+    uintptr_t offset = (uintptr_t)(line->offset - mappings.header.offset);
     struct elf_segment segment;
     for (unsigned i = 0; i < header->segment_count; i++, at += header->segment_size) {
         if (!peek(at, &segment, sizeof segment))
@@ -47,6 +47,19 @@ static void read_segments(const struct elf_header *header, const struct line *li
         }
     }
     mapping->frame_index = index ? *bias + index : 0;
+}
+
+// A capture is passed around, so it must not tell where the user's home is.
+static char *copy_without_home(const char *path) {
+    const char *home = getenv("HOME") ?: "";
+    size_t length = strlen(home);
+    while (length && home[length - 1] == '/')
+        length--;
+    bool is_at_home = length && !strncmp(path, home, length) && path[length] == '/';
+    char *copy = strdup(is_at_home ? path + length - 1 : path);
+    if (copy && is_at_home)
+        *copy = '~';
+    return copy;
 }
 
 // Finds the unwinding tables, and records what the laptop needs to find the symbols.
@@ -69,6 +82,26 @@ static void record(const struct line *line, struct mapping *mapping) {
     capture_add(RECORD_MAPPING, &record, sizeof record, mapping->path, strlen(mapping->path));
 }
 
+// An app's libraries are usually mapped straight from inside its APK.
+static bool is_in_apk(const struct line *line) {
+    const char *extension = strrchr(line->path, '.');
+    return extension && !strcmp(extension, ".apk");
+}
+
+static bool begins_library(const struct line *line) {
+    char start[4];
+    if (!is_in_apk(line))
+        return *line->path && line->offset == 0;
+    return peek(line->start, start, sizeof start) && !memcmp(start, "\177ELF", sizeof start);
+}
+
+// Only the linker knows which of them it is: "base.apk!/lib/arm64-v8a/libMNN.so".
+static const char *path_of(const struct line *line) {
+    Dl_info info;
+    bool is_named = is_in_apk(line) && dladdr((void *)line->start, &info) && info.dli_fname;
+    return is_named ? info.dli_fname : line->path;
+}
+
 static void keep(const struct line *line) {
     for (struct entry *entry = entries; entry < entries + mappings.count; entry++) {
         if (entry->present && entry->mapping.start == line->start &&
@@ -77,7 +110,7 @@ static void keep(const struct line *line) {
             return;
         }
     }
-    const char *path = mappings.count < MAX_MAPPINGS ? strdup(line->path) : NULL;
+    const char *path = mappings.count < MAX_MAPPINGS ? copy_without_home(path_of(line)) : NULL;
     if (!path)
         return;
     struct entry *entry = &entries[mappings.count];
@@ -106,7 +139,7 @@ static void take_line(char *at) {
     while (*at == ' ')
         at++;
     line.path = at;
-    if (*at && line.offset == 0)
+    if (begins_library(&line))
         mappings.header = line;
     if (line.executable && (line.inode || !strcmp(line.path, "[vdso]")))
         keep(&line);

@@ -11,6 +11,12 @@
 #define FIRST_OF(...) FIRST_OF_EXPANDED(__VA_ARGS__, )
 #define FIRST_OF_EXPANDED(first, ...) first
 
+// The sum of f(type, n) over the types. It is a constant if each of those is.
+#define SUM(f, ...) ADD_UP(EACH(f, __VA_ARGS__), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+#define ADD_UP(...) ADD_17(__VA_ARGS__)
+#define ADD_17(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, ...) \
+    (a + b + c + d + e + f + g + h + i + j + k + l + m + n + o + p + q)
+
 // EACH(f, types...) is f(type, n) for each type, joined by commas, with n counting down to 1.
 // clang-format off
 #define EACH_1(f, type) f(type, 1)

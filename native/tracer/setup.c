@@ -48,8 +48,7 @@ static void configure_recorder(void) {
     for (unsigned i = 0; i < strategies.count; i++)
         names[i] = strategies.at[i].name;
     turns_configure(strategies.count, setting("CLPROBE_TURNS"));
-    if (strategies.count > 1)
-        turns_rest_under(variant_without_cures());
+    turns_rest_under(variant_without_cures());
     process_configure(setting("CLPROBE_CAPTURE"), names, strategies.count);
     device_times_wanted = process_will_record() && setting("CLPROBE_DEVICE_TIMES");
 }

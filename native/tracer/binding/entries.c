@@ -2,36 +2,9 @@
 
 #include "../hooks/call.h"
 #include "../hooks/unknown.h"
+#include "doors.h"
 #include "linker.h"
 #include "reach.h"
-
-#define ENTRY(slot, result, name, ...)                                \
-    UNCHECKED static result name##_##slot(PARAMETERS(__VA_ARGS__)) {  \
-        if (library_only_forwards(&libraries[slot], FUNCTION_##name)) \
-            return libraries[slot].cl.name(ARGUMENTS(__VA_ARGS__));   \
-        return hook_##name(&libraries[slot], ARGUMENTS(__VA_ARGS__)); \
-    }
-#define ADDRESS(slot, result, name, ...) (void *)name##_##slot,
-
-// clang-format off
-#define FOUR_SLOTS(f, ...) f(0, __VA_ARGS__) f(1, __VA_ARGS__) f(2, __VA_ARGS__) f(3, __VA_ARGS__)
-#if HAS_RECORDER
-#define FOR_EACH_SLOT(f, ...) \
-    FOUR_SLOTS(f, __VA_ARGS__) f(4, __VA_ARGS__) f(5, __VA_ARGS__) f(6, __VA_ARGS__) f(7, __VA_ARGS__)
-#else
-#define FOR_EACH_SLOT FOUR_SLOTS
-#endif
-// clang-format on
-
-#define X(phase, ...) FOR_EACH_SLOT(ENTRY, __VA_ARGS__)
-OPENCL_FUNCTIONS(X)
-#undef X
-
-static void *const entries[FUNCTION_COUNT][MOST_LIBRARIES] = {
-#define X(phase, ...) {FOR_EACH_SLOT(ADDRESS, __VA_ARGS__)},
-    OPENCL_FUNCTIONS(X)
-#undef X
-};
 
 // Not strcmp, which a sanitizer may be in the middle of looking up.
 UNCHECKED bool entries_may_be_opencl(const char *name) {
@@ -62,7 +35,7 @@ enum function entries_function_named(const char *name) {
 
 void *entries_substitute(const struct library *library, enum function function, void *address) {
     if (library && !library_only_forwards(library, function))
-        return entries[function][library - libraries];
+        return doors_into(library, function);
     if (library)
         return address;
     reach_lose("the program", "uses too many OpenCL libraries", "");
@@ -72,8 +45,6 @@ void *entries_substitute(const struct library *library, enum function function, 
 }
 
 // OpenCL has functions of its own that hand out functions.
-
-#define OUT_OF_LINE __attribute__((noinline)) // or each entry point would get a copy
 
 // The answer to a look-up that another library has passed on. That library's hook deals with it.
 static bool is_passed_on(void) {
@@ -95,18 +66,16 @@ static void *extension(const struct library *library, const char *name, void *ad
     if (function == FUNCTION_COUNT)
         return unknown_matters(name) ? unknown_substitute(name, address) : address;
     if (is_ours(address)) // a loader that took its own function's address by name
-        return library->cl.address[function] ? entries[function][library - libraries] : address;
+        return library->cl.address[function] ? doors_into(library, function) : address;
     return entries_substitute(library_extend(function, address, library), function, address);
 }
 
-OUT_OF_LINE void *hook_clGetExtensionFunctionAddress(const struct library *library,
-                                                     const char *name) {
+void *hook_clGetExtensionFunctionAddress(const struct library *library, const char *name) {
     return extension(library, name, TIMED(clGetExtensionFunctionAddress, name));
 }
 
-OUT_OF_LINE void *hook_clGetExtensionFunctionAddressForPlatform(const struct library *library,
-                                                                cl_platform_id platform,
-                                                                const char *name) {
+void *hook_clGetExtensionFunctionAddressForPlatform(const struct library *library,
+                                                    cl_platform_id platform, const char *name) {
     return extension(library, name,
                      TIMED(clGetExtensionFunctionAddressForPlatform, platform, name));
 }
@@ -117,7 +86,7 @@ static void *load_pointer(void *source, const char *name) {
 }
 
 // On Pixel phones and in Android Automotive, this hands out the whole of another library.
-OUT_OF_LINE void *hook_loadOpenCLPointer(const struct library *library, const char *name) {
+void *hook_loadOpenCLPointer(const struct library *library, const char *name) {
     enum function function = entries_function_named(name);
     void *address = load_pointer((void *)library, name);
     if (!address || function == FUNCTION_COUNT || is_passed_on() || is_ours(address))

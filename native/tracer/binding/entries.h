@@ -1,6 +1,4 @@
 // The functions that a program is handed when it asks for OpenCL's by name.
-//
-// Each library has its own set. An entry point does nothing but tell the hook which library it is.
 #pragma once
 
 #include "library.h"

@@ -4,8 +4,8 @@
 #include "../hooks/unknown.h"
 #include "../recorder/presence.h"
 #include "../shipped/shipped.h"
+#include "doors.h"
 #include "entries.h"
-#include "exports.h"
 
 enum { ON_ANDROID = !__STDC_HOSTED__ };
 
@@ -60,7 +60,7 @@ static bool comes_to_us(const struct module *module, const struct import *import
 
 static void examine_known(const struct module *module, const struct import *import,
                           enum function function, struct verdict *verdict) {
-    void *ours = exports_address(function);
+    void *ours = doors_by_caller(function);
     if (!modules_defining(import->name)) {
         if (import->is_weak && *import->slot == ours) // the program tests this slot before it calls
             image_redirect(import->slot, NULL);

@@ -50,8 +50,8 @@ struct image image_of(const struct dl_phdr_info *loaded) {
 }
 
 const char *image_name(const struct image *image) {
-    const char *slash = strrchr(image->path, '/');
-    return slash ? slash + 1 : *image->path ? image->path : "the program";
+    const char *path = image->path ?: "", *slash = strrchr(path, '/');
+    return slash ? slash + 1 : *path ? path : "the program";
 }
 
 static const struct entry *entries_of(const struct image *image) {

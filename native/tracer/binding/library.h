@@ -2,17 +2,15 @@
 #pragma once
 
 #include "../../opencl.h"
-#include "../recorder/presence.h"
 
-// entries.c has a set of entry points for each, which is much of the cure library's size.
-enum { MOST_LIBRARIES = HAS_RECORDER ? 8 : 4 };
+enum { MOST_LIBRARIES = 8 }; // doors.c has a row of doors for each
 
 struct library {
     union opencl cl;
     // Platforms differ in their extensions' functions, so one library can have several tables.
     // They share a family: the first of them.
     const struct library *family;
-    // The function is a wrapper's, which calls one of our entry points. It is seen there instead.
+    // The function is a wrapper's, which calls one of our doors. It is seen there instead.
     atomic_bool forwards[FUNCTION_COUNT];
 };
 

@@ -36,7 +36,7 @@ static const char *driver_origin(const void *routine) {
     if (!in_call && system_tid() != getpid())
         return NULL;
     const struct module *module = reach_module(routine);
-    return in_call || module->is_drivers ? module->image.path ?: "" : NULL;
+    return in_call || module->is_drivers ? image_name(&module->image) : NULL;
 }
 
 static __typeof__(&pthread_create) create;

@@ -1,32 +1,26 @@
 #include "unknown.h"
 
+#include "../binding/doors.h"
 #include "../binding/reach.h"
 #include "../cures/gate.h"
 #include "../objects/kernel.h"
 #include "../shipped/shipped.h"
 #include "call.h"
 
-// Every parameter in OpenCL is a pointer or an integer. So a function that takes this many words
-// and passes them on can stand in for any that takes fewer.
-#define FOUR uintptr_t, uintptr_t, uintptr_t, uintptr_t
-#define WORDS FOUR, FOUR, FOUR, FOUR
-
-typedef uintptr_t unknown_function(WORDS);
-
 static struct unknown {
-    _Atomic(unknown_function *) address;
+    _Atomic(void *) address;
     atomic_bool changes_kernel;
-} unknowns[64];
+} unknowns[SPARE_DOORS];
 
-static void prepare(const struct unknown *unknown, uintptr_t first) {
+static void prepare(const struct unknown *unknown, const void *first) {
     if (unknown->changes_kernel) {
-        struct kernel *kernel = table_find(&kernel_table, (const void *)first);
+        struct kernel *kernel = table_find(&kernel_table, first);
         if (kernel)
             kernel->opaque = true;
         return;
     }
     gate_send_held();
-    struct queue *queue = table_find(&queue_table, (const void *)first);
+    struct queue *queue = table_find(&queue_table, first);
     if (queue && !lock_is_mine(&queue->lock)) {
         lock_take(&queue->lock);
         queue->flush_needed = true;
@@ -34,20 +28,10 @@ static void prepare(const struct unknown *unknown, uintptr_t first) {
     }
 }
 
-#define HOOK(row, column)                                            \
-    static uintptr_t hook_##row##_##column(PARAMETERS(WORDS)) {      \
-        prepare(&unknowns[8 * row + column], FIRST_ARGUMENT(WORDS)); \
-        return unknowns[8 * row + column].address(ARGUMENTS(WORDS)); \
-    }
-#define ADDRESS(row, column) hook_##row##_##column,
-
-// clang-format off
-#define ROW(f, row) f(row, 0) f(row, 1) f(row, 2) f(row, 3) f(row, 4) f(row, 5) f(row, 6) f(row, 7)
-#define ALL(f) ROW(f, 0) ROW(f, 1) ROW(f, 2) ROW(f, 3) ROW(f, 4) ROW(f, 5) ROW(f, 6) ROW(f, 7)
-// clang-format on
-
-ALL(HOOK)
-static unknown_function *const hooks[COUNT(unknowns)] = {ALL(ADDRESS)};
+void *unknown_prepare(unsigned index, const void *first_argument) {
+    prepare(&unknowns[index], first_argument);
+    return unknowns[index].address;
+}
 
 static bool starts_with(const char *name, const char *start) {
     return !strncmp(name, start, strlen(start));
@@ -74,11 +58,11 @@ void *unknown_substitute(const char *name, void *address) {
     if (!shipped_holds_calls())
         return address;
     for (size_t i = 0; i < COUNT(unknowns); i++) {
-        unknown_function *known = NULL;
+        void *known = NULL;
         if (atomic_compare_exchange_strong(&unknowns[i].address, &known, address) ||
             known == address) {
             unknowns[i].changes_kernel = changes_kernel;
-            return hooks[i];
+            return doors_spare((unsigned)i);
         }
     }
     reach_lose("the program", "uses too many vendors' functions", "");

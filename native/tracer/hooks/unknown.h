@@ -11,3 +11,6 @@ bool unknown_matters(const char *name);
 
 // What to hand out in place of `address`, which is the function of this name.
 void *unknown_substitute(const char *name, void *address);
+
+// Before a call through the spare door of this index. Gives the function to pass the call to.
+void *unknown_prepare(unsigned index, const void *first_argument);

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 HERE = Path(__file__).parent
-NATIVE = HERE.parents[1] / "native"
+NATIVE = HERE.parents[2] / "native"
 # The C that looks inside, without the tracer or the agent around it.
 _PATTERNS = "capture opencl sample inside/*"
 SOURCES = [str(path) for each in _PATTERNS.split() for path in NATIVE.glob(f"{each}.c")]

@@ -93,7 +93,7 @@ def test_a_thread_is_the_driver_s_by_its_library_and_not_by_its_folder(
     program = driver.build(driver.HERE / "launcher.c", tmp_path, *flags)
     _, capture = recorded("original", program, launcher[1], 1, 5, 5)
     origins = [path for key, path in capture.under("thread/").items() if key.endswith("/origin")]
-    assert origins == [str(library)] * is_drivers
+    assert origins == [name] * is_drivers
 
 
 VENDOR_COMMAND = """
