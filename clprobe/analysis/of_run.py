@@ -10,7 +10,7 @@ import numpy as np
 
 from clprobe.analysis.attribution import run_calls
 from clprobe.analysis.attribution.after_effects import REST, find_lingering, spent_in_turns
-from clprobe.analysis.attribution.cases import MS, judge, make_case
+from clprobe.analysis.attribution.cases import MS, make_case
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.usage import (
     WINDOW,
@@ -22,6 +22,7 @@ from clprobe.analysis.attribution.usage import (
     thread_facts,
     window_of,
 )
+from clprobe.analysis.comparison.judge import judge
 from clprobe.analysis.inside import Fetch, look_inside
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.records import Flag, Phase

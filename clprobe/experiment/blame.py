@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from clprobe.analysis.attribution.after_effects import REST
-from clprobe.analysis.attribution.cases import MS, judge
+from clprobe.analysis.attribution.cases import MS
+from clprobe.analysis.comparison.judge import judge
 from clprobe.experiment.restarts import CRASHES, exited_with
 from clprobe.findings import trust
 from clprobe.formats.capture.read import Capture

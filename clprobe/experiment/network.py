@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clprobe.analysis.attribution.cases import judge
 from clprobe.analysis.comparison import merge_starts
+from clprobe.analysis.comparison.judge import judge
 from clprobe.bench.job import Job, Model
 from clprobe.bench.rounds import run_rounds
 from clprobe.experiment.restarts import Restarts

@@ -7,8 +7,8 @@ after-effect, and `throttle`, which acts when a queue is made.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from clprobe.analysis.attribution.cases import judge
 from clprobe.analysis.comparison import common_frame, merge_starts
+from clprobe.analysis.comparison.judge import judge
 from clprobe.findings import trust
 from clprobe.record.starts import Start
 from clprobe.record.supervisor import End

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from clprobe.analysis.attribution.cases import judge
 from clprobe.analysis.comparison import merge_starts
+from clprobe.analysis.comparison.judge import judge
 from clprobe.experiment import candidates
 from clprobe.experiment.outputs import Proof
 from clprobe.findings import trust

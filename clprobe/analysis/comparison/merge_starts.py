@@ -53,9 +53,12 @@ def pool(starts: Sequence[Result], names: Sequence[str]) -> Result:
     elapsed_ms = 0.0
     for start in starts:  # laid end to end
         for case in start.cases:
-            times = [time + elapsed_ms for time in case.series.start_ms]
+            series = replace(
+                case.series,
+                start_ms=[time + elapsed_ms for time in case.series.start_ms],
+                end_ms=[time + elapsed_ms for time in case.series.end_ms],
+            )
             timed = [] if elapsed_ms else case.timed_frames  # they go with the timeline
-            series = replace(case.series, start_ms=times)
             by_name[case.name].append(replace(case, series=series, timed_frames=timed))
         elapsed_ms += max(start.timeline.time_ms, default=0.0)
     cases = [_pooled(by_name[name], starts[0].conditions) for name in names if by_name[name]]
@@ -187,5 +190,6 @@ def _joined(parts: Sequence[FrameSeries]) -> FrameSeries:
         tid=[value for part in parts for value in part.tid],
         wall_ms=by_phase("wall_ms"),
         cpu_ms=by_phase("cpu_ms"),
+        end_ms=[value for part in parts for value in part.end_ms],
         whole_ms=[value for part in parts for value in part.whole_ms],
     )

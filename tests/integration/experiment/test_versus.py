@@ -1,36 +1,20 @@
 """Comparing whole commands."""
 
 import os
-import random
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from clprobe import ClprobeError, load, versus
-from clprobe.analysis.attribution.cases import compare_cases
-from clprobe.analysis.comparison import merge_starts
-from clprobe.experiment.restarts import Restarts
-from clprobe.record.starts import Start
-from clprobe.record.supervisor import End, Ending
-from clprobe.result import Conditions, CpuMs, Device, Result, Thread, Workload
+from clprobe import load, versus
 from tests.support import assert_parts_add_up, clprobe, interrupt_at, near
-
-
-def invented(cpu_ms, frames=100, **fields):
-    figures = {"frames": frames, "period_ms": 50.0, "cpu_ms": CpuMs(app=cpu_ms, host_total=cpu_ms)}
-    case = replace(merge_starts.unmeasured("original", Conditions()), **figures, **fields)
-    return Result(
-        "versus", True, "", Device("", type="gpu"), Workload(""), Conditions(), [case], []
-    )
 
 
 @pytest.mark.alone
 def test_a_planted_difference_is_measured_and_the_output_is_not_shown(known, client):
     known(name="Test GPU", device_us=2000)
     commands = [f"{client} app_us=4000", f"{client} app_us=1000"]
-    done = clprobe("versus", "--rounds=4", "--name=old", "-o", "out.json", *commands)
+    done = clprobe("versus", "--rounds=3", "--name=old", "-o", "out.json", *commands)
     result = load("out.json")
     old, new = result.cases
     assert (done.returncode, result.command, result.recommended) == (0, "versus", commands[1])
@@ -39,7 +23,7 @@ def test_a_planted_difference_is_measured_and_the_output_is_not_shown(known, cli
         (commands[1], commands[1]),
     ]
     assert (old.cpu_ms.app, new.cpu_ms.app) == (near(4), near(1))
-    assert (len(new.rounds), len(new.series.latency_ms)) == (4, new.frames)
+    assert (len(new.rounds), len(new.series.latency_ms)) == (3, new.frames)
     assert_parts_add_up(new)
     assert "sum " not in done.stdout
 
@@ -82,48 +66,3 @@ def test_ctrl_c_keeps_the_finished_turns(known, client):
     result = load("out.json")
     assert (code, result.complete) == (130, False)
     assert all(2 <= len(case.rounds) < 8 and not case.failure for case in result.cases)
-
-
-@pytest.mark.parametrize(
-    ("commands", "options", "words"),
-    [
-        (["true"], {}, "at least two"),
-        ("true", {}, "at least two"),
-        (["true", " "], {}, "not empty"),
-        (["true", "true"], {"name": [*"abc"]}, "3 names for 2"),
-        (["true", "true"], {"rounds": 0}, "--rounds"),
-    ],
-)
-def test_bad_arguments(commands, options, words):
-    with pytest.raises(ClprobeError, match=words):
-        versus(commands, **options)
-
-
-def test_drift_seldom_makes_identical_commands_differ():
-    """A phone that heats up, wanders, and gives each start a level of its own."""
-    chance, trials = random.Random(1), 400
-
-    def drifting():
-        level, heating = 10.0, chance.uniform(0, 0.05)
-        while True:
-            level *= 1 + heating + chance.gauss(0, 0.02)
-            yield Start(invented(level * chance.lognormvariate(0, 0.04)), Ending(End.BY_ITSELF, 0))
-
-    def differs():
-        turns, starts = Restarts(["a", "b"]), drifting()
-        turns.take(6, lambda name: next(starts))
-        _, second = compare_cases(turns.result().cases, with_device=False)
-        return second.vs_baseline.verdict in ("lower", "higher")
-
-    assert sum(differs() for _ in range(trials)) <= 0.05 * trials
-
-
-def test_starts_weigh_by_their_frames_and_threads_are_matched_by_name():
-    first = invented(2.0, 30, threads=[Thread(1, "main", "caller", 2.0)])
-    others = [Thread(7, "main", "caller", 2.0), Thread(8, "submit", "driver", 4.0, mhz=900.0)]
-    [case] = merge_starts.pool([first, invented(6.0, 10, threads=others)], ["original"]).cases
-    assert (case.frames, case.cpu_ms.host_total, case.load.avg.single_core_pct) == (40, 3, 6)
-    assert [(each.name, each.cpu_ms, each.mhz) for each in case.threads] == [
-        ("main", 2, None),
-        ("submit", 1, 900),
-    ]

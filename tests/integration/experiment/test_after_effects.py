@@ -1,0 +1,55 @@
+"""On a driver whose callbacks leave a thread spinning, each strategy costs what it does alone."""
+
+import pytest
+
+from clprobe import run, trace
+
+SPINNING = {"name": "Test GPU", "spin": 1, "device_us": 5000}
+FOR_EVER = 1_000_000
+
+
+def lingering_ms(case):
+    return sum(each.cpu_ms for each in case.threads if each.name == "known-linger")
+
+
+def assert_only_callbacks_pay(result):
+    assert result.after_effects[0].strategy == "callback"
+    assert "After a turn of callback, the driver's thread known-linger" in result.summary
+    for case in result.cases:
+        if "callback" in case.name:
+            assert lingering_ms(case) > case.period_ms / 5, case.name
+        else:
+            assert lingering_ms(case) < 0.1, case.name
+
+
+@pytest.mark.parametrize(("engine", "ms"), [("pyopencl", 50), ("native", FOR_EVER)])
+def test_run_gives_the_culprit_processes_of_its_own(known, engine, ms):
+    known(**SPINNING, callback_linger_ms=ms)
+    names = ["event", "callback", "poll", *["callback+map"] * (engine == "native")]
+    result = run(engine=engine, size=8, strategy=names, rounds=1, frames=3)
+    assert [case.name for case in result.cases if case.output_verified] == names
+    assert all(case.vs_baseline for case in result.cases[1:])
+    assert_only_callbacks_pay(result)
+
+
+def test_the_baseline_can_be_the_culprit(known):
+    known(**SPINNING, callback_linger_ms=FOR_EVER)
+    result = run(engine="native", size=8, strategy="callback,poll", rounds=1, frames=3)
+    assert [case.name for case in result.cases] == ["callback", "poll"]
+    assert_only_callbacks_pay(result)
+
+
+@pytest.mark.parametrize("strategies", ["original,callback,poll", "callback,poll"])
+def test_a_list_rests_until_the_thread_is_quiet(known, camera, strategies):
+    known(**SPINNING, callback_linger_ms=100)
+    result = trace([camera], strategy=strategies, rounds=3)
+    assert [case.name for case in result.cases if len(case.rounds) >= 3] == strategies.split(",")
+    assert_only_callbacks_pay(result)
+
+
+def test_a_list_gives_no_figure_that_it_cannot_separate(known, camera):
+    known(**SPINNING, callback_linger_ms=FOR_EVER)
+    result = trace([camera], strategy="original,callback,poll", seconds=0.5)
+    assert ([each.name for each in result.skipped], result.recommended) == (["poll"], None)
+    assert "--strategy auto --among callback,poll" in result.summary
+    assert_only_callbacks_pay(result)
