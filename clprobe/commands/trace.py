@@ -8,6 +8,7 @@ from clprobe.errors import IncompleteError, UsageError
 from clprobe.experiment.auto import search
 from clprobe.experiment.blame import cure_in_force, has_hung, with_blame
 from clprobe.experiment.restarts import compare_by_restarts
+from clprobe.findings.commands import trace_again
 from clprobe.options.trace import TraceOptions
 from clprobe.record.starts import NEVER_STEADY, Start, Tracer, open_tracer
 from clprobe.record.supervisor import End
@@ -34,7 +35,8 @@ def measure(options: TraceOptions, progress: measuring.Progress = measuring.sile
             return search(tracer, command, options.seconds, options.rounds, among)
         if len({each.throttle for each in strategies}) > 1:
             return _by_restarts(tracer, command, names, options)
-        return _of_one_start(tracer.start(command, names, _enough(options, len(names))), options)
+        start = tracer.start(command, names, _enough(options, len(names)))
+    return _of_one_start(start, names, options)
 
 
 def _among(options: TraceOptions, is_auto: bool) -> list[str]:
@@ -61,13 +63,17 @@ def _enough(options: TraceOptions, strategies: int) -> StopCondition | None:
     return StopCondition(seconds, options.rounds, may_hang=True)
 
 
-def _of_one_start(start: Start, options: TraceOptions) -> Result:
+def _of_one_start(start: Start, names: Sequence[str], options: TraceOptions) -> Result:
     result, why = start.result, start.ending.why
     if blamed := with_blame(start):
         if why in (End.BY_ITSELF, End.SIGNALLED):
             return blamed
         message = f"The program hung while {cure_in_force(start)} was on, so clprobe ended it."
         raise IncompleteError(message, blamed)
+    if why is not End.SIGNALLED and any(map(cures.parts_of, names)) and has_hung(start):
+        notes = [note for note in result.notes if note != NEVER_STEADY]
+        kept = replace(result, complete=False, notes=notes)
+        raise IncompleteError(_hung_with_no_cure_on(result, names), kept)
     if why is End.NEVER_STEADY:
         raise IncompleteError(NEVER_STEADY, result)
     if why is End.HUNG:
@@ -85,6 +91,16 @@ def _of_one_start(start: Start, options: TraceOptions) -> Result:
     if why is End.BY_ITSELF and start.ending.code and (cure := cure_in_force(start)):
         notes.append(f"The program exited with code {start.ending.code} while {cure} was on.")
     return replace(result, notes=[*result.notes, *notes])
+
+
+def _hung_with_no_cure_on(result: Result, names: Sequence[str]) -> str:
+    """A cure may still be the cause, since it can test the driver before its first turn."""
+    listed = ",".join(filter(cures.parts_of, names))
+    command = trace_again(result, "--strategy", "auto", "--among", listed)
+    return (
+        "The program hung inside an OpenCL call, so clprobe ended it. To see whether a cure is "
+        f"the cause: {command}"
+    )
 
 
 def _by_restarts(

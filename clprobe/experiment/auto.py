@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from clprobe.doctor.tracing import vouch_for
 from clprobe.errors import IncompleteError
 from clprobe.experiment import candidates
-from clprobe.experiment.blame import cure_in_force
+from clprobe.experiment.blame import cure_in_force, harm_in
 from clprobe.experiment.candidates import SINGLES, THROTTLE
 from clprobe.experiment.outputs import HarmError, Prover
 from clprobe.experiment.restarts import Restarts
@@ -152,22 +152,27 @@ class _Search:
     def _learn_habits(self, failed: Start) -> None:
         is_first = not self._known.starts
         never_loops = failed.ending.why is End.NEVER_STEADY or trust.fell_back(failed.result)
-        if is_first and never_loops and not cure_in_force(failed):
+        if is_first and never_loops and not cure_in_force(failed) and not harm_in(failed):
             raise _NoFramesError(failed)
         if not has_frames(alone := self._subject.learn_habits(failed)):
             raise _NoFramesError(alone) if is_first else cannot_restart(alone)
 
     def _find_culprit(self, failed: Start, names: Sequence[str]) -> bool:
-        """The strategy in whose turn the program failed is the cause if it does so alone too."""
-        suspect = cure_in_force(failed) or ORIGINAL
-        if suspect in names and not is_sound(alone := self._subject.control(suspect, failed)):
-            self._known.reject(suspect, what_went_wrong(alone))
-            return True
-        if failed.ending.code or failed.ending.why is not End.BY_ITSELF:
-            self._known.notes.append(
-                f"The program {what_went_wrong(failed)} while cures took turns in it, so each was "
-                "then tried in short starts of its own. Test the winner well."
-            )
+        """The cause is a strategy under which the program also fails alone.
+
+        It is likeliest to be the one in whose turn that happened, but harm can show late or early.
+        """
+        if failed.ending.why is End.BY_ITSELF and not failed.ending.code:
+            return False  # it was only too short
+        in_force = cure_in_force(failed)
+        for suspect in sorted(names, key=lambda name: name != in_force):
+            if not is_sound(alone := self._subject.control(suspect, failed)):
+                self._known.reject(suspect, what_went_wrong(alone))
+                return True
+        self._known.notes.append(
+            f"The program {what_went_wrong(failed)} while cures took turns in it, but under none "
+            "of them alone. So each was measured in starts of its own. Test the winner well."
+        )
         return False
 
     def _by_restarts(self, names: Sequence[str], rounds: int) -> None:

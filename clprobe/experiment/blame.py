@@ -25,7 +25,7 @@ _LEAST_HANG_MS, _HANG_FRAMES = 500, 5
 def cure_in_force(start: Start) -> str | None:
     """The strategy of the last turn, in the busiest process. None if that turn had no cure."""
     capture = max(start.captures, key=lambda each: launches_in([each]), default=None)
-    if capture is None or not len(capture.turns) or not launches_in([capture]):
+    if capture is None or not len(capture.turns):
         return None
     last = np.sort(capture.turns, order="start")[-1]
     name = "" if last["round"] == REST else capture.values("variant")[last["variant"]]
@@ -37,7 +37,7 @@ def with_blame(start: Start) -> Result | None:
 
     One start cannot show that the cure is the cause, so the verdict names the command that can.
     """
-    if not (harm := _harm(start)) or not (suspect := cure_in_force(start)):
+    if not (harm := harm_in(start)) or not (suspect := cure_in_force(start)):
         return None
     result, failure = start.result, f"was on when the program {harm}"
     cases = [
@@ -53,7 +53,8 @@ def with_blame(start: Start) -> Result | None:
     return judge(replace(result, complete=False, cases=cases, skipped=skipped, notes=notes))
 
 
-def _harm(start: Start) -> str | None:
+def harm_in(start: Start) -> str | None:
+    """A clause that follows "the program", if it crashed or hung."""
     if start.ending.code in CRASHES:
         return exited_with(start.ending.code)
     return "hung" if has_hung(start) else None

@@ -12,7 +12,6 @@ from clprobe.analysis.comparison.judge import judge
 from clprobe.findings import trust
 from clprobe.record.starts import Start
 from clprobe.record.supervisor import End
-from clprobe.record.timer import launches_in
 from clprobe.result import Result
 from clprobe.strategies.order import balanced_orders
 from clprobe.target.measuring import Progress, keeping, silent
@@ -131,7 +130,7 @@ def why_failed(start: Start) -> str | None:
         return exited_with(code) + (f": {start.last_line}" if start.last_line else "")
     if start.ending.why is End.HUNG:
         return "hung"
-    if start.ending.why is End.NEVER_STEADY and launches_in(start.captures):
+    if start.ending.why is End.NEVER_STEADY and start.captures:
         return "hung, or reached no steady state"
     if trust.fell_back(result) or not result.cases:
         return "fell back to the CPU, or never used the device"

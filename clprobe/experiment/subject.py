@@ -1,5 +1,7 @@
 """The program under test: starting it many times, and telling a cure's harm from its habits."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +13,7 @@ from clprobe.record.timer import StopCondition, launches_in
 from clprobe.strategies.strategy import ORIGINAL
 
 _FURTHER = 1.2  # a control goes this much beyond the start that failed
+_SLOWER_START = 2  # times a whole start that went well
 
 
 class SignalledError(KeyboardInterrupt):
@@ -28,6 +31,7 @@ class Subject:
     longest_seconds: float  # of a start's steady state
     usual_code: int = 0  # with which the program ends when nothing is changed
     pauses: bool = False  # by itself, for so long that it would look like a hang
+    start_up_seconds: float = math.inf  # the most that it should take, once that has been seen
     ended_early: bool = False  # some start was ended because it had shown enough
 
     def start(
@@ -41,11 +45,19 @@ class Subject:
         what = ", ".join([*strategies, *filter(None, [purpose])])
         self.tracer.progress(f"Start {self.tracer.starts + 1}: {what}", None)
         seconds = min(enough.seconds, self.longest_seconds)
-        enough = replace(enough, seconds=seconds, may_hang=not self.pauses)
+        enough = replace(
+            enough,
+            seconds=seconds,
+            may_hang=not self.pauses,
+            start_up_seconds=self.start_up_seconds,
+        )
+        began = time.monotonic()
         start = self.tracer.start(self.command, strategies, enough, settings=settings)
         if start.ending.why is End.SIGNALLED:
             raise SignalledError(start)
         self.ended_early |= start.ending.why is End.ENOUGH
+        if self.start_up_seconds == math.inf and is_sound(start):
+            self.start_up_seconds = _SLOWER_START * (time.monotonic() - began)
         return self.excused(start)
 
     def excused(self, start: Start) -> Start:
@@ -57,7 +69,7 @@ class Subject:
     def control(self, strategy: str, failed: Start) -> Start:
         """One strategy alone, for a little longer than a start lasted before it failed."""
         launches = round(_FURTHER * launches_in(failed.captures))
-        enough = StopCondition(self.longest_seconds, launches=launches)
+        enough = StopCondition(self.longest_seconds, launches=max(launches, 1))
         return self.start([strategy], enough, "to see why the program failed")
 
     def learn_habits(self, failed: Start) -> Start:

@@ -1,5 +1,6 @@
 """Telling from a program's growing captures when it has been measured for long enough."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class StopCondition:
     launches: int | None = None  # from the start on
     kernel: str | None = None  # with which a frame begins, if that is given
     may_hang: bool = False  # only time with frames counts, and a loop that stops is ended
+    start_up_seconds: float = math.inf  # with no loop by then, it hangs too
 
 
 class Reading(Enum):
@@ -46,7 +48,7 @@ class Timer:
         self._enough = enough
         self._start = self._last_news = self._last_launch = self._next_look = now
         self._work = self._launches = 0
-        self._hang_seconds = np.inf  # until a loop has been seen
+        self._hang_seconds = math.inf  # until a loop has been seen
 
     def is_due(self, now: float) -> bool:
         return now >= self._next_look
@@ -99,6 +101,11 @@ class Timer:
             self._hang_seconds = max(HANG_SECONDS, _HANG_FRAMES * longest)
         if (launches := launches_in(captures)) != self._launches:
             self._launches, self._last_launch = launches, now
+        if self._hang_seconds == math.inf:
+            return (
+                now - max(self._start + self._enough.start_up_seconds, self._last_launch)
+                > HANG_SECONDS
+            )
         return now - self._last_launch > self._hang_seconds
 
 

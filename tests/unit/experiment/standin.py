@@ -65,7 +65,7 @@ class Simulated(captures.Program):
         self._out.append(write.note(f"thread/{LINGERING}/origin", "/vendor/lib/libgpu.so"))
         self._out.append(write.note(f"thread/{LINGERING}/name", "linger"))
         if self._spins_until:  # Linux shows that the thread never sleeps
-            for time in self.start, self.end:
+            for time in self._samples:
                 row = struct.pack("<6q2i", time, LINGERING, time, 0, 0, 0, 0, 0)
                 self._out.append(write.record(InsideKind.SCHEDULING, row))
 

@@ -14,7 +14,7 @@ SEEDS = range(20)
 
 
 def generated(chance):
-    """A model, perhaps with a second on each thing that it finds, or with a queue for each stage."""
+    """One model; or a second too, for each thing that it finds; or a queue for each stage."""
     shape = chance.choice(["plain", "cascade", "stages"])
     frame = [Work(chance.uniform(0.1, 2)), Batch("abcdefgh"[: chance.randint(4, 8)], upload=True)]
     if shape == "cascade":

@@ -7,7 +7,7 @@
 
 enum { KERNELS = 12, ITEMS = 64 };
 
-static const char *source = "kernel void mix(global uint *x) { x[get_global_id(0)] *= 3; }";
+static const char *source = "kernel void grow(global uint *x) { x[get_global_id(0)] *= 3; }";
 
 int main(int count, char **words) {
     cl_uint scene = count > 1 && words[1][0] == 'l' ? (cl_uint)getpid() << 12 : 1;
@@ -20,7 +20,7 @@ int main(int count, char **words) {
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     clBuildProgram(program, 1, &device, "", NULL, NULL);
-    cl_kernel kernel = clCreateKernel(program, "mix", NULL);
+    cl_kernel kernel = clCreateKernel(program, "grow", NULL);
     cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, ITEMS * sizeof(cl_uint), NULL, NULL);
     clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
 
