@@ -41,7 +41,7 @@ def test_a_sound_one_is_proved_by_digests(known, camera):
 def test_a_cure_that_stops_the_program_is_named_and_the_rest_measured(
     known, camera, monkeypatch, fault, words
 ):
-    known(**GPU, fault=f"replay-{fault}", fault_at=5, recording="qcom")
+    known(**GPU, fault=f"replay-{fault}", fault_at=12, recording="qcom")
     monkeypatch.setattr("clprobe.record.timer.HANG_SECONDS", 0.7)
     result = trace([camera], strategy="auto", among="replay,poll", rounds=2)
     [skipped] = result.skipped
@@ -51,7 +51,7 @@ def test_a_cure_that_stops_the_program_is_named_and_the_rest_measured(
 
 
 def test_a_single_start_names_the_cure_under_which_it_hung(known, camera):
-    known(**GPU, fault="replay-hang", fault_at=5, recording="qcom")
+    known(**GPU, fault="replay-hang", fault_at=12, recording="qcom")
     with pytest.raises(ClprobeError, match="hung while replay was on") as raised:
         trace([camera], strategy="original,replay", seconds=1.2)
     result = raised.value.result
