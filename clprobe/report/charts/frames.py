@@ -98,9 +98,9 @@ def every_frame(result: Result) -> Chart | None:
 
 def _typical_lanes(case: Case) -> list[_Lane]:
     if case.timed_frames:
-        return _lanes_of(case.timed_frames[0], label(case.name, 20))
+        return _lanes_of(case.timed_frames[0], label(case.name))
     sums = frames.typical_sums(case)
-    return [_Lane(label(case.name, 20), _longest(sums), sums)] if sums else []
+    return [_Lane(label(case.name), _longest(sums), sums)] if sums else []
 
 
 def _lanes_of(frame: TimedFrame, name: str) -> list[_Lane]:
@@ -113,7 +113,7 @@ def _lanes_of(frame: TimedFrame, name: str) -> list[_Lane]:
 
 def _longest(stretches: Sequence[Stretch]) -> str:
     longest = max(stretches, key=lambda each: each.wall_ms)
-    return f"{label(longest.name, 22)} {duration(longest.wall_ms)}"
+    return f"{label(longest.name, 20)} {duration(longest.wall_ms)}"
 
 
 def _draw(lanes: Sequence[_Lane]) -> Axes:

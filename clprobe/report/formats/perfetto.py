@@ -159,7 +159,8 @@ def _slice(name: str, category: str, start: int, length: int) -> TraceEvent:
 
 
 def _name(kind: str, pid: int, tid: int, name: str) -> TraceEvent:
-    return {"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": printable(name)}}
+    about = {"name": printable(name) or "unnamed"}  # Perfetto takes an empty name for an error
+    return {"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": about}
 
 
 def _ns(ms: float) -> int:

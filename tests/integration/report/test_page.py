@@ -1,6 +1,5 @@
 """The HTML report in a real browser."""
 
-import shutil
 import warnings
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ from clprobe.report.documents import overview
 from clprobe.report.formats import page
 from clprobe.report.sections.events import event_tables
 from tests.invented import factory
-from tests.support import require
+from tests.invented.stories import eventful
 
 HOSTILE = '<img src=x>$\\no$"卷积</text></svg><script>document.title=1</script>'
 
@@ -31,16 +30,6 @@ def run_page():
 @pytest.fixture(scope="module")
 def cured_page():
     return render(factory.cured())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(chromium, "chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -105,6 +94,26 @@ def test_the_page_fits_and_its_charts_stay_readable(visit, cured_page, width):
         "texts => texts.map(text => text.getBoundingClientRect().height)"
     )
     assert min(heights) >= 11
+
+
+def test_on_a_phone_every_table_fits_and_the_answer_s_columns_are_labelled(visit, cured_page):
+    tab = visit(cured_page, 390)
+    tab.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+    boxes = tab.locator(".scroll, pre")
+    assert set(boxes.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {0}
+    change = tab.locator("tr.good td").last
+    assert change.get_attribute("data-label") == "CPU vs original"
+    assert change.bounding_box()["x"] + change.bounding_box()["width"] <= 390
+
+
+def test_a_trace_s_story_is_drawn(visit):
+    tab = visit(render(eventful()), 390)
+    titles = ["A typical frame", "The slowest frames", "Every frame", "Load over time"]
+    drawn = tab.locator("section:has(svg) h2").all_inner_texts()
+    assert drawn == [*titles, "Memory over time"]
+    slowest = eventful().cases[0].timed_frames[1]
+    assert f"frame {slowest.number}" in tab.locator(".narrow").nth(1).text_content()
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_a_phase_has_one_colour_in_every_chart(visit, run_page):

@@ -5,6 +5,8 @@ import pytest
 
 from clprobe.result import Load, LoadFigure
 from tests.invented import factory
+from tests.invented.captures import Batch, Program, Work
+from tests.invented.stories import eventful
 
 CURED = factory.cured()
 
@@ -32,6 +34,33 @@ def test_each_limit_gates_its_own_figure(check, flag, under, over, measured):
     assert code == 1 and f"is {measured}, over {under}" in text
     code, text = check(CURED, flag, over)
     assert code == 0 and "Passed" in text and measured in text
+
+
+@pytest.mark.parametrize(
+    ("flag", "figure"),
+    [
+        ("--max-p99-ms", lambda result: result.cases[0].frame_ms.p99),
+        ("--max-peak-load", lambda result: result.cases[0].load.max.single_core_pct),
+        ("--max-memory-growth", lambda result: result.memory.growth_mb_a_minute),
+        ("--max-start-up-ms", lambda result: result.start_up.wall_ms),
+    ],
+)
+def test_what_an_average_hides_has_limits_too(check, flag, figure):
+    result = eventful()
+    assert check(result, flag, 0.99 * figure(result))[0] == 1
+    assert check(result, flag, 1.01 * figure(result))[0] == 0
+
+
+def test_fps_gives_the_load_at_the_product_s_rate(check):
+    unpaced = Program([[Work(3.38), Batch("ab" * 10)] * 60]).result()  # 5 ms of CPU a frame
+    assert check(unpaced, "--max-load", 16)[0] == 1
+    code, text = check(unpaced, "--max-load", 16, "--fps", 30)
+    assert code == 0 and "load at 30 frames a second 15.0" in text
+    code, text = check(unpaced, "--max-load", 16, "--fps", 200)
+    assert code == 1 and "too long for 200 a second" in text
+    for result, fps in (CURED, 0), (CURED, "inf"), (factory.watch(), 30):
+        code, text = check(result, "--max-load", 1000, "--fps", fps)
+        assert code == 2 and "--fps" in text
 
 
 def test_one_limit_over_fails_and_a_strategy_within_the_budget_is_named(check):
@@ -66,6 +95,9 @@ def test_a_figure_that_the_result_lacks_never_passes(check):
         (no_soc, "--max-kdmips", "--soc"),
         (factory.watch(), "--max-cpu-ms", "--max-load"),
         (factory.watch(), "--max-frame-ms", "--max-load"),
+        (factory.watch(), "--max-p99-ms", "in a loop"),
+        (factory.watch(), "--max-start-up-ms", "Use trace"),
+        (factory.run(), "--max-memory-growth", "Use trace or watch"),
     ]:
         code, text = check(result, flag, 10**6)
         assert code == 2 and step in text and "Passed" not in text

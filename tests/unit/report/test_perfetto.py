@@ -7,6 +7,7 @@ import pytest
 from clprobe.report.formats import perfetto
 from clprobe.result import Sensor, ThreadLoad, Timeline
 from tests.invented import factory
+from tests.invented.stories import eventful
 
 
 def events(result, **wanted):
@@ -18,23 +19,36 @@ def end(event):
     return event["ts"] + event["dur"]
 
 
-def test_phases_carry_their_wall_and_cpu_time():
+def test_calls_lie_at_their_true_times_on_the_boot_clock_and_inside_their_frame():
+    result = eventful()
+    slowest, calls = result.cases[0].timed_frames[1], events(result, cat="call", tid=100, pid=100)
+    starts = [3_600_000_000 + 1000 * call.start_ms for call in slowest.calls]
+    own = [each for each in calls if starts[0] - 1 < each["ts"] < starts[-1] + 1]
+    assert [each["ts"] for each in own] == pytest.approx(starts, abs=1e-3)
+    frame = max(events(result, cat="frame"), key=lambda each: each["dur"])
+    assert frame["dur"] / 1000 == pytest.approx(result.cases[0].frame_ms.max, abs=1e-3)
+    assert frame["ts"] < own[0]["ts"] and end(frame) == pytest.approx(end(own[-1]), abs=1)
+    assert not events(result, cat="phase")
+    assert events(result, name="process's memory")[-1]["args"] == {
+        "MB": result.memory.process_mb[-1]
+    }
+
+
+def test_without_calls_phases_carry_their_wall_and_cpu_time():
     result = factory.trace()
-    series, waits = result.cases[0].series, events(result, name="wait", tid=100)
+    series, waits = result.cases[0].series, events(result, name="wait")
     assert [wait["dur"] / 1000 for wait in waits] == pytest.approx(series.wall_ms["wait"], abs=1e-3)
-    assert [wait["tdur"] / 1000 for wait in waits] == pytest.approx(series.cpu_ms["wait"], abs=1e-3)
+    assert [w["args"]["cpu_ms"] for w in waits] == pytest.approx(series.cpu_ms["wait"], abs=1e-3)
 
 
-def test_slices_nest_even_where_frames_overlap():
+def test_frames_that_overlap_keep_their_times_on_tracks_of_their_own():
     result = factory.trace()
     case = result.cases[0]
     crowded = replace(case.series, start_ms=[20.0 * i for i in range(case.frames)])
-    result = replace(result, cases=[replace(case, series=crowded)])
-    frames, phases = events(result, cat="frame"), events(result, cat="phase")
-    assert len(frames) == 60
-    assert all(end(a) <= b["ts"] for track in (frames, phases) for a, b in pairwise(track))
-    assert [frame["ts"] for frame in frames] == [phase["ts"] for phase in phases[::4]]
-    assert list(map(end, frames)) == list(map(end, phases[3::4]))
+    frames = events(replace(result, cases=[replace(case, series=crowded)]), cat="frame")
+    assert [frame["ts"] for frame in frames] == [20_000 * i for i in range(60)]
+    for tid in {frame["tid"] for frame in frames}:
+        assert all(end(a) <= b["ts"] for a, b in pairwise(f for f in frames if f["tid"] == tid))
 
 
 def test_kernels_have_a_track_that_says_how_they_were_timed():
