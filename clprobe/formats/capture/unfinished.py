@@ -22,4 +22,4 @@ def is_stuck(capture: Capture) -> bool:
     if not (call := unfinished_call(capture)):
         return False
     since = capture.batches["end"].max(initial=call[1])
-    return bool(capture.samples["time"][-1] - since > _LONGEST_CALL)
+    return bool(capture.samples["time"].max(initial=0) - since > _LONGEST_CALL)

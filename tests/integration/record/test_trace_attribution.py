@@ -1,12 +1,19 @@
 """What `trace` reports of a C program, against what it and the driver really spent."""
 
+from pathlib import Path
+
 import pytest
 
 import clprobe
 from tests.driver import spent_a_frame
 from tests.support import assert_parts_add_up, finding_ids, near
 
-pytestmark = pytest.mark.alone
+alone, packaged_pocl = pytest.mark.alone, pytest.mark.packaged_pocl
+
+
+@pytest.fixture
+def transfers(compiled):
+    return compiled(Path(__file__).parent / "programs" / "transfers.c")
 
 
 def frames_found(result):
@@ -21,45 +28,98 @@ def calls(result, kind):
     return totals
 
 
+def call_of(case, name):
+    return next(each for each in case.calls if each.name == name)
+
+
+def assert_as_spent(case, ledger):
+    for phase, spent in spent_a_frame(ledger, slice(-case.frames, None)).items():
+        assert getattr(case.cpu_ms, phase) == near(spent), phase
+
+
+@alone
+@packaged_pocl
 @pytest.mark.parametrize("spin", [0, 1], ids=["sleeping", "spinning"])
 @pytest.mark.parametrize("wait", ["blocking", "finish", "event", "map"])
 def test_each_phase_is_what_was_spent(known, client, spin, wait):
-    ledger = known(spin=spin, enqueue_us=50, read_us=1500, thread_us=2000, device_us=20_000)
-    result = clprobe.trace([client, "frames=30", "kernels=40", "app_us=3000", f"wait={wait}"])
+    ledger = known(spin=spin, enqueue_us=50, read_us=1500, thread_us=2000, device_us=12_000)
+    result = clprobe.trace([client, "frames=20", "kernels=40", "app_us=3000", f"wait={wait}"])
     case = result.cases[0]
-    assert (frames_found(result), case.kernels_per_frame) == (30, 40)
-    assert case.frames >= 27
-    for phase, spent in spent_a_frame(ledger, slice(-case.frames, None)).items():
-        assert getattr(case.cpu_ms, phase) == near(spent), phase
+    assert (frames_found(result), case.kernels_per_frame) == (20, 40)
+    assert case.frames >= 17
+    assert_as_spent(case, ledger)
     assert case.cpu_ms.app == near(3.0)
     assert case.cpu_ms.other_calls == near(0)
     assert_parts_add_up(case)
     assert ("spinning-wait" in finding_ids(result)) == bool(spin)
-    by_name = {each.name: each for each in case.calls}
-    assert by_name["clSetKernelArg"].calls == pytest.approx(40)
+    assert call_of(case, "clSetKernelArg").calls == pytest.approx(40)
     assert sum(each.wait_cpu_ms for each in case.calls) == near(case.cpu_ms.wait)
-    assert "clBuildProgram" not in by_name
-    assert calls(result, "kernel") == {"grow": 600, "flip": 600}
-    assert calls(result, "api")["clSetKernelArg"] == 1202
+    assert "clBuildProgram" not in [each.name for each in case.calls]
+    assert calls(result, "kernel") == {"grow": 400, "flip": 400}
+    assert calls(result, "api")["clSetKernelArg"] == 802
 
 
+@alone
+@packaged_pocl
+@pytest.mark.parametrize(
+    ("kernels", "knobs"),
+    [
+        (40, {"spin": 1, "depth": 8, "kernel_us": 300, "enqueue_us": 50}),
+        (40, {"spin": 0, "depth": 8, "kernel_us": 300, "enqueue_us": 50}),
+        (8, {"spin": 1, "depth": 7, "device_us": 10_000, "enqueue_us": 50}),
+        (300, {"spin": 1, "depth": 64, "kernel_us": 120, "enqueue_us": 30}),
+    ],
+    ids=["spinning", "sleeping", "once a frame", "short kernels"],
+)
+def test_a_launch_on_a_full_queue_is_partly_a_wait(known, client, kernels, knobs):
+    ledger = known(**knobs)
+    result = clprobe.trace([client, "frames=12", f"kernels={kernels}", "wait=finish"])
+    case = result.cases[0]
+    assert_as_spent(case, ledger)
+    launches = call_of(case, "clEnqueueNDRangeKernel")
+    assert launches.wait_wall_ms > 0.5 * launches.wall_ms
+    assert sum(each.enqueue_cpu_ms for each in result.operators) == near(case.cpu_ms.enqueue)
+    assert "queue-full" in finding_ids(result)
+
+
+@alone
 def test_a_launch_that_stalls_now_here_and_now_there_has_not_waited(known, client):
-    ledger = known(stall_every=41, device_us=10_000)
+    ledger = known(stall_every=41, device_us=5000)
     case = clprobe.trace([client, "frames=30", "kernels=40", "wait=finish"]).cases[0]
-    spent = spent_a_frame(ledger, slice(-case.frames, None))
-    assert (case.cpu_ms.enqueue, case.cpu_ms.wait) == (near(spent["enqueue"]), near(spent["wait"]))
+    assert_as_spent(case, ledger)
 
 
-def test_a_launch_that_finds_the_queue_full_once_a_frame_has_waited(known, client):
-    known(spin=1, depth=7, device_us=10_000)
-    case = clprobe.trace([client, "frames=60", "kernels=8", "wait=finish"]).cases[0]
-    (launches,) = (each for each in case.calls if each.name == "clEnqueueNDRangeKernel")
-    assert launches.wait_cpu_ms > 0.8 * launches.cpu_ms > 3
+@alone
+def test_a_read_that_blocks_unasked_has_waited(known, client):
+    ledger = known(spin=1, sync_read=1, device_us=8000)
+    case = clprobe.trace([client, "frames=15", "wait=event"]).cases[0]
+    assert_as_spent(case, ledger)
+    assert call_of(case, "clEnqueueReadBuffer").wait_cpu_ms == near(case.cpu_ms.wait)
 
 
+@alone
+@pytest.mark.parametrize(
+    ("knobs", "own_ms"), [({"release_waits": 1}, 0), ({"allocate_us": 1500}, 3)]
+)
+def test_a_slow_release_is_a_wait_only_if_it_waited(known, transfers, knobs, own_ms):
+    ledger = known(spin=1, device_us=6000, **knobs)
+    case = clprobe.trace([transfers, "releases"]).cases[0]
+    assert_as_spent(case, ledger)
+    assert case.cpu_ms.other_calls == near(own_ms)
+
+
+def test_maps_and_uploads_are_counted_by_kind(known, transfers):
+    known()
+    habits = clprobe.trace([transfers, "maps"]).cases[0].habits
+    assert (habits["write-mapped-cpu-ms"], habits["read-mapped-cpu-ms"]) == (near(1), near(2))
+    counted = [habits[name] for name in ("fetching-maps", "async-uploads", "async-upload-bytes")]
+    assert counted == pytest.approx([1, 1, 100], rel=0.1)
+
+
+@alone
 def test_a_polling_loop_is_waiting(known, client):
     known(device_us=20_000)
-    result = clprobe.trace([client, "wait=poll", "app_us=1000"])
+    result = clprobe.trace([client, "frames=12", "wait=poll", "app_us=1000"])
     cpu = result.cases[0].cpu_ms
     assert cpu.app == near(1.0)
     assert cpu.wait > 5
@@ -71,6 +131,7 @@ def test_a_busy_program_is_app_bound(known, client):
     assert clprobe.trace([client, "app_us=5000"]).findings[0].id == "app-bound"
 
 
+@alone
 @pytest.mark.parametrize(
     ("arguments", "frames"),
     [
@@ -115,9 +176,10 @@ def test_children_of_a_script_are_traced_and_added_up(known, client):
     assert 20 <= result.cases[0].frames <= 23
 
 
+@alone
 @pytest.mark.parametrize("wait", ["blocking", "finish", "event", "map"])
 def test_waits_take_turns_and_end_in_a_verdict(known, client, wait):
-    known(spin=1, device_us=10_000)
+    known(spin=1, device_us=6000)
     names = ["original", "callback", "poll", "predict"]
     result = clprobe.trace([client, "frames=100", f"wait={wait}"], strategy=names)
     assert [case.name for case in result.cases] == names

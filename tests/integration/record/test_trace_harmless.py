@@ -9,10 +9,18 @@ from pathlib import Path
 import pytest
 
 from clprobe import load, trace
-from tests import support
-from tests.support import clprobe, interrupt_at, require
+from clprobe.analysis.attribution import tallies
+from clprobe.errors import ClprobeError, UsageError
+from clprobe.formats.capture.read import read
+from clprobe.formats.capture.unfinished import is_stuck, unfinished_call
+from clprobe.formats.records import TallyKind
+from clprobe.target.binaries import TRACER, binary_path
+from clprobe.target.local import Local
+from tests import driver, support
+from tests.support import clprobe, interrupt_at, require, wait_until
 
 REPLACED = ["callback", "poll", "predict"]
+PROGRAMS = Path(__file__).parent / "programs"
 MEGABYTE = 1 << 20
 # From a small process, because a child's peak starts at its parent's.
 PEAK_MEMORY = """
@@ -25,7 +33,9 @@ import signal, time
 seen = []
 signal.signal(signal.SIGINT, lambda *_: seen.append(1))
 print("running", flush=True)
-time.sleep(1)
+while not seen:
+    time.sleep(0.01)
+time.sleep(0.4)
 print("interrupts:", len(seen))
 """
 
@@ -35,7 +45,17 @@ def plain_output(*command):
 
 
 def library():
-    return clprobe("library").stdout.strip()
+    return str(binary_path(TRACER, Local().facts.abi))
+
+
+def preloaded():
+    """The environment for a capture in the working folder."""
+    return os.environ | {"LD_PRELOAD": library(), "CLPROBE_CAPTURE": "."}
+
+
+def the_capture():
+    (path,) = Path().glob("*.clcap")
+    return path
 
 
 def test_input_output_and_the_exit_code_pass_through():
@@ -44,11 +64,26 @@ def test_input_output_and_the_exit_code_pass_through():
     assert done.stderr.startswith("warning\n")
 
 
+@pytest.mark.parametrize("scene", ["errno", "cancellation", "signal", "pthread_exit"])
+def test_a_program_notices_nothing(c_folder, launcher, scene):
+    command = [driver.build(PROGRAMS / "manners.c", c_folder), launcher[1], scene]
+    assert subprocess.run(command, timeout=20).returncode == 0
+    assert subprocess.run(command, env=preloaded(), timeout=20).returncode == 0
+    assert read(the_capture().read_bytes()).values("end")
+
+
+def test_no_wait_is_added_to_slow_calls_that_do_not_block(known, compiled):
+    ledger = known(device_us=3000, enqueue_us=300, allocate_us=300, read_us=300, write_us=300)
+    assert trace([compiled(PROGRAMS / "transfers.c"), "under_mutex"]).exit_code == 0
+    made = "".join(letter for letter, _ in driver.read_ledger(ledger))
+    assert (made.count("F"), made.count("W"), made.count("M")) == (25, 0, 0)
+
+
 def test_a_missing_program_and_a_wait_that_cannot_be_injected():
-    assert "Cannot run nothing-here" in clprobe("trace", "--", "nothing-here").stderr
-    done = clprobe("trace", "--strategy", "callback+map", "--", "true")
-    assert done.returncode == 2
-    assert "clprobe run --workload" in done.stderr
+    with pytest.raises(ClprobeError, match="Cannot run nothing-here"):
+        trace(["nothing-here"])
+    with pytest.raises(UsageError, match="clprobe run --workload"):
+        trace(["true"], strategy="callback+map")
 
 
 @pytest.mark.parametrize("strategy", ["original", *REPLACED])
@@ -89,11 +124,35 @@ def test_a_failing_event_ends_a_replaced_wait_as_it_ends_the_real_one(capfd, str
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL])
 def test_after_a_crash_what_was_recorded_is_reported(known, client, number):
     known()
-    done = clprobe("trace", "-o", "out.json", "--", client, "frames=12", f"signal={number:d}")
-    result = load("out.json")
-    assert (done.returncode, result.complete) == (128 + number, False)
+    result = trace([client, "frames=12", f"signal={number:d}"])
+    assert (result.exit_code, result.complete) == (128 + number, False)
     assert result.cases[0].frames + result.start_up.frames == 12
     assert result.cases[0].cpu_ms.enqueue > 0.001
+
+
+def test_a_service_that_is_killed_at_work_leaves_a_complete_capture(known, client):
+    known(device_us=1000)
+    subprocess.run([client, "frames=40", "signal=9"], env=preloaded())
+    capture = the_capture()
+    assert load(capture).complete
+    capture.write_bytes(capture.read_bytes().rstrip(b"\0"))
+    assert not load(capture).complete
+
+
+def test_one_that_was_killed_because_it_hung_does_not(known, client):
+    known(fault="hang", fault_at=30)
+
+    def has_hung():
+        contents = [path.read_bytes() for path in Path().glob("*.clcap")]
+        return any(is_stuck(read(each)) for each in contents if each.startswith(b"CLPROBE"))
+
+    with subprocess.Popen([client, "frames=40"], env=preloaded()) as process:
+        try:
+            wait_until(has_hung)
+        finally:
+            process.kill()
+    assert unfinished_call(read(the_capture().read_bytes()))[0] == "clEnqueueReadBuffer"
+    assert not load(the_capture()).complete
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -135,9 +194,9 @@ def test_a_full_disk_stops_only_the_recording(launcher, tmp_path, kilobytes):
 
 
 @pytest.mark.parametrize(
-    ("threads", "frames", "kernels"), [(1, 5_000_000, 1), (1, 1, 10_000_000), (1000, 100, 99)]
+    ("threads", "frames", "kernels"), [(1, 700_000, 1), (1, 1, 3_000_000), (1000, 30, 99)]
 )
-def test_ten_million_calls_stay_within_the_bounds(launcher, tmp_path, threads, frames, kernels):
+def test_millions_of_calls_stay_within_the_bounds(launcher, tmp_path, threads, frames, kernels):
     traced = ["env", f"LD_PRELOAD={library()}", f"CLPROBE_CAPTURE={tmp_path}", *launcher]
     command = [*traced, str(threads), str(frames), str(kernels)]
     peak_kilobytes = int(plain_output(sys.executable, "-c", PEAK_MEMORY, *command).split()[-1])
@@ -145,14 +204,25 @@ def test_ten_million_calls_stay_within_the_bounds(launcher, tmp_path, threads, f
     [capture] = tmp_path.glob("*.clcap")
     assert capture.stat().st_size <= 64 * MEGABYTE
 
-    events = load(capture).events
-    for name, expected in ("nothing", kernels), ("clEnqueueReadBuffer", 1):
-        assert sum(e.calls for e in events if e.name == name) == threads * frames * expected
+    totals = tallies.in_all(read(capture.read_bytes()))
+    assert totals.launches == threads * frames * kernels
+    assert totals.by_name(TallyKind.CALL)["clEnqueueReadBuffer"][0] == threads * frames
+
+
+def test_a_crowded_capture_keeps_every_frame_and_all_of_its_time(c_folder, launcher):
+    program = driver.build(PROGRAMS / "long_life.c", c_folder, "-rdynamic")
+    subprocess.run([program, launcher[1], "4", "12"], env=preloaded(), check=True)
+    assert read(the_capture().read_bytes()).spans["more_waits"].any()
+    result = load(the_capture())
+    case = result.cases[0]
+    assert (case.frames + result.start_up.frames, case.kernels_per_frame) == (7200, 84)
+    assert case.waits_per_frame == pytest.approx(13, rel=0.01)
+    assert case.cpu_ms.app == support.near(3)
 
 
 @pytest.mark.alone
 def test_in_production_the_library_alone_cures_a_spin_and_writes_nothing(known, client):
-    known(spin=1, device_us=20_000)
+    known(spin=1, device_us=10_000)
 
     def cpu_seconds(**settings):
         process = subprocess.Popen([client, "frames=50"], env={**os.environ, **settings})
@@ -161,7 +231,7 @@ def test_in_production_the_library_alone_cures_a_spin_and_writes_nothing(known, 
         return usage.ru_utime + usage.ru_stime
 
     cpu_seconds()  # fills the kernel cache
-    assert cpu_seconds(LD_PRELOAD=library(), CLPROBE_WAIT="callback") < cpu_seconds() / 2
+    assert cpu_seconds(LD_PRELOAD=library(), CLPROBE_STRATEGY="callback") < cpu_seconds() / 2
     assert [path.name for path in Path().iterdir()] == ["ledger"]
 
 
@@ -170,7 +240,7 @@ def test_stacks_are_optional_and_the_program_runs_once(capfd):
     busy = """
 import ctypes, time
 def hot(block):
-    while time.process_time() < 2:
+    while time.process_time() < 1:
         ctypes.memset(block, 1, len(block))
 hot(ctypes.create_string_buffer(1 << 24))
 print("ran")

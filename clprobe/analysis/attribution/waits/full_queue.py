@@ -12,7 +12,7 @@ import numpy as np
 from clprobe.analysis.attribution.waits.ledger import nearest
 from clprobe.analysis.clocks import Floats
 from clprobe.analysis.frames.work import groups
-from clprobe.formats.capture.read import LaunchCosts
+from clprobe.formats.capture.read import Integers, LaunchCosts, Records
 from clprobe.formats.records import LaunchFlag
 
 _SEVERAL_TIMES = 2.5
@@ -36,7 +36,7 @@ class Sample:
 
 def judge_samples(batches: Sequence[LaunchCosts]) -> list[Sample]:
     """The batches are those of one strategy, in order of time."""
-    samples = [_judge(_costs(batch)) for batch in batches]
+    samples = [_judge(batch.costs) for batch in batches]
     # A program that never waits shows its queue filling up only once.
     stepped = [each for each in samples if each.is_sustained]
     for place, (batch, sample) in enumerate(zip(batches, samples, strict=True)):
@@ -52,9 +52,8 @@ def judge_samples(batches: Sequence[LaunchCosts]) -> list[Sample]:
     return samples
 
 
-def _costs(batch: LaunchCosts) -> Floats:
+def _took(costs: Records) -> Floats:
     """Waiting for a core is left out. So is whatever a kernel's first launch adds, and a cure."""
-    costs = batch.costs
     took = np.where(costs["flags"] & LaunchFlag.SLEPT.value, costs["wall"], costs["cpu"])
     if (first := costs["flags"] & LaunchFlag.FIRST.value > 0).any():
         took[first] = took[first].min()
@@ -67,7 +66,8 @@ def _is_dear(took: float, own: float) -> bool:
     return took >= _SEVERAL_TIMES * own + _JITTER
 
 
-def _judge(took: Floats) -> Sample:
+def _judge(costs: Records) -> Sample:
+    took = _took(costs)
     count, mean = len(took), float(took.mean())
     if count < 2:
         return Sample(count, mean, mean)
@@ -84,7 +84,16 @@ def _judge(took: Floats) -> Sample:
     is_periodic = waits > 1 and bool((abs(np.diff(dear) - room - 1) <= 1).all())
     if not is_sustained and (is_periodic or after.max() < _SURELY_NOT_WORK):
         return Sample(count, mean, mean)
+    if _are_dear_kernels(costs, room + dear):
+        return Sample(count, mean, mean)
     return Sample(count, mean, own, room, waits, is_sustained)
+
+
+def _are_dear_kernels(costs: Records, dear: Integers) -> bool:
+    """A full queue holds up whichever kernel comes. These are one or two that are never cheap."""
+    kernels = np.unique(costs["kernel"][dear])
+    slept = (costs["flags"][dear] & LaunchFlag.SLEPT.value).any()
+    return not slept and len(kernels) <= 2 and np.isin(costs["kernel"], kernels).sum() == len(dear)
 
 
 def _step(took: Floats) -> int:
