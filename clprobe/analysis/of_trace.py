@@ -32,6 +32,7 @@ from clprobe.analysis.frames.steady import cpu_between, find_steady
 from clprobe.analysis.frames.unknown import unknown_frame, without_frame
 from clprobe.analysis.inside import Fetch, fetch_here, look_inside, sensors_of
 from clprobe.analysis.story import story_of_trace
+from clprobe.findings.rules.measurement import CAPTURE_FULL
 from clprobe.formats.capture.devices import described_devices
 from clprobe.formats.capture.read import Capture
 from clprobe.formats.capture.unfinished import is_stuck
@@ -239,10 +240,7 @@ def _limits(captures: Sequence[Capture]) -> list[str]:
         for error in {capture.error for capture in captures} - {0}
     ]
     if any(capture.full for capture in captures):
-        notes.append(
-            "The capture had no room for its later frames. Their CPU is in the load over time, and "
-            "their calls are in the totals by call and by kernel."
-        )
+        notes.append(CAPTURE_FULL)
     if any(len(capture.device_times) for capture in captures):
         notes.append(
             "Timing each launch on the device disturbed the host's figures. For true ones, leave "
