@@ -1,5 +1,6 @@
 """`clprobe doctor` with cold kernel caches, on each real driver that the tests have."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,19 +13,32 @@ from benchmarks.figure import Figure
 _WITH_MESA = str(Path(__file__).parents[1] / ".ci" / "with-mesa")
 
 
-def _figure(driver: str, *under: str) -> Figure:
+def _figures(driver: str, *under: str, failing: frozenset[str] = frozenset()) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         caches = {"POCL_CACHE_DIR": folder, "MESA_SHADER_CACHE_DIR": folder}
-        doctor = [sys.executable, "-m", "clprobe", "doctor", "--device=0:0", "-o", os.devnull]
+        flags = ["--device=0:0", "--json", "-o", os.devnull]
         start = time.perf_counter()
-        subprocess.run([*under, *doctor], env=os.environ | caches, check=True, capture_output=True)
-        return Figure(f"doctor on {driver}", time.perf_counter() - start, "s", at_most=60)
+        done = subprocess.run(
+            [*under, sys.executable, "-m", "clprobe", "doctor", *flags],
+            env=os.environ | caches,
+            capture_output=True,
+        )
+        seconds = time.perf_counter() - start
+    checks = json.loads(done.stdout)["checks"]
+    wrong = failing ^ {each["name"] for each in checks if each["status"] == "failed"}
+    return [
+        Figure(f"doctor on {driver}", seconds, "s", at_most=60),
+        Figure(f"checks that come out wrong on {driver}", len(wrong), "", at_most=0),
+    ]
 
 
 def measure() -> list[Figure]:
-    figures = [_figure("PoCL")]
+    figures = _figures("PoCL")
     if intel := os.environ.get("CLPROBE_TEST_INTEL"):
-        figures.append(_figure("Intel's runtime", "env", f"OCL_ICD_VENDORS={intel}"))
+        figures += _figures("Intel's runtime", "env", f"OCL_ICD_VENDORS={intel}")
     if os.environ.get("CLPROBE_TEST_MESA"):
-        figures.append(_figure("llvmpipe", _WITH_MESA, "llvmpipe"))
+        figures += _figures("llvmpipe", _WITH_MESA, "llvmpipe")
+        # Its GPU computes and times nothing, which doctor must find out.
+        failing = frozenset(["buffers", "device clock"])
+        figures += _figures("radeonsi over drm-shim", _WITH_MESA, "radeonsi", failing=failing)
     return figures

@@ -68,9 +68,7 @@ def find_cuts(launches: Records, never_waits: bool, has_output: bool) -> Integer
         return _NO_CUTS
     if not has_output and not len(after_flush) and _pieces_recur(launches, after_pause):
         return _with_missed(launches, after_pause)
-    if len(launches) < _LONG:
-        return _NO_CUTS
-    if len(cuts := _repeats(launches, after_flush, has_output)):
+    if len(launches) >= _LONG and len(cuts := _repeats(launches, after_flush, has_output)):
         return cuts
     return after_flush if not has_output and _pieces_recur(launches, after_flush) else _NO_CUTS
 

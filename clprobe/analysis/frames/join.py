@@ -50,7 +50,7 @@ def fixed_patterns(runs: Records) -> Mask:
 
 def fixed_successors(runs: Records) -> Mask:
     """If B follows every A and nothing else, they are one model, whatever runs between its runs."""
-    by_time = np.argsort(runs["begin"], kind="stable")
+    by_time = np.argsort(runs["end"], kind="stable")
     kinds, firsts, counts = np.unique(
         runs["signature"][by_time], return_index=True, return_counts=True
     )
@@ -106,6 +106,7 @@ def merge(runs: Records, joins: Mask) -> Records:
     merged["flags"] = np.bitwise_or.reduceat(runs["flags"], firsts)
     for name in "end", "done":
         merged[name] = runs[name][firsts + lengths - 1]
+    merged["begin"] = np.minimum.reduceat(runs["begin"], firsts)
     merged["finish"] = np.maximum.reduceat(runs["finish"], firsts)
     # A polynomial hash, which leaves a run of one batch its own signature.
     places = (np.arange(len(runs)) - np.repeat(firsts, lengths)).astype(np.uint64)

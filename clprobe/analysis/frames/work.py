@@ -117,8 +117,11 @@ def work_of(capture: Capture) -> Work:
 
 
 def in_lanes(batches: Records) -> Records:
-    """By queue, then by thread in the order in which each began, then by time."""
-    batches = ordered(batches, "begin")
+    """By queue, then by thread in the order in which each began, then by time.
+
+    That is the time of their ends: an upload on a queue of its own may begin any later stage.
+    """
+    batches = ordered(batches, "end")
     batches["queue"] = _as_one_queue(batches)
     lanes = batches["queue"].astype(np.int64) << 32 | batches["tid"]
     _, firsts, lane = np.unique(lanes, return_index=True, return_inverse=True)

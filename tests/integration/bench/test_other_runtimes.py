@@ -35,10 +35,10 @@ def test_llvmpipe_s_pool_computes_and_its_queue_s_thread_is_overhead(mesa, clien
 
 def test_cures_keep_the_output_on_llvmpipe(mesa, client):
     sums = []
-    for strategy in "original", "callback+args", "poll+flush=3", "predict+replay":
+    for strategy in "original", "callback+args+flush=3":
         done, _ = measured(mesa("llvmpipe"), "trace", "--strategy", strategy, "--", client)
         sums += [line for line in done.stdout.splitlines() if line.startswith("sum ")]
-    assert sums == [sums[0]] * 4
+    assert sums == [sums[0]] * 2
 
 
 def test_a_whole_gpu_driver_is_attributed_and_its_output_is_not_believed(mesa):

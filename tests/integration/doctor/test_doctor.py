@@ -1,4 +1,7 @@
-"""doctor passes on each real driver, and fails one check for each planted fault."""
+"""doctor describes a healthy driver, and fails one check for each planted fault.
+
+benchmarks/doctor.py runs all of it on each real driver.
+"""
 
 import json
 import os
@@ -7,14 +10,30 @@ from pathlib import Path
 
 import pytest
 
+from clprobe import doctor as package
 from clprobe import load
-from clprobe.doctor import examine
+from clprobe.bench.choose import open_device
+from clprobe.doctor import callbacks, examine
+from clprobe.doctor.device_under_test import DeviceUnderTest
 from clprobe.options.doctor import DoctorOptions
+from clprobe.report.documents.checkup import document as report
+from clprobe.strategies.strategy import WAITS
 from clprobe.target import binaries
 from tests.support import clprobe, interrupt_at
 
-ANYWHERE = {"kernels", "buffers", "images", "callback", "map", "pipeline", "preload", "agreement"}
-ANYWHERE |= {"callback cure", "flush cure", "args cure", "CPU clock", "sum of parts", "stacks"}
+
+@pytest.fixture
+def only(monkeypatch):
+    """Runs these checks alone, after the two that all rest on. Gives the names by status."""
+
+    def run(*names):
+        names = "kernels", "buffers", *names
+        monkeypatch.setattr(package, "_TESTS", {name: package._TESTS[name] for name in names})
+        checkup = examine(DoctorOptions())
+        passed = {check.name for check in checkup.checks if check.status == "passed"}
+        return passed, {check.name: check.detail for check in checkup.failed}, checkup
+
+    return run
 
 
 def doctor(*arguments, **options):
@@ -34,37 +53,41 @@ def failures(document):
     return {each["name"]: each["detail"] for each in checks if each["status"] == "failed"}
 
 
-def assert_healthy(report, also):
-    code, statuses, document = report
+@pytest.mark.alone
+def test_a_healthy_driver_passes_and_has_its_character_measured(known):
+    known(
+        spin=1, recording="qcom", throttle=1, ioctls=1,
+        enqueue_us=50, kernel_thread_us=80, flush_us=100, kernel_us=200,
+    )  # fmt: skip
+    code, statuses, document = doctor()
     assert (code, failures(document)) == (0, {})
-    assert statuses["passed"] >= ANYWHERE | also
-
-
-def test_pocl_passes_and_the_file_is_a_result_too(system_pocl):
-    report = doctor("--device", "0:0")
-    assert_healthy(report, {"replay", "replay cure"})
+    assert statuses["skipped"] <= {"fp16", "sensors"}
+    character = document["character"]
+    assert character["spins"]
+    assert 130 < character["launch_us"] < 175
+    assert 50 < character["launch_caller_us"] < 75
+    assert 85 < character["flush_us"] < 130
+    assert character["replayed_launch_us"] < 25
+    assert character["callbacks"]["late_ms"] < 1
+    assert character["callbacks"]["afterwards_pct"] == 0
     (saved,) = Path("results").glob("doctor-*-1.json")
-    assert json.loads(saved.read_text()) == report[2]
+    assert json.loads(saved.read_text()) == document
     assert load(saved).cases[0].output_verified
-    assert report[2]["character"]["spins"] is False
 
 
-def test_intel_s_runtime_passes(intel):
-    report = doctor()
-    assert_healthy(report, {"fp16"})
-    assert report[2]["character"]["spins"] is None  # it computes on the waiting thread
+@pytest.mark.alone
+def test_callbacks_are_timed_and_so_is_what_they_leave_behind(known):
+    known(callback_late_us=8000, callback_linger_ms=150, device_us=5000)
+    with open_device(None, None, "native") as choice:
+        found = callbacks.measurement(DeviceUnderTest(choice))
+    assert found.late_ms == pytest.approx(8, abs=1.5)
+    assert found.afterwards_pct > 40  # a whole core, if it gets one
+    assert (found.afterwards_ms, found.ended) == (pytest.approx(135, abs=35), True)
 
 
-def test_llvmpipe_passes(mesa):
-    report = doctor(under=mesa("llvmpipe"))
-    assert_healthy(report, set())
-    assert report[2]["character"]["replays"] is False
-
-
-def test_a_gpu_that_computes_and_times_nothing_is_found_out_and_still_measured(mesa):
-    code, statuses, document = doctor(under=mesa("radeonsi"))
-    assert (code, statuses["failed"]) == (1, {"buffers", "device clock"}), failures(document)
-    assert statuses["passed"] >= {"preload", "agreement", "sum of parts", "ioctls", "stacks"}
+def test_intel_s_runtime_passes_with_fp16(intel, only):
+    passed, failed, _ = only("fp16", "preload")
+    assert ("fp16" in passed, "preload" in passed, failed) == (True, True, {})
 
 
 @pytest.mark.parametrize(
@@ -77,16 +100,17 @@ def test_a_gpu_that_computes_and_times_nothing_is_found_out_and_still_measured(m
         ("replay-crash", "replay", "SIGSEGV in clEnqueueRecordingQCOM"),
     ],
 )
-def test_a_fault_fails_its_own_check_and_the_others_go_on(known, fault, check, words):
+def test_a_fault_fails_its_own_check_and_the_others_go_on(known, only, fault, check, words):
     known(fault=fault, recording="qcom")
-    code, statuses, document = doctor()
-    assert (code, statuses["failed"]) == (1, {check}), failures(document)
-    assert words in failures(document)[check]
-    assert statuses["passed"] >= {"preload", "agreement", "CPU clock", "stacks"}
-    assert ("map" in statuses["passed"]) == (fault != "arithmetic")
+    passed, failed, _ = only(*WAITS, "replay", "map")
+    assert list(failed) == [check], failed
+    assert words in failed[check]
+    assert ("map" in passed) == (fault != "arithmetic")
 
 
-def test_a_library_that_cannot_be_preloaded_fails_that_check_alone(known, monkeypatch, tmp_path):
+def test_a_library_that_cannot_be_preloaded_fails_that_check_alone(
+    known, only, monkeypatch, tmp_path
+):
     known()
     (folder := tmp_path / "bin/linux-x86_64").mkdir(parents=True)
     for each in binaries.binary_path(binaries.AGENT, "linux-x86_64").parent.iterdir():
@@ -94,17 +118,17 @@ def test_a_library_that_cannot_be_preloaded_fails_that_check_alone(known, monkey
     (folder / binaries.TRACER).unlink()
     (folder / binaries.TRACER).write_text("not a library")
     monkeypatch.setattr(binaries, "_FOLDER", folder.parent)
-    (failed,) = examine(DoctorOptions()).failed
-    assert failed.name == "preload"
-    assert "cannot be preloaded" in failed.detail
+    _, failed, _ = only("preload", "agreement", "poll cure")
+    assert list(failed) == ["preload"]
+    assert "cannot be preloaded" in failed["preload"]
 
 
-def test_a_build_log_reaches_the_terminal(known):
+def test_a_build_log_reaches_the_report(known, only):
     known(fault="build")
-    done = clprobe("doctor")
-    assert done.returncode == 1
-    assert "1 check failed" in done.stdout
-    assert "turns" in done.stdout
+    *_, checkup = only()
+    texts = " ".join(getattr(each, "text", "") for each in report(checkup, None))
+    assert "1 check failed" in texts
+    assert "turns" in texts
 
 
 def test_no_device_is_a_failed_check_whose_file_has_no_personal_path(monkeypatch, tmp_path):
@@ -126,10 +150,10 @@ def test_ctrl_c_keeps_the_finished_checks(known):
     known()
     code, seen = interrupt_at(
         ["doctor", "-o", "out.json"],
-        "Checking poll",
+        "Checking",
         lambda each: os.killpg(each.pid, signal.SIGINT),
     )
     assert code == 130
     assert "trusted" not in seen
     statuses = [each["status"] for each in json.loads(Path("out.json").read_text())["checks"]]
-    assert (statuses[2], statuses[-1]) == ("passed", "skipped")
+    assert (statuses[0], statuses[-1]) == ("passed", "skipped")

@@ -79,6 +79,7 @@ def test_repetition(text, expected):
         ),  # once it had no time to rest
         ("aabb." * 9, True, False, {4: 9}),
         (("a" * 20 + "|") * 15, True, False, {20: 15}),  # flat out
+        ("aaa|" * 30, True, False, {3: 30}),  # a stage that only another queue waits for
         ("xy" + "abcab" * 60, True, False, {2: 1, 5: 60}),
         ("a|b|c|" * 80, True, False, {3: 80}),
         ("abc" * 150, True, True, {3: 150}),

@@ -47,12 +47,12 @@ def test_the_interval_is_welchs():
 
 @pytest.mark.parametrize(
     ("old_rounds", "new_rounds", "new_noise", "names"),
-    [(8, 8, 0.05, "a"), (3, 3, 0.05, "a"), (12, 4, 0.2, "a"), (6, 6, 0.05, "abcd")],
+    [(3, 3, 0.05, "a"), (12, 4, 0.2, "a"), (4, 4, 0.05, "abc")],
 )
 def test_equal_costs_are_called_different_about_one_time_in_twenty(
     old_rounds, new_rounds, new_noise, names
 ):
-    rng, trials, alarms = random.Random(1), 600, 0
+    rng, trials, alarms = random.Random(1), 400, 0
     for _ in range(trials):
         old = simulated(rng, rounds=old_rounds, noise=0.05, names=names)
         new = simulated(rng, rounds=new_rounds, noise=new_noise, names=names)

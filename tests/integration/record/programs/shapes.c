@@ -155,6 +155,43 @@ static void double_buffering(int frame) {
     }
 }
 
+// As in ffmpeg: the upload, each filter and the download have a queue of their own.
+static void stages(int frame) {
+    static cl_command_queue own[KERNELS + 2];
+    static int input[ITEMS];
+    for (int i = 0; frame == 0 && i < KERNELS + 2; i++)
+        own[i] = new_queue(0);
+    latencies -= now_ms(CLOCK_MONOTONIC);
+    CHECK(
+        clEnqueueWriteBuffer(own[KERNELS], buffer, CL_TRUE, 0, sizeof input, input, 0, NULL, NULL));
+    for (enum kernel each = 0; each < KERNELS; each++) {
+        launch(own[each], each, 3, ITEMS);
+        CHECK(clFinish(own[each]));
+    }
+    collect(own[KERNELS + 1]);
+    latencies += now_ms(CLOCK_MONOTONIC);
+}
+
+// Each stage's queue waits for the one before on the device, and the host only for the output.
+static void chained_stages(int frame) {
+    static cl_command_queue own[KERNELS];
+    for (int i = 0; frame == 0 && i < KERNELS; i++)
+        own[i] = new_queue(0);
+    latencies -= now_ms(CLOCK_MONOTONIC);
+    for (enum kernel each = 0; each < KERNELS; each++) {
+        launch(own[each], each, 3, ITEMS);
+        if (each + 1 < KERNELS) {
+            cl_event done;
+            CHECK(clEnqueueMarkerWithWaitList(own[each], 0, NULL, &done));
+            CHECK(clFlush(own[each]));
+            CHECK(clEnqueueBarrierWithWaitList(own[each + 1], 1, &done, NULL));
+            CHECK(clReleaseEvent(done));
+        }
+    }
+    collect(own[KERNELS - 1]);
+    latencies += now_ms(CLOCK_MONOTONIC);
+}
+
 // It tries the device, and then runs its model on the CPU.
 static void falling_back(int frame) {
     for (int i = 0; frame == 0 && i < 6; i++)
@@ -201,6 +238,29 @@ static void handing_over(int frame) {
     collect(queue);
 }
 
+static void *keep_busy(void *unused) {
+    for (;; usleep(9000))
+        burn(3000);
+    return unused;
+}
+
+static void *prepare(void *request) {
+    for (; sem_wait(request) == 0; sem_post(&answered))
+        burn(1000);
+    return NULL;
+}
+
+// Two threads that never call OpenCL: one prepares each frame, and one keeps its own time.
+static void helpers(int frame) {
+    if (frame == 0) {
+        spawn(keep_busy, NULL);
+        spawn(prepare, asked);
+    }
+    sem_post(asked);
+    sem_wait(&answered);
+    infer(queue, DETECT, 12);
+}
+
 // A model on a thread and a queue of its own, which runs in every so many of the frames.
 struct stream {
     enum kernel kernel;
@@ -225,36 +285,16 @@ static void two_threads(int frame) {
     pthread_join(slow, NULL);
 }
 
-// Threads that wake together.
-static void bursts(int frame) {
-    struct stream stream = {TRACK, 2, 4};
-    pthread_t threads[4];
-    for (int i = 0; frame == 0 && i < 4; i++)
-        threads[i] = spawn(run_stream, &stream);
-    for (int i = 0; frame == 0 && i < 4; i++)
-        pthread_join(threads[i], NULL);
-}
-
 #define SHAPE(name) {#name, name}
 static const struct {
     const char *name;
     void (*frame)(int);
-} shapes[] = {SHAPE(irregular),
-              SHAPE(cascade),
-              SHAPE(phases),
-              SHAPE(changing_sizes),
-              SHAPE(decoding),
-              SHAPE(tuning),
-              SHAPE(waiting_for_each),
-              SHAPE(flat_out),
-              SHAPE(only_flushing),
-              SHAPE(double_buffering),
-              SHAPE(falling_back),
-              SHAPE(new_threads),
-              SHAPE(handing_over),
-              SHAPE(two_threads),
-              SHAPE(pool),
-              SHAPE(bursts)};
+} shapes[] = {SHAPE(irregular),        SHAPE(cascade),      SHAPE(phases),
+              SHAPE(changing_sizes),   SHAPE(decoding),     SHAPE(tuning),
+              SHAPE(waiting_for_each), SHAPE(flat_out),     SHAPE(only_flushing),
+              SHAPE(double_buffering), SHAPE(stages),       SHAPE(chained_stages),
+              SHAPE(helpers),          SHAPE(falling_back), SHAPE(new_threads),
+              SHAPE(handing_over),     SHAPE(two_threads),  SHAPE(pool)};
 
 // Each kernel runs once at each size, since PoCL compiles it then.
 static void set_up(void) {
