@@ -6,6 +6,7 @@ from clprobe.findings import commands
 from clprobe.findings.evidence import Evidence, sentences
 from clprobe.findings.remedies import added_cures, cures_of, in_framework, in_opencl
 from clprobe.result import Finding
+from clprobe.strategies.strategy import SLEEPING_WAITS
 
 
 def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
@@ -19,7 +20,9 @@ def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
     # A finding may have given a change's sentence already, and once is enough.
     advice = " ".join(each.text for each in findings)
     changes = [change for change in map(in_opencl, cures) if change not in advice]
-    own = sentences(*changes, *(in_framework(evidence, cure) for cure in cures))
+    # No framework has a setting for its wait, which goes without saying beside a way to change it.
+    settable = [cure for cure in cures if cure not in SLEEPING_WAITS or result.command == "run"]
+    own = sentences(*changes, *(in_framework(evidence, cure) for cure in settable))
     if result.command == "run":
         lead = f"To keep it, change your own program as {case.name} does."
         return [sentences(lead, own)]
@@ -28,7 +31,7 @@ def keep(evidence: Evidence, findings: Sequence[Finding]) -> list[str]:
     lines = ["Keep it, in a library for your release build:", f"$ {commands.ship(result)}"]
     if commands.program(result) and not commands.is_app(result):
         lines += ["To try it now:", *(f"$ {each}" for each in commands.preload(result, case.name))]
-    lead = "Or change the program." if changes else ""
+    lead = "Or change the program."
     if 0 < len(changes) < len(cures):
         lead = "Or change the program as the findings say, and in this way too:"
     return [*lines, sentences(lead, own)] if own else lines

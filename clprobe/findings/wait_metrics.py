@@ -13,6 +13,8 @@ NEARLY_ALL = 0.8
 _PARTIAL_SPIN_MS = 0.5  # if it is awake for a quarter of it
 QUARTER = 0.25
 _SURE_SPIN_MS = 2.0  # whatever else is known of it
+# Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.
+_BYTES_A_MS = 10_000
 # Waits shorter than this are not worth a remark.
 LONG_WAIT_MS = 1.0
 
@@ -58,6 +60,12 @@ def spins(evidence: Evidence) -> bool:
     each = cpu / max(count(evidence), 1)
     is_partial = each >= _PARTIAL_SPIN_MS and cpu >= QUARTER * wall_ms(evidence)
     return is_partial or each >= _SURE_SPIN_MS or (evidence.weighs(cpu) and each >= SPIN_MS)
+
+
+def is_too_dear_for_its_size(evidence: Evidence, readback_ms: float) -> bool:
+    """Then the driver may spin while the transfer is under way, which only another wait shows."""
+    size = evidence.result.workload.readback_bytes
+    return bool(size and size < readback_ms * _BYTES_A_MS) and evidence.weighs(readback_ms)
 
 
 def cheaper_waits(evidence: Evidence) -> list[Case]:

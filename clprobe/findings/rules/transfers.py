@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from clprobe.findings import calls, commands
+from clprobe.findings import calls, commands, wait_metrics
 from clprobe.findings.evidence import EVERY_FRAME, Evidence, sentences
 from clprobe.findings.remedies import WAITS_TO_TRY, Remedy, in_opencl, remedy
 from clprobe.result import Finding
 from clprobe.words import counted
 
-# Even uncached memory gives far more bytes in a millisecond, so fewer do not explain the time.
-_BYTES_A_MS = 10_000
 _READ_LESS = "Read less often: gather several outputs in one buffer."
 _MAP = "Write the input straight into a mapped CL_MEM_ALLOC_HOST_PTR buffer."
 _SEND_LESS = "Send only what has changed, and send pixels as 8 bits, to convert on the device."
@@ -51,10 +49,9 @@ def readback_bound(evidence: Evidence) -> Iterator[Finding]:
     cpu, size = evidence.explain("readback"), evidence.result.workload.readback_bytes
     cause = evidence.tally(*calls.READS, *calls.MAPS).costliest
     facts = f"Getting the output{_sized(size)} takes {evidence.cpu(cpu)}, apart from the wait."
-    is_small = bool(size and size < cpu * _BYTES_A_MS)
+    is_small = wait_metrics.is_too_dear_for_its_size(evidence, cpu)
     fix = _cheaper_readback(evidence, cause, _READ_LESS if is_small else _SHRINK)
     if is_small and evidence.result.command != "run":
-        # The driver may spin while the transfer is under way, which only another wait can show.
         trial = remedy(evidence, WAITS_TO_TRY, ["readback"])
         if trial.command:
             doubt = f"So few bytes need less, so try `{trial.strategy}` first: it may be a spin."

@@ -140,6 +140,8 @@ def sleeping_wait(evidence: Evidence) -> Iterator[Finding]:
     explained = evidence.unexplained["wait"] < cpu
     if explained or evidence.weighs(cpu) or wait_metrics.cheaper_waits(evidence):
         return
+    if wait_metrics.is_too_dear_for_its_size(evidence, evidence.parts["readback"]):
+        return
     who = (
         "The program sleeps between its polls"
         if wait_metrics.polls(evidence)
