@@ -3,14 +3,13 @@
 #include "../../inside/signals.h"
 #include "../binding/linker.h"
 #include "../recorder/device_times.h"
-#include "../recorder/samples.h"
 
 atomic_bool call_track_is_lost;
 pthread_key_t thread_key;
 atomic_bool thread_has_key;
 
 static struct lock key_lock;
-static atomic_bool has_sampler;
+static atomic_bool has_watcher;
 
 void call_lose_track(void) {
     call_track_is_lost = true;
@@ -54,8 +53,8 @@ struct thread *call_enrol(void) {
     if (recording)
         accounts_open(&thread->accounts);
     pthread_setspecific(thread_key, thread);
-    if (HAS_RECORDER && recording && !atomic_exchange(&has_sampler, true))
-        call_start_thread(samples_keep_taking);
+    if (HAS_RECORDER && recording && !atomic_exchange(&has_watcher, true))
+        call_start_thread(process_keep_watch);
     return thread;
 }
 
@@ -166,7 +165,7 @@ void call_note_callback(struct point point) {
 }
 
 void call_abandon(void) {
-    has_sampler = false;
+    has_watcher = false;
     lock_release(&key_lock);
     // A call that is under way keeps its thread's state. The next one begins afresh.
     if (thread_has_key)

@@ -7,7 +7,7 @@ enum { MOST_PENDING = 4096 }; // later launches go untimed until some have finis
 bool device_times_wanted;
 
 struct device_times {
-    struct lock lock;
+    struct lock lock; // never held while calling the driver, which may run a callback
     unsigned added, collected;
     struct pending {
         cl_event event;
@@ -19,16 +19,40 @@ static bool ask(const union opencl *cl, cl_event event, cl_uint moment, int64_t 
     return !cl->clGetEventProfilingInfo(event, moment, sizeof *time, time, NULL);
 }
 
-// It gives way to whoever has the lock, which may be this very thread, around a callback.
+static bool take_oldest(struct device_times *times, struct pending *oldest) {
+    lock_take(&times->lock);
+    bool has_any = times->collected != times->added;
+    if (has_any)
+        *oldest = times->pending[times->collected++ % MOST_PENDING];
+    lock_release(&times->lock);
+    return has_any;
+}
+
+// Returns how many are pending now, or 0 if there was no room. The event is then released.
+static unsigned put(struct queue *queue, struct pending launch, bool is_oldest) {
+    struct device_times *times = queue->device_times;
+    unsigned count = 0;
+    if (times) {
+        lock_take(&times->lock);
+        if (times->added - times->collected < MOST_PENDING) {
+            times->pending[(is_oldest ? --times->collected : times->added++) % MOST_PENDING] =
+                launch;
+            count = times->added - times->collected;
+        }
+        lock_release(&times->lock);
+    }
+    if (!count)
+        queue_functions(queue)->clReleaseEvent(launch.event);
+    return count;
+}
+
 void device_times_collect(struct queue *queue, bool all) {
     const union opencl *cl = queue_functions(queue);
-    struct device_times *times = queue->device_times;
-    if (!times || !lock_try(&times->lock))
-        return;
-    for (; times->collected != times->added; times->collected++) {
-        struct pending oldest = times->pending[times->collected % MOST_PENDING];
-        if (!all && !wait_is_over(cl, oldest.event))
+    for (struct pending oldest; queue->device_times && take_oldest(queue->device_times, &oldest);) {
+        if (!all && !wait_is_over(cl, oldest.event)) {
+            put(queue, oldest, true);
             break;
+        }
         struct device_time time = {.batch = oldest.batch, .position = oldest.position};
         if (ask(cl, oldest.event, CL_PROFILING_COMMAND_QUEUED, &time.queued) &&
             ask(cl, oldest.event, CL_PROFILING_COMMAND_START, &time.start) &&
@@ -36,26 +60,13 @@ void device_times_collect(struct queue *queue, bool all) {
             capture_add(RECORD_DEVICE_TIME, &time, sizeof time, NULL, 0);
         cl->clReleaseEvent(oldest.event);
     }
-    lock_release(&times->lock);
 }
 
 void device_times_add(struct queue *queue, cl_event event, int32_t batch, int32_t position) {
     lock_take(&queue->lock);
-    struct device_times *times = queue->device_times ?: calloc(1, sizeof *times);
-    queue->device_times = times;
+    queue->device_times = queue->device_times ?: calloc(1, sizeof *queue->device_times);
     lock_release(&queue->lock);
-
-    bool added = false, crowded = false;
-    if (times && !lock_is_mine(&times->lock) && lock_within(&times->lock, 10 * MILLISECOND)) {
-        unsigned count = times->added - times->collected;
-        if ((added = count < MOST_PENDING))
-            times->pending[times->added++ % MOST_PENDING] =
-                (struct pending){event, batch, position};
-        crowded = count >= MOST_PENDING / 2;
-        lock_release(&times->lock);
-    }
-    if (!added)
-        queue_functions(queue)->clReleaseEvent(event);
-    if (crowded) // the program does not wait, which is when they are otherwise collected
+    // They are otherwise collected when the program waits, which this one does not.
+    if (put(queue, (struct pending){event, batch, position}, false) >= MOST_PENDING / 2)
         device_times_collect(queue, false);
 }

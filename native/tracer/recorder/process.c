@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include "../../inside/inside.h"
+#include "../../sample.h"
 #include "../binding/reach.h"
 #include "../shipped/shipped.h"
 #include "accounts.h"
@@ -16,6 +17,7 @@ static char folder[4000];
 static const char *const *strategy_names;
 static unsigned strategy_count;
 
+static atomic_bool has_modules;
 static struct lock lock;
 static _Atomic(enum {UNDECIDED, ON, OFF}) recording;
 
@@ -84,15 +86,49 @@ static int note_module(struct dl_phdr_info *module, size_t size, void *unused) {
     return 0;
 }
 
+// The framework has been loaded by the time of the first launch.
+static void note_modules(void) {
+    if (!atomic_exchange(&has_modules, true))
+        dl_iterate_phdr(note_module, NULL);
+}
+
+// A main thread that has called pthread_exit stays listed, as a zombie.
+static bool is_last_thread(void) {
+    enum { FIELDS_BEFORE_THREADS = 17 }; // after the name, which is the only one to hold spaces
+    char text[512];
+    const char *field =
+        system_read("/proc/self/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!field || strncmp(field, ") Z", 3))
+        return false;
+    for (int skipped = 0; *field && skipped <= FIELDS_BEFORE_THREADS; field++)
+        skipped += *field == ' ';
+    return strtoll(field, NULL, 10) <= 2;
+}
+
+void *process_keep_watch(void *unused) {
+    pthread_detach(pthread_self());
+    sample_note_thread(system_tid(), "probe", "");
+    while (!is_last_thread()) {
+        samples_sleep_and_take();
+        inside_poll();
+        if (process_device_rank == 2)
+            note_modules();
+    }
+    return unused;
+}
+
 void process_describe(const struct queue *queue, int rank) {
+    UNNOTICED;
     const union opencl *cl = queue_functions(queue);
     int known = process_device_rank;
     if (known >= rank || !atomic_compare_exchange_strong(&process_device_rank, &known, rank))
         return;
     if (queue->facts.device && cl->clGetDeviceInfo && cl->clGetPlatformInfo)
         opencl_describe(cl, queue->facts.device, "traced");
-    if (rank == 2) // the framework has been loaded by now
-        dl_iterate_phdr(note_module, NULL);
+    // Android's linker keeps its list locked during constructors, and one may be waiting for this
+    // thread. There, the list is left to our own.
+    if (__STDC_HOSTED__ && rank == 2)
+        note_modules();
 }
 
 // exit() in a signal handler may come at any point of a hook, so no lock is waited for.
@@ -108,8 +144,7 @@ void process_finish(void) {
             lock_release(&queue->lock);
         }
     }
-    if (process_device_rank < 2)
-        dl_iterate_phdr(note_module, NULL);
+    note_modules();
     samples_finish();
     capture_note("end", "");
 }
@@ -118,6 +153,7 @@ void process_abandon(void) {
     lock_release(&lock);
     recording = UNDECIDED;
     process_device_rank = 0;
+    has_modules = false;
     capture_abandon();
     inside_after_fork();
     samples_abandon();

@@ -1,7 +1,6 @@
 #include "samples.h"
 
 #include "../../capture.h"
-#include "../../inside/inside.h"
 #include "../../lock.h"
 #include "../../sample.h"
 #include "story/story.h"
@@ -43,32 +42,13 @@ void samples_take(int64_t now, bool forced) {
     lock_release(&samples.lock);
 }
 
-// A main thread that has called pthread_exit stays listed, as a zombie.
-static bool is_last_thread(void) {
-    enum { FIELDS_BEFORE_THREADS = 17 }; // after the name, which is the only one to hold spaces
-    char text[512];
-    const char *field =
-        system_read("/proc/self/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!field || strncmp(field, ") Z", 3))
-        return false;
-    for (int skipped = 0; *field && skipped <= FIELDS_BEFORE_THREADS; field++)
-        skipped += *field == ' ';
-    return strtoll(field, NULL, 10) <= 2;
-}
-
-void *samples_keep_taking(void *unused) {
-    pthread_detach(pthread_self());
-    sample_note_thread(system_tid(), "probe", "");
-    while (!is_last_thread()) {
-        clock_sleep(LONGEST_PERIOD);
-        inside_poll();
-        lock_take(&samples.lock);
-        int64_t now = clock_wall();
-        if (now - samples.last >= LONGEST_PERIOD / 2 && now >= samples.next)
-            take(now);
-        lock_release(&samples.lock);
-    }
-    return unused;
+void samples_sleep_and_take(void) {
+    clock_sleep(LONGEST_PERIOD);
+    lock_take(&samples.lock);
+    int64_t now = clock_wall();
+    if (now - samples.last >= LONGEST_PERIOD / 2 && now >= samples.next)
+        take(now);
+    lock_release(&samples.lock);
 }
 
 // The lock is kept, so that nothing comes after the last sample. exit() in a signal handler may

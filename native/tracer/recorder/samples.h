@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../../system.h"
-#include "presence.h"
 
 // Takes the first sample.
 void samples_start(void);
@@ -11,9 +10,9 @@ void samples_start(void);
 // and unforced take no more than 1% of the time.
 void samples_take(int64_t now, bool forced);
 
-// The body of a thread that keeps samples coming while the program makes no OpenCL call. It ends
-// after the program's last thread, so as not to keep the process alive.
-RECORDER(void *, samples_keep_taking, void *unused);
+// For a thread of our own, so that samples keep coming while the program makes no OpenCL call.
+// Sleeps for a quarter second, and takes one unless the program's threads have.
+void samples_sleep_and_take(void);
 
 // Takes the last one, at exit.
 void samples_finish(void);
