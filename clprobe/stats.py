@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
 
 from clprobe.result import Comparison, Verdict
 
@@ -21,6 +20,8 @@ Interval = tuple[float, float | None, float | None]  # a ratio, its least and it
 
 def ratio_interval(pairs: Pairs, candidates: int = 1) -> Interval:
     """The intervals of all `candidates` hold together with 95% confidence (Bonferroni)."""
+    from scipy.special import stdtrit  # slow to load, and showing a result does not need it
+
     baseline, candidate = np.log(np.maximum(pairs, _FLOOR_MS)).T
     logs = candidate - baseline
     mean, count = float(logs.mean()), len(logs)

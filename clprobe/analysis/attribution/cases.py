@@ -8,8 +8,6 @@ import numpy as np
 from clprobe.analysis.attribution.load import load_figure
 from clprobe.analysis.attribution.usage import PARTS, PEAK_WINDOW, Usage, per_window
 from clprobe.analysis.clocks import Floats, time_covered
-from clprobe.analysis.comparison.equal_rate import compare_cases as compare_cases
-from clprobe.analysis.comparison.judge import judge as judge
 from clprobe.formats.capture.read import Records
 from clprobe.formats.records import Flag, Phase
 from clprobe.result import (

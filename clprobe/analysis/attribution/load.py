@@ -34,7 +34,7 @@ def detect_soc(description: str) -> str | None:
 
 
 def load_figure(single_core_pct: float, conditions: Conditions) -> LoadFigure:
-    multi = single_core_pct / conditions.cores
+    multi = single_core_pct / max(conditions.cores, 1)
     total = conditions.kdmips_total
     return LoadFigure(single_core_pct, multi, multi / 100 * total if total else None)
 
