@@ -4,6 +4,8 @@
 #include "entries.h"
 #include "reach.h"
 
+atomic_bool linker_has_global_loads;
+
 UNCHECKED static library_lookup *find_dlsym(void) {
     static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5", "LIBC"};
     void *const scopes[] = {RTLD_NEXT, RTLD_DEFAULT}; // the C library may have been loaded first
@@ -169,34 +171,43 @@ void *linker_find_default(const char *name, const void *caller) {
     return search(RTLD_DEFAULT, name, caller);
 }
 
-struct sole {
+struct guess {
     const char *name;
+    const void *caller;
     void *address;
 };
 
-static void find_sole_definition(void *state, bool is_whole) {
-    struct sole *sole = state;
-    unsigned count = !is_whole;
+// The definition that the linker would choose, where the modules alone make that plain.
+static void find_obvious(void *state, bool is_whole) {
+    struct guess *guess = state;
+    const struct module *caller = modules_holding(guess->caller);
+    void *any = NULL, *global = NULL, *local = NULL;
+    unsigned count = 0;
     FOR_EACH_MODULE(module) {
-        void *address = module->next_definition ? NULL : image_symbol(&module->image, sole->name);
-        count += address != NULL;
-        sole->address = address ?: sole->address;
+        void *address = module->next_definition ? NULL : image_symbol(&module->image, guess->name);
+        if (!address || (__STDC_HOSTED__ && modules_precede(module, modules_self)))
+            continue;
+        any = address, count++;
+        if (!global && __STDC_HOSTED__ && module->is_first)
+            global = address;
+        if (module == caller || (!local && caller && image_needs(&caller->image, &module->image)))
+            local = address;
     }
-    sole->address = count == 1 ? sole->address : NULL;
+    if (is_whole)
+        guess->address = count == 1 ? any : global ?: linker_has_global_loads ? NULL : local;
 }
 
 const struct library *linker_resolve(enum function function, const void *caller) {
-    // Without asking the linker, if we can: a constructor that holds its lock may be waiting for
-    // us.
-    struct sole sole = {opencl_names[function], NULL};
-    reach_visit(find_sole_definition, &sole);
-    const struct library *library = sole.address ? library_find(function, sole.address) : NULL;
+    // If we can, without the linker: a constructor that holds its lock may be waiting for this call.
+    struct guess guess = {opencl_names[function], caller, NULL};
+    reach_visit(find_obvious, &guess);
+    const struct library *library = guess.address ? library_find(function, guess.address) : NULL;
     if (library)
         return library;
     UNNOTICED;
     KEEP_ERROR;
-    void *address = search(RTLD_NEXT, sole.name, caller);
+    void *address = search(RTLD_NEXT, guess.name, caller);
     if (!__STDC_HOSTED__ && !address) // Android 7 hides an app's own library, but not the vendor's
-        address = find_through(open_loaded("libOpenCL.so", caller), sole.name, caller);
+        address = find_through(open_loaded("libOpenCL.so", caller), guess.name, caller);
     return address ? library_find(function, address) : NULL;
 }

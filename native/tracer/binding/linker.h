@@ -20,6 +20,9 @@ struct linker {
 
 const struct linker *linker(void);
 
+// The program has used RTLD_GLOBAL, so any library may be in every module's scope.
+extern atomic_bool linker_has_global_loads;
+
 // Our own use of the linker wipes out the error that the program may be about to ask for. So from
 // here to the end of the block it is set aside, and dlerror then takes it from linker_kept_error.
 #define KEEP_ERROR \

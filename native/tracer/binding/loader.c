@@ -133,6 +133,8 @@ OUT_OF_LINE static void before_loading(const char *name, int flags, const void *
     begin();
 #if __STDC_HOSTED__
     bool is_deep = flags & RTLD_DEEPBIND;
+    if (name && flags & RTLD_GLOBAL)
+        linker_has_global_loads = true;
 #else
     bool is_deep = false;
 #endif
