@@ -148,7 +148,8 @@ bool image_is_called(const struct image *image, const char *name) {
 bool image_needs(const struct image *image, const struct image *other) {
     const char *strings = table(image, TAG_STRINGS);
     for (const struct entry *entry = entries_of(image); entry->tag; entry++)
-        if (entry->tag == TAG_NEEDED && image_is_called(other, strings + entry->value))
+        if (entry->tag == TAG_NEEDED && (image_is_called(other, strings + entry->value) ||
+                                         !strcmp(image_name(other), strings + entry->value)))
             return true;
     return false;
 }

@@ -54,25 +54,19 @@ struct kept_error {
 static pthread_key_t error_key;
 static _Atomic(enum {NO_KEY, MAKING_KEY, HAS_KEY}) key_state;
 
-bool linker_keep_error(void) {
+void linker_keep_error(void) {
     const char *text = linker()->dlerror();
     if (!text)
-        return false;
+        return;
     if (atomic_compare_exchange_strong(&key_state, &(__typeof__(+key_state)){NO_KEY}, MAKING_KEY))
         key_state = pthread_key_create(&error_key, free) ? NO_KEY : HAS_KEY;
     struct kept_error *kept = key_state == HAS_KEY ? malloc(sizeof *kept + strlen(text) + 1) : NULL;
     if (!kept)
-        return false;
+        return;
     kept->is_pending = true;
     memcpy(kept->text, text, strlen(text) + 1);
     free(pthread_getspecific(error_key));
     pthread_setspecific(error_key, kept);
-    return true;
-}
-
-void linker_drop_own_error(const bool *unused) {
-    (void)unused;
-    linker()->dlerror();
 }
 
 UNCHECKED char *linker_kept_error(void) {
@@ -87,6 +81,8 @@ void *linker_find(void *scope, const char *name) {
     void *found = scope == RTLD_NEXT ? clprobe_next(name) : linker()->dlsym(scope, name);
     for (const struct module *module; found && (module = reach_module(found))->next_definition;)
         found = module->next_definition(name);
+    if (!found)
+        linker()->dlerror(); // which is none of the program's business
     return found;
 }
 
@@ -94,7 +90,11 @@ void *linker_find(void *scope, const char *name) {
 static void *open_loaded(const char *name, const void *caller) {
     const struct linker *real = linker();
     int flags = RTLD_LAZY | RTLD_NOLOAD;
-    return real->dlopen_for ? real->dlopen_for(name, flags, caller) : real->dlopen(name, flags);
+    void *handle =
+        real->dlopen_for ? real->dlopen_for(name, flags, caller) : real->dlopen(name, flags);
+    if (!handle)
+        real->dlerror();
+    return handle;
 }
 
 static void *open_module(const struct module *module, const void *caller) {
@@ -124,7 +124,7 @@ const struct library *linker_bind(enum function function, void *address, void *s
     if (library)
         return library;
     UNNOTICED;
-    KEEP_ERROR;
+    linker_keep_error();
     // The handle is never closed, so that the table cannot outlive what it points into.
     if (!open_module(reach_module(address), caller))
         open_module(reach_module(address), address);
@@ -152,7 +152,7 @@ static void *find_through(void *handle, const char *name, const void *caller) {
 // Among the libraries that were loaded with the caller. That is where pyopencl's loader is.
 static void *find_locally(const char *name, const void *caller) {
     UNNOTICED;
-    KEEP_ERROR;
+    linker_keep_error();
     const struct module *module = reach_module(caller);
     if (__STDC_HOSTED__ && module->is_first) // then all of them are in the global scope
         return NULL;
@@ -198,14 +198,14 @@ static void find_obvious(void *state, bool is_whole) {
 }
 
 const struct library *linker_resolve(enum function function, const void *caller) {
-    // If we can, without the linker: a constructor that holds its lock may be waiting for this call.
+    // Without the linker if we can: a constructor that holds its lock may be waiting for us.
     struct guess guess = {opencl_names[function], caller, NULL};
     reach_visit(find_obvious, &guess);
     const struct library *library = guess.address ? library_find(function, guess.address) : NULL;
     if (library)
         return library;
     UNNOTICED;
-    KEEP_ERROR;
+    linker_keep_error();
     void *address = search(RTLD_NEXT, guess.name, caller);
     if (!__STDC_HOSTED__ && !address) // Android 7 hides an app's own library, but not the vendor's
         address = find_through(open_loaded("libOpenCL.so", caller), guess.name, caller);

@@ -23,12 +23,9 @@ const struct linker *linker(void);
 // The program has used RTLD_GLOBAL, so any library may be in every module's scope.
 extern atomic_bool linker_has_global_loads;
 
-// Our own use of the linker wipes out the error that the program may be about to ask for. So from
-// here to the end of the block it is set aside, and dlerror then takes it from linker_kept_error.
-#define KEEP_ERROR \
-    __attribute__((cleanup(linker_drop_own_error))) bool is_kept = linker_keep_error()
-bool linker_keep_error(void);
-void linker_drop_own_error(const bool *unused);
+// Our own use of the linker would wipe out the error that the program may be about to ask for. So
+// it is set aside first, for our dlerror to give. The functions below leave no error of their own.
+void linker_keep_error(void);
 char *linker_kept_error(void); // once only
 
 // dlsym, with clprobe's libraries left out. Only for OpenCL's names.

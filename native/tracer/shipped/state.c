@@ -41,9 +41,10 @@ void state_begin(const char *name) {
 }
 
 void shipped_find_logcat(void) {
-    KEEP_ERROR;
+    linker_keep_error();
     void *log = __STDC_HOSTED__ ? NULL : linker()->dlopen("liblog.so", RTLD_NOW);
     write_to_logcat = log ? linker()->dlsym(log, "__android_log_write") : NULL;
+    linker()->dlerror();
 }
 
 static void tell(struct problem *problem, enum clprobe_state state, const char *reason) {
