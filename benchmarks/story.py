@@ -19,14 +19,24 @@ def _misses(plant: Callable[[Story], int], found_ms: Callable[[Result], float | 
     return 100 * missed / _PLANTED
 
 
+def _first_stall(result: Result) -> float | None:
+    return result.stalls.at_ms[0] if result.stalls else None
+
+
+def _step(result: Result) -> float | None:
+    return result.load_change.start_ms if result.load_change else None
+
+
+def _leak(result: Result) -> float | None:
+    return result.memory.growing_from_ms if result.memory else None
+
+
 def measure() -> list[Figure]:
     alarms = sum(bool(told(Story(seed).result())) for seed in range(2000, 2000 + _NOISY))
     misses = {
-        "stalls": _misses(lambda s: s.plant_stalls()[0], lambda r: r.stalls and r.stalls.at_ms[0]),
-        "steps": _misses(
-            lambda s: s.plant_step() - 1, lambda r: r.load_change and r.load_change.start_ms
-        ),
-        "leaks": _misses(Story.plant_leak, lambda r: r.memory.growing_from_ms),
+        "stalls": _misses(lambda story: story.plant_stalls()[0], _first_stall),
+        "steps": _misses(lambda story: story.plant_step() - 1, _step),
+        "leaks": _misses(Story.plant_leak, _leak),
     }
     return [
         Figure(

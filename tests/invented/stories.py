@@ -11,6 +11,7 @@ from clprobe.analysis.story.records import StoryKind
 from clprobe.formats.capture import write
 from clprobe.formats.capture.read import read
 from clprobe.formats.records import Phase
+from clprobe.result import Finding, Result
 from tests.invented.captures import (
     ENQUEUE,
     MAIN,
@@ -30,7 +31,7 @@ FUNCTIONS += ("clCreateProgramWithBinary", "clFinish")
 MB = 1_000_000
 
 
-def told(result):
+def told(result: Result) -> dict[str, Finding]:
     return {each.id: each for each in result.findings if each.id in FINDINGS}
 
 
@@ -70,25 +71,25 @@ class Story:
         self.bytes += rng.choice([0, 20 * MB]) * np.minimum(np.arange(count) / (count / 5), 1)
         self.objects = np.full(count, 10)
 
-    def plant_stalls(self):
+    def plant_stalls(self) -> list[int]:
         count = self.rng.integers(3, 8)
         places = np.sort(self.rng.choice(np.arange(12, self.frames), count, replace=False))
         self.work_ms[places] += self.rng.uniform(60, 400, count)
         return places.tolist()
 
-    def plant_step(self):
+    def plant_step(self) -> int:
         place = int(self.frames * self.rng.uniform(0.3, 0.7))
         self.work_ms[place:] *= self.rng.uniform(2.5, 4)
         return place
 
-    def plant_leak(self):
+    def plant_leak(self) -> int:
         """Of 1 MB a frame, in buffers. It lasts to the end."""
         place = int(self.frames * self.rng.choice([0, self.rng.uniform(0.3, 0.6)]))
         leaked = np.maximum(np.arange(self.frames) - place, 0)
         self.objects, self.bytes = self.objects + leaked, self.bytes + leaked * MB
         return place
 
-    def result(self, with_calls=False):
+    def result(self, with_calls: bool = False) -> Result:
         steps = []
         for work, delay in zip(self.work_ms, self.delay_ms, strict=True):
             steps += [
@@ -104,7 +105,7 @@ class Story:
         memory = memory_records(self.ends, self.bytes.astype(int), self.objects, MB)
         return analyse(capture + function_notes() + memory)
 
-    def frame_at(self, ms):
+    def frame_at(self, ms: float) -> int:
         return int(np.abs((self.ends - MS) / MS - ms).argmin())
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from clprobe.analysis.attribution.cases import MS, whole_ms
 from clprobe.analysis.attribution.tallies import kernel_names
-from clprobe.analysis.clocks import SAMPLE_DELAY
 from clprobe.analysis.story.records import CALLS_A_PAGE, function_names, read_call_pages
 from clprobe.analysis.story.stalls import frame_times
 from clprobe.findings.calls import LAUNCHES
@@ -55,7 +54,7 @@ class Diary:
         starts, ends = _bounds(frames)
         is_whole = np.zeros(len(frames), bool)
         for start, end in zip(self._starts, self._ends, strict=True):
-            is_whole |= (start <= starts) & (ends <= end + SAMPLE_DELAY)
+            is_whole |= (start <= starts) & (ends <= end)
         first, stop = np.searchsorted(self._calls["begin"], [starts, ends])
         return np.asarray(is_whole & (first < stop) & (stop - first <= _MOST_CALLS))
 
@@ -66,18 +65,21 @@ class Diary:
             self._call(call, frame[0], min(before, call["begin"] - start))
             for call, before in zip(self._calls[inside], self._cpu_before[inside], strict=True)
         ]
-        edges = (_ms(each - self._origin) for each in (start, end))
-        return TimedFrame(kind, number, *edges, float(whole_ms(frame)[0]), calls)
+        start_ms, end_ms = _ms(start - self._origin), _ms(end - self._origin)
+        return TimedFrame(kind, number, start_ms, end_ms, float(whole_ms(frame)[0]), calls)
 
     def _call(self, call: Records, frame: Records, cpu_before: float) -> TimedCall:
-        name, wall = self._functions.get(int(call["function"]), ""), call["end"] - call["begin"]
+        name, wall = (
+            self._functions.get(int(call["function"]), ""),
+            int(call["end"] - call["begin"]),
+        )
         return TimedCall(
             name=name,
             phase=PHASES[_phase(call, frame)],
             tid=int(call["tid"]),
-            start_ms=_ms(call["begin"] - self._origin),
+            start_ms=_ms(int(call["begin"]) - self._origin),
             wall_ms=_ms(wall),
-            cpu_ms=_ms(min(call["cpu"], wall)),
+            cpu_ms=min(_ms(int(call["cpu"])), _ms(wall)),
             cpu_before_ms=_ms(cpu_before),
             count=int(call["count"]),
             kernel=self._kernels.get(int(call["kernel"])) if name in LAUNCHES else None,

@@ -33,7 +33,7 @@ def divide_start_up(start_up: StartUp, capture: Capture) -> StartUp:
 
     def prepared(kind: Preparing) -> Stretches:
         own = preparations[preparations["kind"] == kind]
-        return np.c_[own["begin"], own["end"]]
+        return np.column_stack([own["begin"], own["end"]])
 
     stretches = {
         "building": prepared(Preparing.BUILDING),
@@ -41,7 +41,8 @@ def divide_start_up(start_up: StartUp, capture: Capture) -> StartUp:
         "tuning": _stretches(early[is_trial]),
         "uploading": prepared(Preparing.UPLOADING),
     }
-    parts, so_far = {}, np.zeros((0, 2), np.int64)
+    parts: dict[str, float] = {}
+    so_far = np.zeros((0, 2), np.int64)
     for part, own in stretches.items():
         so_far = np.r_[so_far, np.clip(own, first, end)]
         parts[part] = time_covered(*so_far.T) / MS - sum(parts.values())
@@ -68,18 +69,20 @@ def _has_built(capture: Capture) -> bool:
 
 
 def _trials(early: Records, later: Records) -> Records:
-    """The batches that are a tuner's. They read no output, and it keeps little of what they try.
+    """The batches that are a tuner's. They move no data, and it keeps little of what they try.
 
     Either they run the same kernels at several local sizes that never come again, or they are timed
     on a queue with profiling, which the real work does without.
     """
+    is_bare = ~_has(early, BatchFlag.OUTPUT | BatchFlag.UPLOAD)
+    tried = set(early[is_bare][["signature", "sizes"]].tolist())
     kept = set(later[["signature", "sizes"]].tolist())
-    dropped = Counter(kernels for kernels, _ in set(early[["signature", "sizes"]].tolist()) - kept)
+    dropped = Counter(kernels for kernels, _ in tried - kept)
     varied = [kernels for kernels, sizes in dropped.items() if sizes >= _LEAST_SIZES]
     is_trial = np.isin(early["signature"], np.array(varied, np.uint64))
     if len(later) and not _has(later, BatchFlag.PROFILED).any():
         is_trial |= _has(early, BatchFlag.PROFILED)
-    return np.asarray(is_trial & ~_has(early, BatchFlag.OUTPUT))
+    return np.asarray(is_trial & is_bare)
 
 
 def _stretches(trials: Records) -> Stretches:
@@ -87,14 +90,14 @@ def _stretches(trials: Records) -> Stretches:
     starts, ends = trials["begin"], np.maximum(trials["end"], trials["done"])
     follows = np.flatnonzero(starts[1:] - ends[:-1] < _LONGEST_GAP)
     ends[follows] = np.maximum(ends[follows], starts[follows + 1])
-    return np.c_[starts, ends]
+    return np.column_stack([starts, ends])
 
 
 def _in_uploads(capture: Capture, end: int) -> float:
-    """The milliseconds in writes and maps, and in waits that had nothing else to wait for."""
+    """The milliseconds in writes and maps, and in waiting for them and for a converting kernel."""
     spans = capture.spans[(capture.spans["end"] > 0) & (capture.spans["end"] <= end)]
     sending, waiting = spans["wall"][:, Phase.UPLOAD], spans["wall"][:, Phase.WAIT]
-    only_sends = (sending > 0) & (spans["kernels"] == 0)
+    only_sends = (sending > 0) & (spans["kernels"] <= 1)
     return float((sending.sum() + waiting[only_sends].sum()) / MS)
 
 

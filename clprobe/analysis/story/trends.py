@@ -1,9 +1,10 @@
 """Telling a change in a series of numbers from its noise. Nothing here knows what they measure."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from clprobe.analysis.clocks import Floats
 
@@ -46,12 +47,13 @@ def find_shift(values: Floats, shortest: int) -> Shift | None:
     count = len(values)
     if count < 2 * shortest + 1:
         return None
+    values = _by_ratio(values)
     smooth, at = running_median(values, 3), np.arange(count)
     first, stop = (each[:, None] for each in np.triu_indices(count + 1))
     length, is_inside = stop - first, (first >= shortest) & (stop <= count - shortest)
     ramps = np.clip((at + 0.5 - first) / np.maximum(length, 0.5), 0, 1)
     # Each shape, how much of the error so far it may leave, its models, and which are allowed.
-    families: list[tuple[Shape, float, Floats, Floats]] = [
+    families: list[tuple[Shape, float, NDArray[Any], NDArray[Any]]] = [
         ("step", 1, ramps, is_inside & (length == 0)),
         ("creep", 1, ramps, length == count),
         ("creep", _SIMPLER, ramps, length >= 2 * shortest),
@@ -71,7 +73,7 @@ def find_shift(values: Floats, shortest: int) -> Shift | None:
 
 def place_of_step(values: Floats) -> int:
     """How many of the values come before the step that they are known to hold."""
-    before = np.arange(1, len(values))
+    values, before = _by_ratio(values), np.arange(1, len(values))
     lead = np.cumsum(values - values.mean())[:-1]
     return int(before[np.argmax(lead**2 / (before * (len(values) - before)))]) if len(lead) else 0
 
@@ -90,8 +92,13 @@ def find_growth(times: Floats, values: Floats, least: float) -> Growth | None:
         across, up = np.diff(centres)
         scatter = np.std(y - slope * x - offset)
         if (up > _STILL * slope * across).all() and slope * x[-1] >= max(least, 6 * scatter):
-            return Growth(float(times[start]), float(slope))
+            return Growth(float(times[start + _still_at_first(x, y, slope)]), float(slope))
     return None
+
+
+def _by_ratio(values: Floats) -> Floats:
+    """Scatter grows with the level, so ratios count. But not those among values near zero."""
+    return np.asarray(np.log(np.maximum(values, 0) + max(values.max() / 20, 1e-12)))
 
 
 def _onset(times: Floats, values: Floats) -> int:
@@ -107,6 +114,14 @@ def _onset(times: Floats, values: Floats) -> int:
     explained = (onward(x * y) - x * onward(y)) ** 2 / np.maximum(squares, 1e-12)
     errors = (y @ y - explained)[x <= _LATEST_ONSET]
     return int(np.argmin(errors)) if errors.min() < _SIMPLER * errors[0] else 0
+
+
+def _still_at_first(times: Floats, values: Floats, slope: float) -> int:
+    """How many readings pass before an even rise begins. A jump among them draws a line early."""
+    shares = np.clip(np.diff(values) / np.maximum(slope * np.diff(times), 1e-12), 0, 1)
+    if np.percentile(shares[len(shares) // 2 :], 10) < 0.5:  # it rises in fits and starts
+        return 0
+    return int(np.argmin(np.r_[0, np.cumsum(shares - 0.5)]))
 
 
 def _best_fit(models: Floats, values: Floats) -> tuple[int, Floats]:

@@ -1,6 +1,7 @@
 """Drawings over time: each thread's load above the sensors that may explain it, and memory."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +59,7 @@ def memory_over_time(result: Result) -> Chart | None:
     if not (memory := result.memory) or len(memory.time_ms) < 2:
         return None
     top_mb = max(*memory.process_mb, *memory.objects_mb, 1e-9)
-    curves = [
+    curves: list[tuple[str, str, Sequence[float], float]] = [
         ("the process", " MB", memory.process_mb, top_mb),
         ("buffers and images", " MB", memory.objects_mb, top_mb),
         ("live OpenCL objects", "", memory.objects, max([1, *memory.objects])),

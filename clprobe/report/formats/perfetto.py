@@ -76,7 +76,7 @@ def _frame_of_sums(case: Case, frame: int) -> list[TraceEvent]:
     for each in frames.end_to_end(case.series, frame):
         about = {"cpu_ms": each.cpu_ms}
         phases.append(_slice(each.phase, "phase", now, _ns(each.wall_ms)) | {"args": about})
-        now += phases[-1]["dur"]
+        now += _ns(each.wall_ms)
     about = {"latency_ms": case.series.latency_ms[frame]}
     return [_slice(case.name, "frame", start, now - start) | {"args": about}, *phases]
 
