@@ -35,7 +35,8 @@ def conclude(result: Result, app: App, signs: Signs, crash: Crash | None) -> Res
     # Without frames, nothing shows that the app had finished its work when it was ended.
     result = replace(result, complete=result.complete and has_frames and not crash)
     if crash:
-        result = replace(result, notes=[*result.notes, f"The app crashed: {crash.words}."])
+        note = f"The app crashed: {crash.words}."
+        result = replace(result, exit_code=crash.code, notes=[*result.notes, note])
     if late := signs.said.get("too-late"):
         cause = (
             f"clprobe's agent came too late for {listed(sorted(late))}, and cannot see the OpenCL "

@@ -38,11 +38,11 @@ class InApp:
         """`frame` is the kernel that begins each frame, if the user has named one."""
         self.folder, self._frame = folder, frame
         self._signs = Signs()
-        self._crash: Crash | None = None
+        self.crash: Crash | None = None
         self._app, self._agent = app, AppAgent(app)
         self._say, self._until = say, " until Ctrl-C" if until_ctrl_c else ""
         self._has_frames = self._has_ended = self._is_stopped = False
-        self._seen_to_end: set[int] = set()
+        self._looked_up: set[int] = set()  # the processes whose crash log has been read
         self._next_question, self._attach_by = 0.0, math.inf
         self._is_settled = False  # the captures have been fetched, or the user told where they are
 
@@ -61,7 +61,7 @@ class InApp:
         """Closing an app is no failure, so it is 0 unless one of its processes crashed."""
         if not self._has_ended and (asked := time.monotonic()) >= self._next_question:
             self._ask()
-            self._has_ended = bool(self._crash or (self._signs.reached and not self._signs.running))
+            self._has_ended = bool(self.crash or (self._signs.reached and not self._signs.running))
             self._check_the_agent()
             self._show_frames()
             least = _ASK_SELDOM_SECONDS if self._has_frames else _ASK_EVERY_SECONDS
@@ -69,7 +69,7 @@ class InApp:
             self._next_question = asked + max(least, _PAUSE_PER_QUESTION * took)
         if not self._has_ended:
             return None
-        return self._crash.code if self._crash else 0
+        return self.crash.code if self.crash else 0
 
     def processes(self) -> set[int]:
         return set() if self._has_ended else self._signs.running
@@ -110,22 +110,19 @@ class InApp:
                 self._agent.remove_captures()
 
     def conclude(self, result: Result) -> Result:
-        return app_outcome.conclude(result, self._app, self._signs, self._crash)
+        return app_outcome.conclude(result, self._app, self._signs, self.crash)
 
-    @property
-    def last_words(self) -> str:
-        return self._crash.words if self._crash else ""
-
-    def _ask(self) -> None:
+    def _ask(self, is_last: bool = False) -> None:
+        """After a crash in Java, a process lives on while Android shows its dialog."""
         with self._keeping_the_capture():
-            self._signs = self._agent.signs()
-            for pid in self._signs.reached - self._signs.running - self._seen_to_end:
-                self._seen_to_end.add(pid)
-                self._crash = self._crash or self._app.crash_of(pid)
+            self._signs = signs = self._agent.signs()
+            for pid in signs.reached - (set() if is_last else signs.running) - self._looked_up:
+                self._looked_up.add(pid)
+                self.crash = self.crash or self._app.crash_of(pid)
 
     def _stop(self) -> None:
         if not self._is_stopped:
-            self._ask()  # the last chance to tell a crash from our own doing
+            self._ask(is_last=True)
             with self._keeping_the_capture():
                 self._agent.stop_the_app()
             self._is_stopped = self._has_ended = True

@@ -142,7 +142,9 @@ class Tracer:
                 result = replace(result, summary=_NOT_STARTED[ending.code], findings=[])
             last_line = _last_line(scratch / "output") if quiet else ""
             if isinstance(program, InApp):
-                result, last_line = program.conclude(result), program.last_words
+                result = program.conclude(result)
+                if crash := program.crash:
+                    ending, last_line = replace(ending, code=crash.code), crash.words
             return Start(result, ending, last_line, captures, draft)
 
     def _say(self, text: str) -> None:

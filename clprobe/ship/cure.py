@@ -49,12 +49,13 @@ def proved(result: Result, any_device: bool) -> Cure:
             "This result recommends no cure, so there is nothing to ship."
             + (f" To try them all:\n  {again}" if again else " Trace with --strategy auto.")
         )
-    if not any_device and not (result.device.version and result.device.driver):
+    device = result.device
+    if not any_device and not (device.name and device.version and device.driver):
         raise ClprobeError(
             "This result does not say which device and driver it was measured on. Trace again, or "
             "give --any-device."
         )
-    return Cure(name, None if any_device else result.device, _evidence(result, case))
+    return Cure(name, None if any_device else device, _evidence(result, case))
 
 
 def _cures_in(strategy: str) -> set[str]:

@@ -95,6 +95,14 @@ def test_an_app_that_is_closed_gives_a_whole_result_and_one_that_crashes_does_no
     result = trace(app=PACKAGE)
     assert (result.complete, result.exit_code) == (False, 128 + signal.SIGSEGV)
     assert "The app crashed: Fatal signal 11 (SIGSEGV)." in result.notes
+
+    def crash_behind_a_dialog():
+        (phone.folder / f"crash-{phone.running()[0]}").write_text("FATAL EXCEPTION: main")
+        ctrl_c()
+
+    phone.install(*model)
+    result = measure(TraceOptions(app=PACKAGE), when(FRAMES_ARE_COMING, crash_behind_a_dialog))
+    assert (result.complete, result.exit_code) == (False, 1)
     phone.assert_left_clean()
 
 
