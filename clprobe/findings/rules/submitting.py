@@ -163,12 +163,14 @@ def _launches(evidence: Evidence, cpu: float) -> Finding:
     cause = evidence.tally(*set(names) - set(apart)).costliest or calls.LAUNCHES[0]
     own = evidence.tally(cause)
     rate = f"{counted(own.calls, 'call')} of {_each(own.cpu_ms, own.calls)}"
-    facts = f"Enqueueing takes {evidence.cpu(cpu)}. "
-    if own.cpu_ms > cpu and duration(own.cpu_ms) != duration(cpu):  # a habit has had the rest
-        facts = f"Apart from the other findings, enqueueing takes {evidence.cpu(cpu)}. "
-    facts += f"{cause} takes {duration(own.cpu_ms)}, in {rate}."
     if duration(own.cpu_ms) == duration(cpu):
         facts = f"{cause} takes {evidence.cpu(cpu)}: {rate}."
+    else:
+        is_whole = duration(cpu) == duration(evidence.parts["enqueue"])
+        what = "Enqueueing" if is_whole else "Apart from the other findings, enqueueing"
+        facts = (
+            f"{what} takes {evidence.cpu(cpu)}. {cause} takes {duration(own.cpu_ms)}, in {rate}."
+        )
     if cause in calls.LAUNCHES:
         title = "Submitting kernels one by one is costly"
         fix = remedy(evidence, ["replay"] if case.frames else [], ["enqueue"], _FUSE)

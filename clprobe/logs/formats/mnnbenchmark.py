@@ -28,8 +28,7 @@ FORMAT = LogFormat(
 _HEADING = re.compile(
     r"Forward\s+type:\s*\**(?P<backend>CPU|OpenCL|Vulkan|Metal|N/A)\**"
     r"(?:\s+thread=(?P<threads>\d{1,9}))?"
-    r"(?:.{0,300}?Benchmarking\.\.\.\s+loop\s*=\s*(?P<runs>\d{1,9}))?",
-    re.DOTALL,
+    r"(?:[^\[:]{0,300}?Benchmarking\.\.\.\s+loop\s*=\s*(?P<runs>\d{1,9}))?"
 )
 _ROW = re.compile(
     rf"\[\s?-\s?\]\s+(?P<model>[^\s\[][^\n\[]{{0,300}}?)\s+max\s*=\s*{NUMBER}\s*ms\s+"

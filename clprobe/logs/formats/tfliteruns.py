@@ -68,13 +68,20 @@ _BACKEND_SIGNS = [
         (r"pplied\s+GPU\s+delegate|delegate\s+for\s+GPU|TfLiteGpuDelegate", "GPU"),
         (r"pplied\s+NNAPI\s+delegate|TfLiteNnapiDelegate", "NNAPI"),
         (r"pplied\s+Hexagon\s+delegate|TfLiteHexagonDelegate", "Hexagon"),
-        (r"pplied\s+(?!XNNPACK)\w+\s+delegate|--use_npu(?:=(?:1|true))?(?!\S)", None),
-        # LiteRT's newer tool makes the CPU's delegate too, whatever it is asked for.
-        (r"(?s)(?:--use_gpu(?:=(?:1|true))?\s|Accelerators:[\s|CPU]{1,12}GPU).*RESULTS", "GPU"),
-        (r"XNNPACK\s+delegate|TfLiteXNNPackDelegate|Accelerators:\s+CPU\b(?!\s+NPU)", CPU),
-        (r"Use\s+(?:gpu|NNAPI|nnapi|Hexagon)\s*:\s*\[1\]|--use_gpu(?:=(?:1|true))?\s", None),
+        (r"pplied\s+(?!XNNPACK)\w+\s+delegate", None),
+        (r"XNNPACK\s+delegate|TfLiteXNNPackDelegate", CPU),
+        (r"Use\s+(?:gpu|NNAPI|nnapi|Hexagon)\s*:\s*\[1\]", None),
         (r"(?s)Loaded\s+model.{0,2000}Initialized\s+session", CPU),
-        (r"(?s)(?:benchmark_model|litert-benchmark)\s+--.*BENCHMARK\s+RESULTS", CPU),
+    )
+]
+# LiteRT's newer tool makes the CPU's delegate whatever it is asked for, so the asking decides.
+_RESULTS_SIGN = "BENCHMARK RESULTS"
+_ASKED_FOR = [
+    (re.compile(sign), backend)
+    for sign, backend in (
+        (r"--use_npu(?:=(?:1|true))?(?!\S)|Accelerators:[\sCGPU|]{1,20}NPU", "NPU"),
+        (r"--use_gpu(?:=(?:1|true))?(?!\S)|Accelerators:[\sCPU|]{1,12}GPU", "GPU"),
+        (r"(?:benchmark_model|litert-benchmark)\s+--|Accelerators:\s+CPU", CPU),
     )
 ]
 # The GPU delegate's own rows. The CPU's types are in capitals, and XNNPACK's begin with one.
@@ -143,6 +150,8 @@ def _settings(preamble: str, table: LogTable) -> Settings:
     fallback = fallbacks.of_tflite(preamble)
     signs = " ".join([preamble, *(op.type for op in table.ops if "Delegate" in op.type)])
     backend = next((backend for sign, backend in _BACKEND_SIGNS if sign.search(signs)), None)
+    if backend in (None, CPU) and _RESULTS_SIGN in preamble:
+        backend = next((asked for sign, asked in _ASKED_FOR if sign.search(preamble)), backend)
     if fallback:  # a delegate can be made, and then be given no operator
         backend = CPU if fallback.of_whole_model else backend or "GPU"
     return Settings(backend, model=_model(preamble), fallback=fallback)

@@ -42,6 +42,11 @@ def test_a_word_processor_s_dashes_lose_no_model():
     assert runs(log) == [("a.mnn", "CPU", 40)]
 
 
+def test_a_run_keeps_its_backend_where_lines_are_left_out():
+    on_cpu = writers.without(mnn_benchmark("CPU", {"a.mnn": 40}), "Benchmarking")
+    assert runs(on_cpu + mnn_benchmark("OpenCL", {"a.mnn": 60}))[1] == ("a.mnn", "OpenCL", 60)
+
+
 def test_different_models_are_not_compared():
     named = mnn_benchmark("CPU", {"a.mnn": 40}) + mnn_benchmark("OpenCL", {"b.mnn": 60})
     assert list(findings(named)) == ["frame-time-only"]
