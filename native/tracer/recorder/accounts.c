@@ -81,14 +81,26 @@ static void merge(struct span *into, const struct span *span) {
     into->end = span->end;
 }
 
+// A stall keeps a span of its own, or its time would be spread over the frames around it. Work
+// that comes every few spans is no stall, and soon counts as usual.
+static bool stands_out(struct accounts *accounts, const struct span *span) {
+    int64_t length = span->end - span->start, usual = accounts->usual_work;
+    int64_t work = length - (span->wall[PHASE_APP] - span->cpu[PHASE_APP]);
+    bool is_heavy = work > 2 * usual + 5 * MILLISECOND;
+    accounts->usual_work =
+        is_heavy ? usual + MAX(usual >> 3, MILLISECOND >> 3) : MAX(usual - (usual >> 6), work);
+    return is_heavy || length >= capture_grain() >> 1;
+}
+
 // Merges the span that has ended into the one before, while that is shorter than the capture's
 // grain. True if it did, so that its record is free again.
 static bool gather(struct accounts *accounts, bool is_same_turn) {
-    struct span *into = accounts->gathering;
+    bool is_apart = stands_out(accounts, accounts->span);
+    struct span *into = is_apart ? NULL : accounts->gathering;
     if (into)
         merge(into, accounts->span);
     struct span *last = into ?: accounts->span;
-    bool goes_on = is_same_turn && last != &accounts->unrecorded_span &&
+    bool goes_on = is_same_turn && !is_apart && last != &accounts->unrecorded_span &&
                    last->end - last->start < capture_grain();
     accounts->gathering = goes_on ? last : NULL;
     if (!goes_on)

@@ -22,6 +22,7 @@ struct accounts {
     int64_t booked_cpu;
     int64_t last_sleep; // the end of the last lap in which the thread gave up its core by itself
     long sleeps;
+    int64_t usual_work; // about the most that recent spans have held: see stands_out
     unsigned turn;
     int64_t growth_start, next_growth;
     int64_t closed_app_cpu, closed_launches; // the sums of the spans before the open one
