@@ -38,7 +38,7 @@ class Recorder:
         flags |= CallFlag.SLOW * (took >= 200) | CallFlag.SLEPT * (cpu is not None)
         self.spend(phase, cpu := cpu or took, took)
         fields = {"function": FUNCTIONS.index(function), "phase": phase, "flags": flags}
-        times = {"end": self.now, "cpu": cpu * US, "wall": took * US}
+        times = {"begin": self.now - took * US, "end": self.now, "cpu": cpu * US, "wall": took * US}
         self.out.append(
             write.fixed(Kind.CALL, records.CALL, tid=TID, count=1, bytes=size, **fields, **times)
         )

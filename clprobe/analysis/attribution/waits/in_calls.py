@@ -127,6 +127,11 @@ def _rebook_hidden(
 
 def _rebook(ledger: Ledger, calls: Records, spans: Integers, own: Floats, *, hidden: bool) -> None:
     waits = np.maximum([calls[clock] for clock in CLOCKS] - own * calls["count"], 0)
-    ledger.move_to_wait(spans, calls["phase"], waits)
+    # In a crowded capture, a record of many calls may have begun in the span before.
+    firsts = ledger.spans_by_thread.find(calls["tid"], calls["begin"] + 1)
+    before, after = (ledger.spans["wall"][each, calls["phase"]] for each in (firsts, spans))
+    earlier = waits * np.where(firsts == spans, 0, before / np.maximum(before + after, 1))
+    ledger.move_to_wait(firsts, calls["phase"], earlier)
+    ledger.move_to_wait(spans, calls["phase"], waits - earlier)
     function = ledger.capture.values("function")[calls["function"][0]]
     ledger.tally_waits(function, calls["tid"], calls["end"], calls["count"], waits, hidden=hidden)
