@@ -2,6 +2,10 @@
 // The lists differ in how much the preloaded library has to do for a call.
 #pragma once
 
+#include "types.h"
+
+typedef void (*cl_memory_callback)(cl_mem, void *);
+
 // clang-format off
 
 // Calls that are only timed.
@@ -24,13 +28,8 @@
       cl_int *) \
     X(OTHER, cl_int, clGetProgramInfo, cl_program, QUERY) \
     X(OTHER, cl_int, clGetProgramBuildInfo, cl_program, cl_device_id, QUERY) \
-    X(OTHER, cl_int, clRetainProgram, cl_program) \
-    X(OTHER, cl_int, clReleaseProgram, cl_program) \
     X(OTHER, cl_int, clGetKernelInfo, cl_kernel, QUERY) \
     X(OTHER, cl_int, clGetKernelWorkGroupInfo, cl_kernel, cl_device_id, QUERY) \
-    X(OTHER, cl_int, clSetUserEventStatus, cl_event, cl_int) \
-    X(OTHER, cl_int, clRetainEvent, cl_event) \
-    X(OTHER, cl_int, clReleaseEvent, cl_event) \
     X(OTHER, cl_int, clFinalizeCommandBufferKHR, cl_command_buffer_khr) \
     X(OTHER, cl_int, clReleaseCommandBufferKHR, cl_command_buffer_khr) \
     X(OTHER, cl_int, clEndRecordingQCOM, cl_recording_qcom) \
@@ -44,11 +43,14 @@
     X(OTHER, cl_mem, clCreateSubBuffer, cl_mem, cl_ulong, cl_uint, const void *, cl_int *) \
     X(OTHER, cl_mem, clCreateImage, cl_context, cl_ulong, const cl_image_format *, \
       const cl_image_desc *, void *, cl_int *) \
+    X(OTHER, cl_mem, clCreateImageWithProperties, cl_context, const cl_ulong *, cl_ulong, \
+      const cl_image_format *, const cl_image_desc *, void *, cl_int *) \
     X(OTHER, cl_mem, clCreateImage2D, cl_context, cl_ulong, const cl_image_format *, size_t, \
       size_t, size_t, void *, cl_int *) \
     X(OTHER, cl_mem, clCreateImage3D, cl_context, cl_ulong, const cl_image_format *, size_t, \
       size_t, size_t, size_t, size_t, void *, cl_int *) \
-    X(OTHER, cl_sampler, clCreateSampler, cl_context, cl_uint, cl_uint, cl_uint, cl_int *)
+    X(OTHER, cl_sampler, clCreateSampler, cl_context, cl_uint, cl_uint, cl_uint, cl_int *) \
+    X(OTHER, cl_sampler, clCreateSamplerWithProperties, cl_context, const cl_ulong *, cl_int *)
 
 // Commands that stay on the device. The first parameter is the queue, and the last the event.
 #define OPENCL_COMMANDS(X) \
@@ -95,6 +97,9 @@
     X(OTHER, cl_int, clReleaseSampler, cl_sampler) \
     X(OTHER, void *, clSVMAlloc, cl_context, cl_ulong, size_t, cl_uint) \
     X(OTHER, void, clSVMFree, cl_context, void *) \
+    X(OTHER, cl_int, clSetMemObjectDestructorCallback, cl_mem, cl_memory_callback, void *) \
+    X(OTHER, cl_int, clRetainProgram, cl_program) \
+    X(OTHER, cl_int, clReleaseProgram, cl_program) \
     X(OTHER, cl_int, clBuildProgram, cl_program, DEVICES, const char *, ON_BUILT) \
     X(OTHER, cl_int, clCompileProgram, cl_program, DEVICES, const char *, PROGRAMS, const char **, \
       ON_BUILT) \
@@ -107,6 +112,9 @@
     X(ENQUEUE, cl_int, clSetKernelArgSVMPointer, cl_kernel, cl_uint, const void *) \
     X(ENQUEUE, cl_int, clSetKernelExecInfo, cl_kernel, cl_uint, size_t, const void *) \
     X(OTHER, cl_event, clCreateUserEvent, cl_context, cl_int *) \
+    X(OTHER, cl_int, clSetUserEventStatus, cl_event, cl_int) \
+    X(OTHER, cl_int, clRetainEvent, cl_event) \
+    X(OTHER, cl_int, clReleaseEvent, cl_event) \
     X(OTHER, cl_int, clSetEventCallback, cl_event, cl_int, cl_event_callback, void *) \
     X(OTHER, cl_int, clGetEventInfo, cl_event, QUERY) \
     X(OTHER, cl_int, clGetEventProfilingInfo, cl_event, QUERY) \

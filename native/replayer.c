@@ -1,6 +1,8 @@
 #include "replayer.h"
 
-#define CALL(name, ...) (announce(replayer, #name), replayer->cl.name(__VA_ARGS__))
+#include "lock.h"
+
+#define CALL(name, ...) (announce(replayer, #name), DRIVER(&replayer->cl)->name(__VA_ARGS__))
 
 static const enum function qualcomm_functions[] = {
     FUNCTION_clNewRecordingQCOM, FUNCTION_clEndRecordingQCOM, FUNCTION_clEnqueueRecordingQCOM,
@@ -37,6 +39,11 @@ static bool bind(struct replayer *replayer, cl_device_id device, const enum func
     return true;
 }
 
+bool replayer_is_offered(const union opencl *cl, cl_device_id device) {
+    return opencl_has_extension(cl, device, "cl_qcom_recordable_queues") ||
+           opencl_has_extension(cl, device, "cl_khr_command_buffer");
+}
+
 cl_int replayer_open(struct replayer *replayer, const union opencl *cl, cl_command_queue queue,
                      void (*announce_call)(const char *function)) {
     *replayer = (struct replayer){.cl = *cl, .queue = queue, .announce = announce_call};
@@ -47,6 +54,7 @@ cl_int replayer_open(struct replayer *replayer, const union opencl *cl, cl_comma
             ?: CALL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
     if (status)
         return status;
+    replayer->context = context;
     if (!opencl_has_extension(cl, device, "cl_qcom_recordable_queues")) {
         bool usable = opencl_has_extension(cl, device, "cl_khr_command_buffer") &&
                       bind(replayer, device, khronos_functions, COUNT(khronos_functions));
@@ -68,14 +76,16 @@ void replayer_close(struct replayer *replayer) {
 }
 
 static cl_int record_qualcomm(const struct replayer *replayer, const struct range *launches,
-                              size_t count, void **recording) {
+                              size_t count, void **recording, size_t *refused) {
     cl_int status = CL_SUCCESS;
     *recording = CALL(clNewRecordingQCOM, replayer->recordable, &status);
     if (!*recording)
         return status ?: CL_INVALID_OPERATION;
-    for (const struct range *each = launches; !status && each < launches + count; each++)
+    for (const struct range *each = launches; !status && each < launches + count; each++) {
         status = CALL(clEnqueueNDRangeKernel, replayer->recordable, each->kernel, each->dimensions,
                       each->offset, each->global, each->local, 0, NULL, NULL);
+        *refused = status ? (size_t)(each - launches) : count;
+    }
     if (!status)
         return CALL(clEndRecordingQCOM, *recording);
     replayer->cl.clEndRecordingQCOM(*recording); // or the queue could record nothing else
@@ -83,7 +93,7 @@ static cl_int record_qualcomm(const struct replayer *replayer, const struct rang
 }
 
 static cl_int record_khronos(const struct replayer *replayer, const struct range *launches,
-                             size_t count, void **recording) {
+                             size_t count, void **recording, size_t *refused) {
     // Without this flag, early versions refuse a replay while the one before is still running.
     enum { SIMULTANEOUS_USE = 1 };
     static const cl_ulong properties[] = {CL_COMMAND_BUFFER_FLAGS_KHR, SIMULTANEOUS_USE, 0};
@@ -95,35 +105,36 @@ static cl_int record_khronos(const struct replayer *replayer, const struct range
 
     // Early versions order commands only by their sync points, even on an in-order queue.
     cl_uint previous = 0, next = 0;
-    for (size_t i = 0; !status && i < count; i++, previous = next)
+    for (size_t i = 0; !status && i < count; i++, previous = next) {
         status = CALL(clCommandNDRangeKernelKHR, *recording, NULL, NULL, launches[i].kernel,
                       launches[i].dimensions, launches[i].offset, launches[i].global,
                       launches[i].local, i ? 1 : 0, i ? &previous : NULL, &next, NULL);
+        *refused = status ? i : count;
+    }
     return status ?: CALL(clFinalizeCommandBufferKHR, *recording);
 }
 
-cl_int replayer_record(const struct replayer *replayer, const struct range *launches, size_t count,
-                       void **recording) {
-    cl_int status = replayer->recordable ? record_qualcomm(replayer, launches, count, recording)
-                                         : record_khronos(replayer, launches, count, recording);
-    if (status && *recording) {
-        replayer_release(replayer, *recording);
+cl_int replayer_try_recording(const struct replayer *replayer, const struct range *launches,
+                              size_t count, void **recording, size_t *refused) {
+    *refused = count;
+    cl_int status = (replayer->recordable ? record_qualcomm : record_khronos)(
+        replayer, launches, count, recording, refused);
+    if (status && *recording) { // not announced: the name of the call that failed must stay
+        replayer_releaser_of(replayer)(*recording);
         *recording = NULL;
     }
     return status;
 }
 
-cl_int replayer_enqueue(const struct replayer *replayer, void *recording) {
+cl_int replayer_replay(const struct replayer *replayer, void *recording, size_t update_count,
+                       const struct update *updates, cl_event *event) {
     if (replayer->recordable)
-        return CALL(clEnqueueRecordingQCOM, replayer->queue, recording, 0, NULL, 0, NULL, 0, NULL,
-                    0, NULL, 0, NULL, NULL);
-    return CALL(clEnqueueCommandBufferKHR, 0, NULL, recording, 0, NULL, NULL);
+        return CALL(clEnqueueRecordingQCOM, replayer->queue, recording, update_count,
+                    update_count ? updates : NULL, 0, NULL, 0, NULL, 0, NULL, 0, NULL, event);
+    return CALL(clEnqueueCommandBufferKHR, 0, NULL, recording, 0, NULL, event);
 }
 
-// Not announced: after a failure, the name of the call that failed must stay.
-void replayer_release(const struct replayer *replayer, void *recording) {
-    if (replayer->recordable)
-        replayer->cl.clReleaseRecordingQCOM(recording);
-    else
-        replayer->cl.clReleaseCommandBufferKHR(recording);
+replayer_releaser *replayer_releaser_of(const struct replayer *replayer) {
+    return replayer->recordable ? (replayer_releaser *)replayer->cl.clReleaseRecordingQCOM
+                                : (replayer_releaser *)replayer->cl.clReleaseCommandBufferKHR;
 }

@@ -14,13 +14,11 @@
     X(LAUNCHES_WITH_EVENTS, "launches-with-events") \
     X(OWN_REPLAYS, "replayed-launches") /* from the program's own recordings */ \
     X(WAITS, "waits") /* calls that had launches to wait for */ \
-    X(HIDDEN_WAITS, "hidden-waits") /* found inside calls that should not block */ \
     X(RECORDINGS, "recordings-made") /* by replay */ \
     X(WAIT_APPLIED, "wait/applied") \
     X(WAIT_LACKS_FUNCTIONS, "wait/declined/the driver lacks a function that it needs") \
     X(WAIT_REFUSED, "wait/declined/the driver refused a marker, a flush or a callback") \
     X(WAIT_IS_POLLED, "wait/declined/the program polls in a loop of its own") \
-    X(WAIT_IS_HIDDEN, "wait/declined/the driver waits inside a call that should not block") \
     X(ARGS_APPLIED, "args/applied") \
     X(ARGS_UNSEEN, "args/declined/" UNSEEN) \
     X(FLUSH_APPLIED, "flush/applied") \
@@ -39,7 +37,7 @@
     /* Where no strategy has replay: an estimate of what it would do, in the same order as above. */ \
     X(SURVEY_APPLIED, "replayable-launches") \
     OBSTACLES(X, SURVEY_, "unreplayable/") \
-    /* The recordings that a checked start has compared with live launches: see cures/check.h. */ \
+    /* The recordings that a checked start has compared with live launches: see cures/replay/check.h. */ \
     X(CHECK_SAME, "check/same") \
     X(CHECK_DIFFERENT, "check/different") \
     X(CHECK_UNSTEADY, "check/unknown/two live runs gave different results") \
@@ -69,6 +67,3 @@ enum count {
     COUNT_KINDS
 };
 // clang-format on
-
-// Adds to the calling thread's count. It does nothing unless the process is being recorded.
-void count_add(enum count count, uint32_t amount);

@@ -1,6 +1,5 @@
 #include "gate.h"
 
-#include "../hooks/call.h"
 #include "../hooks/watchdog.h"
 
 atomic_uint gate_state;
@@ -24,7 +23,6 @@ void gate_switch(bool on) {
 void gate_close(const char *why) {
     atomic_compare_exchange_strong(&reason, &(const char *){NULL}, why);
     gate_state |= GATE_CLOSED;
-    call_lose_track();
     gate_send_held();
 }
 

@@ -1,6 +1,6 @@
 #include "sleep.h"
 
-#include "../counts.h"
+#include "../recorder/counting.h"
 
 bool sleep_is_possible(const struct strategy *strategy, const union opencl *cl) {
     if (strategy->wait == WAIT_ORIGINAL)
@@ -13,7 +13,7 @@ bool sleep_is_possible(const struct strategy *strategy, const union opencl *cl) 
 }
 
 cl_event sleep_marker(const struct queue *queue, cl_uint waits, const cl_event *wait_list) {
-    const union opencl *cl = queue_functions(queue);
+    const union opencl *cl = DRIVER(queue_functions(queue));
     cl_event marker = NULL;
     if (cl->clEnqueueMarkerWithWaitList(queue_handle(queue), waits, wait_list, &marker))
         return NULL;
@@ -55,9 +55,10 @@ static void predict(const union opencl *cl, cl_event event, struct queue *queue,
 
 bool sleep_until(enum wait wait, const union opencl *cl, cl_event event, struct queue *queue,
                  uint64_t site) {
+    ASSERT_NO_LOCK();
     if (wait == WAIT_CALLBACK)
-        return wait_is_over(cl, event) || wait_callback(cl, event) == CL_SUCCESS;
-    if (wait == WAIT_PREDICT && queue && !wait_is_over(cl, event))
+        return wait_callback(cl, event) == CL_SUCCESS;
+    if (wait == WAIT_PREDICT && queue)
         predict(cl, event, queue, site);
     else
         wait_poll(cl, event);

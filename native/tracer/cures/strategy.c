@@ -45,7 +45,8 @@ static struct strategy parse(const char *text, size_t length) {
 }
 
 void strategies_parse(const char *list) {
-    strategies = (struct strategies){.all_throttle = true};
+    const char *check = getenv("CLPROBE_CHECK");
+    strategies = (struct strategies){.all_throttle = true, .are_checked = check && *check == '1'};
     for (list = list && *list ? list : "original"; *list && strategies.count < MOST_STRATEGIES;) {
         size_t length = strcspn(list, ",");
         struct strategy strategy = strategies.at[strategies.count++] = parse(list, length);

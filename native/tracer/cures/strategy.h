@@ -19,6 +19,7 @@ extern struct strategies {
     unsigned count;
     bool any_replay, any_flush, any_args;
     bool any_for_launches; // some cure acts on launches, or counts them
+    bool are_checked;      // see replay/check.h
     bool all_throttle;     // a queue is made once, so it cannot take turns
 } strategies;
 

@@ -1,12 +1,12 @@
 // throttle: make queues with the hint that lets a driver save power, for one by sleeping in waits.
 #pragma once
 
-#include "../counts.h"
 #include "../objects/queue.h"
-#include "strategy.h"
+#include "../recorder/counting.h"
+#include "gate.h"
 
 static inline bool throttle_fits(const union opencl *cl, cl_device_id device) {
-    return strategies.all_throttle && cl->clCreateCommandQueueWithProperties &&
+    return strategies.all_throttle && gate_is_on() && cl->clCreateCommandQueueWithProperties &&
            opencl_has_extension(cl, device, "cl_khr_throttle_hints");
 }
 

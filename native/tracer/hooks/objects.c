@@ -1,27 +1,67 @@
-// Hooks that make, change and free kernels and what their arguments refer to.
-#include "../cures/args.h"
-#include "../cures/replay.h"
+// Hooks that make and free buffers, images, samplers and shared virtual memory, and that keep
+// programs.
+#include "objects.h"
+
+#include "../cures/replay/replay.h"
 #include "../objects/memory.h"
 #include "work.h"
 
-// Whatever is known by this handle is about to be freed, or has just been made. False if a queue
-// may still hold launches that use it: it must then not be freed.
-static bool forget(const void *handle) {
-    ++*memory_generation(handle);
-    if (!strategies.any_replay)
-        return true;
-    FOR_EACH_QUEUE(queue) {
-        if (!queue->replay)
-            continue;
-        // In a callback, waiting for the lock could hold up the very call that has it.
-        if (!lock_within(&queue->lock, SECOND)) {
-            call_lose_track();
-            return false;
-        }
-        replay_forget(queue, handle);
-        lock_release(&queue->lock);
-    }
-    return true;
+// What an object is made as. A view also has a parent, and a hash of what else it was made with.
+struct making {
+    enum kind kind;
+    cl_mem parent;
+    uint64_t description;
+};
+
+static struct making as(enum kind kind) {
+    return (struct making){.kind = kind};
+}
+
+static struct making as_sub_buffer(cl_mem parent, cl_ulong flags, cl_uint type, const void *info) {
+    const size_t *region = info;
+    if (type != CL_BUFFER_CREATE_TYPE_REGION)
+        return as(KIND_OTHER);
+    return (struct making){KIND_SUB_BUFFER, parent,
+                           hash_mix(hash_mix(hash_mix(0, flags), region[0]), region[1])};
+}
+
+static struct making as_image(cl_ulong flags, const void *any_format, const void *any_shape) {
+    const struct image_format *format = any_format;
+    const struct image_shape *shape = any_shape;
+    if (!format || !shape || shape->levels > 1 || shape->samples > 1)
+        return as(KIND_OTHER);
+    bool is_flat = shape->type == CL_MEM_OBJECT_IMAGE2D;
+    if (!shape->buffer)
+        return as(is_flat ? KIND_IMAGE : KIND_OTHER);
+    // Vendors use the high flags for images whose meaning lies in other structures.
+    const struct resource *parent = resource_find(shape->buffer);
+    bool is_plain = parent && parent->kind <= KIND_SUB_BUFFER && flags < 1 << 16;
+    if (!is_plain || !(is_flat || shape->type == CL_MEM_OBJECT_IMAGE1D_BUFFER))
+        return (struct making){KIND_OTHER, shape->buffer, 0};
+    uint64_t hash = hash_mix(hash_mix(hash_mix(0, flags), format->order), format->type);
+    hash = hash_mix(hash, shape->width);
+    if (is_flat) // a row's other sizes mean nothing, and programs leave them unset
+        hash = hash_mix(hash_mix(hash, shape->height), shape->row_pitch);
+    return (struct making){is_flat ? KIND_IMAGE_OF_BUFFER : KIND_ROW_OF_BUFFER, shape->buffer,
+                           hash};
+}
+
+// The arguments are numbered backwards: see parameters.h.
+#define MAKING_clCreateBuffer as(KIND_BUFFER)
+#define MAKING_clCreateBufferWithProperties as(argument5 && *argument5 ? KIND_OTHER : KIND_BUFFER)
+#define MAKING_clCreateSubBuffer as_sub_buffer(argument5, argument4, argument3, argument2)
+#define MAKING_clCreateImage as_image(argument5, argument4, argument3)
+#define MAKING_clCreateImageWithProperties \
+    (argument6 && *argument6 ? as(KIND_OTHER) : MAKING_clCreateImage)
+#define MAKING_clCreateImage2D as(KIND_IMAGE)
+#define MAKING_clCreateImage3D as(KIND_OTHER)
+#define MAKING_clCreateSampler as(KIND_SAMPLER)
+#define MAKING_clCreateSamplerWithProperties as(KIND_SAMPLER)
+
+static void add_resource(const struct call *call, const void *made, struct making making) {
+    resource_add(&call->library->cl, made, making.kind, making.parent, making.description);
+    if (call_is_recorded(call))
+        census_made(&call->library->cl, call->function, made, call->begin);
 }
 
 #define X(phase, result, name, ...)                                              \
@@ -29,46 +69,61 @@ static bool forget(const void *handle) {
         BEGIN(name, ARGUMENTS(__VA_ARGS__));                                     \
         result made = library->cl.name(ARGUMENTS(__VA_ARGS__));                  \
         if (made)                                                                \
-            forget(made);                                                        \
+            add_resource(&call, made, MAKING_##name);                            \
         call_end(&call);                                                         \
         return made;                                                             \
     }
 OPENCL_MAKERS(X)
 #undef X
 
-// Some drivers free memory only once the kernels that may use it have finished, and wait for that.
-static struct split begin_release(struct call *call) {
-    struct split split = {call->thread->last_queue, call->function + 1, SPLIT_OTHER, false};
-    if (split.queue && call_is_recorded(call) && lock_try(&split.queue->lock)) {
-        split.busy = split.queue->last_launch > split.queue->finished;
-        lock_release(&split.queue->lock);
-    }
-    split.queue = split.busy ? split.queue : NULL;
-    call_book_lap(call, PHASE_OTHER);
-    call_begin_split(call, &split);
-    return split;
+static cl_int end_retain(struct call *call, const void *handle, cl_int status) {
+    if (!status && call->function == FUNCTION_clRetainProgram)
+        resource_of_program(&call->library->cl, (cl_program)handle);
+    if (!status)
+        resource_retain(handle);
+    if (!status && call_is_recorded(call))
+        census_retain(handle);
+    call_end(call);
+    return status;
 }
 
-#define REFERENCE_HOOKS(retain, release, type)                                \
-    cl_int hook_##retain(const struct library *library, type handle) {        \
-        BEGIN(retain, handle);                                                \
-        cl_int status = library->cl.retain(handle);                           \
-        if (status == CL_SUCCESS)                                             \
-            memory_retain(handle);                                            \
-        call_end(&call);                                                      \
-        return status;                                                        \
-    }                                                                         \
-    cl_int hook_##release(const struct library *library, type handle) {       \
-        BEGIN(release, handle);                                               \
-        bool may_free = !handle || !memory_release(handle) || forget(handle); \
-        struct split split = begin_release(&call);                            \
-        cl_int status = may_free ? library->cl.release(handle) : CL_SUCCESS;  \
-        call_end_split(&call, &split, PHASE_OTHER, call_lap(&call));          \
-        call_end(&call);                                                      \
-        return status;                                                        \
+// False if a recording has adopted the object, and will release it in the program's place.
+static bool begin_release(const struct call *call, const void *handle) {
+    if (call_is_recorded(call))
+        census_release(handle);
+    struct release release = resource_release(handle);
+    if (release.ends_pins)
+        replay_forget();
+    return !release.is_adopted;
+}
+
+#define REFERENCE_HOOKS(retain, release, type)                                                   \
+    cl_int hook_##retain(const struct library *library, type handle) {                           \
+        BEGIN(retain, handle);                                                                   \
+        return end_retain(&call, handle, library->cl.retain(handle));                            \
+    }                                                                                            \
+    cl_int hook_##release(const struct library *library, type handle) {                          \
+        BEGIN(release, handle);                                                                  \
+        cl_int status = begin_release(&call, handle) ? library->cl.release(handle) : CL_SUCCESS; \
+        call_end(&call);                                                                         \
+        return status;                                                                           \
     }
 REFERENCE_HOOKS(clRetainMemObject, clReleaseMemObject, cl_mem)
 REFERENCE_HOOKS(clRetainSampler, clReleaseSampler, cl_sampler)
+REFERENCE_HOOKS(clRetainProgram, clReleaseProgram, cl_program)
+
+cl_int hook_clSetMemObjectDestructorCallback(const struct library *library, cl_mem memory,
+                                             cl_memory_callback function, void *data) {
+    resource_watch(memory);
+    return TIMED(clSetMemObjectDestructorCallback, memory, function, data);
+}
+
+void objects_before_build(cl_program program) {
+    if (!resource_rebuild(program).ends_pins)
+        return;
+    gate_send_held();
+    replay_forget();
+}
 
 void *hook_clSVMAlloc(const struct library *library, cl_context context, cl_ulong flags,
                       size_t size, cl_uint alignment) {
@@ -77,7 +132,9 @@ void *hook_clSVMAlloc(const struct library *library, cl_context context, cl_ulon
     if (memory)
         memory_add_shared(memory, size);
     if (memory && flags & CL_MEM_SVM_ATOMICS)
-        queue_may_await_host = true;
+        queue_may_await_host++;
+    if (call_is_recorded(&call))
+        census_add(call.function, memory, size);
     call_end(&call);
     return memory;
 }
@@ -85,115 +142,8 @@ void *hook_clSVMAlloc(const struct library *library, cl_context context, cl_ulon
 void hook_clSVMFree(const struct library *library, cl_context context, void *memory) {
     BEGIN(clSVMFree, context, memory);
     memory_remove_shared(memory);
+    if (call_is_recorded(&call))
+        census_release(memory);
     library->cl.clSVMFree(context, memory);
     call_end(&call);
-}
-
-// Kernels.
-
-static struct kernel *add_kernel(const struct call *call, cl_kernel handle) {
-    if (!handle)
-        return NULL;
-    forget(handle);
-    struct kernel *stale = table_find(&kernel_table, handle);
-    if (stale)
-        table_remove(&stale->object);
-    return kernel_add(&call->library->cl, handle);
-}
-
-cl_kernel hook_clCreateKernel(const struct library *library, cl_program program, const char *name,
-                              cl_int *status) {
-    BEGIN(clCreateKernel, program, name, status);
-    cl_kernel made = library->cl.clCreateKernel(program, name, status);
-    add_kernel(&call, made);
-    call_end(&call);
-    return made;
-}
-
-cl_kernel hook_clCloneKernel(const struct library *library, cl_kernel handle, cl_int *status) {
-    BEGIN(clCloneKernel, handle, status);
-    cl_kernel made = library->cl.clCloneKernel(handle, status);
-    struct kernel *clone = add_kernel(&call, made), *original = table_find(&kernel_table, handle);
-    if (clone && original)
-        kernel_copy_arguments(clone, original);
-    call_end(&call);
-    return made;
-}
-
-cl_int hook_clCreateKernelsInProgram(const struct library *library, cl_program program,
-                                     cl_uint room, cl_kernel *made, cl_uint *count) {
-    BEGIN(clCreateKernelsInProgram, program, room, made, count);
-    cl_uint own_count = 0;
-    count = count ?: &own_count;
-    cl_int status = library->cl.clCreateKernelsInProgram(program, room, made, count);
-    for (cl_uint i = 0; !status && made && i < MIN(room, *count); i++)
-        add_kernel(&call, made[i]);
-    call_end(&call);
-    return status;
-}
-
-cl_int hook_clRetainKernel(const struct library *library, cl_kernel handle) {
-    BEGIN(clRetainKernel, handle);
-    cl_int status = library->cl.clRetainKernel(handle);
-    struct kernel *kernel = status ? NULL : kernel_find(&library->cl, handle);
-    if (kernel)
-        kernel->object.references++;
-    call_end(&call);
-    return status;
-}
-
-cl_int hook_clReleaseKernel(const struct library *library, cl_kernel handle) {
-    BEGIN(clReleaseKernel, handle);
-    struct kernel *kernel = table_find(&kernel_table, handle);
-    bool may_free = true;
-    if (kernel && --kernel->object.references == 0) {
-        may_free = forget(handle);
-        table_remove(&kernel->object);
-    }
-    cl_int status = may_free ? library->cl.clReleaseKernel(handle) : CL_SUCCESS;
-    call_end(&call);
-    return status;
-}
-
-cl_int hook_clSetKernelArg(const struct library *library, cl_kernel handle, cl_uint index,
-                           size_t size, const void *value) {
-    BEGIN(clSetKernelArg, handle, index, size, value);
-    struct kernel *kernel = kernel_find(&library->cl, handle);
-    bool unchanged =
-        kernel && !call_track_is_lost && kernel_has_argument(kernel, index, size, value);
-    if (unchanged)
-        count_add(COUNT_UNCHANGED_ARGUMENTS, 1);
-    cl_int status = CL_SUCCESS;
-    if (!args_drops(call.strategy, unchanged))
-        status = library->cl.clSetKernelArg(handle, index, size, value);
-    // After an error, drivers differ in what is left of the old value.
-    enum argument_kind kind = status ? ARGUMENT_UNKNOWN : value ? ARGUMENT_VALUE : ARGUMENT_NULL;
-    if (kernel && (!unchanged || status) && status != CL_INVALID_ARG_INDEX)
-        kernel_set_argument(kernel, index, kind, size, value);
-    call_end(&call);
-    return status;
-}
-
-// Shared virtual memory can be freed or changed without a call that names it.
-
-cl_int hook_clSetKernelArgSVMPointer(const struct library *library, cl_kernel handle, cl_uint index,
-                                     const void *pointer) {
-    BEGIN(clSetKernelArgSVMPointer, handle, index, pointer);
-    cl_int status = library->cl.clSetKernelArgSVMPointer(handle, index, pointer);
-    struct kernel *kernel = kernel_find(&library->cl, handle);
-    if (kernel && status != CL_INVALID_ARG_INDEX)
-        kernel_set_argument(kernel, index, ARGUMENT_UNKNOWN, 0, NULL);
-    call_end(&call);
-    return status;
-}
-
-cl_int hook_clSetKernelExecInfo(const struct library *library, cl_kernel handle, cl_uint what,
-                                size_t size, const void *value) {
-    BEGIN(clSetKernelExecInfo, handle, what, size, value);
-    cl_int status = library->cl.clSetKernelExecInfo(handle, what, size, value);
-    struct kernel *kernel = kernel_find(&library->cl, handle);
-    if (kernel)
-        kernel->opaque = true;
-    call_end(&call);
-    return status;
 }

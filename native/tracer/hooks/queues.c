@@ -1,8 +1,11 @@
 // Hooks that make and free queues. Where we change a queue's properties, the program is still
 // told of those that it asked for.
-#include "../cures/replay.h"
+#include "../cures/replay/callbacks.h"
+#include "../cures/replay/replay.h"
+#include "../cures/replay/survey.h"
 #include "../cures/throttle.h"
 #include "../recorder/device_times.h"
+#include "../shipped/shipped.h"
 #include "work.h"
 
 // The value of a property in a list of pairs, or NULL.
@@ -25,6 +28,7 @@ static cl_ulong *add_property(cl_ulong *list, cl_ulong property) {
 static cl_command_queue make_altered(struct queue_facts *facts, cl_context context, cl_ulong *list,
                                      bool has_only_flags) {
     const union opencl *cl = &facts->library->cl;
+    shipped_check_device(cl, facts->device);
     if (facts->flags & (CL_QUEUE_ON_DEVICE | CL_QUEUE_RECORDABLE_QCOM))
         return NULL;
     bool throttle = !value_of(list, CL_QUEUE_THROTTLE_KHR) && throttle_fits(cl, facts->device);
@@ -47,9 +51,10 @@ static cl_command_queue make_altered(struct queue_facts *facts, cl_context conte
 }
 
 static void close_queue(struct queue *queue) {
+    replay_close(queue);
     device_times_collect(queue, true);
     lock_take(&queue->lock);
-    replay_close(queue);
+    survey_close(queue);
     if (queue->batches)
         batches_cut(queue);
     queue->finished = queue->sent;
@@ -57,12 +62,30 @@ static void close_queue(struct queue *queue) {
     lock_release(&queue->lock);
 }
 
+static void prepare_cures(struct call *call, struct queue *queue) {
+    if (queue->facts.flags & (CL_QUEUE_ON_DEVICE | CL_QUEUE_RECORDABLE_QCOM))
+        return;
+    call_book_lap(call, call->phase);
+    reach_refresh();
+    // OpenCL forbids making a queue in a callback, but a test that waits must not rely on that.
+    bool is_in_callback = call->outer >= 0 || callbacks_run_here();
+    if (strategies.any_replay && gate_is_on() && !gate_reason() && !is_in_callback)
+        replay_open(queue);
+    if (!strategies.any_replay && call_is_recorded(call))
+        survey_open(queue);
+    call_book_lap(call, PHASE_PROBE);
+}
+
 static cl_command_queue end_making(struct call *call, cl_command_queue made,
                                    const struct queue_facts *facts, cl_int *status) {
     struct queue *stale = table_find(&queue_table, made);
     if (stale)
         close_queue(stale);
-    queue_add(made, *facts);
+    struct queue *queue = queue_add(made, *facts);
+    if (call_is_recorded(call))
+        census_made(&call->library->cl, call->function, made, call->begin);
+    if (queue)
+        prepare_cures(call, queue);
     if (facts->altered && status)
         *status = CL_SUCCESS;
     call_end(call);
@@ -142,6 +165,8 @@ cl_int hook_clRetainCommandQueue(const struct library *library, cl_command_queue
     struct queue *queue = status ? NULL : queue_find(library, handle);
     if (queue)
         queue->object.references++;
+    if (queue && call_is_recorded(&call))
+        census_retain(handle);
     call_end(&call);
     return status;
 }
@@ -152,6 +177,8 @@ cl_int hook_clReleaseCommandQueue(const struct library *library, cl_command_queu
     struct queue *queue = table_find(&queue_table, handle);
     if (queue && --queue->object.references == 0)
         close_queue(queue);
+    if (call_is_recorded(&call))
+        census_release(handle);
     cl_int status = library->cl.clReleaseCommandQueue(handle);
     call_end(&call);
     return status;

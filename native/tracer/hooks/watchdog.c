@@ -1,94 +1,91 @@
 #include "watchdog.h"
 
-#include "../cures/flush.h"
-#include "../cures/replay.h"
+#include "../cures/replay/callbacks.h"
+#include "../cures/replay/replay.h"
+#include "../cures/replay/standin.h"
+#include "../cures/worker.h"
 #include "call.h"
+#include "events.h"
 
 // Work goes out after a silence of one to two of these. That is far longer than a program takes
 // between two launches, and short beside a frame.
 #define LOOK_EVERY (5 * MILLISECOND)
 
-enum state { UNSTARTED, STARTING, RUNNING, FAILED };
-
-static _Atomic(enum state) state;
-static atomic_int armed;
-
 static bool holds_back(const struct queue *queue) {
     return queue_handle(queue) && (replay_is_holding(queue) || queue->flush_owed);
 }
 
-// The work is booked as a flush, which is what it amounts to.
-static void send(struct queue *queue, const struct library *library) {
-    struct call call;
-    if (!call_begin(&call, library, FUNCTION_clFlush))
-        return;
-    lock_take(&queue->lock);
-    if (holds_back(queue)) {
-        replay_end_run(queue);
-        flush_note(queue);
-        library->cl.clFlush(queue_handle(queue));
-    }
+// The caller has the queue's lock, and loses it. The work is booked as the flush that it ends with.
+static void send(struct queue *queue) {
+    const struct library *library = queue->facts.library;
+    queue->flush_is_urgent = true;
     lock_release(&queue->lock);
-    call_end(&call);
+    struct call call;
+    bool is_booked = call_begin(&call, library, FUNCTION_clFlush);
+    outbox_send(queue);
+    if (is_booked)
+        call_end(&call);
 }
 
 // True if something is still held back.
-static bool look(bool is_patient) {
-    bool waiting = false;
+static bool look(void) {
+    bool is_waiting = false;
     FOR_EACH_QUEUE(queue) {
         lock_take(&queue->lock);
-        bool holds = holds_back(queue), is_silent = queue->watched == queue->sent;
-        const struct library *library = queue->facts.library;
+        bool is_silent = queue->watched == queue->sent && !queue->sender;
         queue->watched = queue->sent;
-        lock_release(&queue->lock);
-        if (holds && (is_silent || !is_patient))
-            send(queue, library);
-        else
-            waiting |= holds;
+        if (holds_back(queue) && is_silent) {
+            queue->flush_owed = true;
+            replay_time_out(queue);
+            send(queue);
+        } else {
+            is_waiting |= holds_back(queue);
+            lock_release(&queue->lock);
+        }
     }
-    return waiting;
+    return is_waiting;
 }
 
-static void *watch(void *unused) {
-    prctl(PR_SET_NAME, "clprobe-watch", 0, 0, 0);
-    for (;;) {
-        while (!armed)
-            system_sleep_while(&armed, false, NULL);
-        clock_sleep(LOOK_EVERY);
-        armed = false; // before the look, so that whatever the look misses arms it again
-        if (look(true))
-            armed = true;
-    }
-    return unused;
+static void *serve(void *unused);
+static struct worker worker = {
+    .name = "clprobe-watch", .routine = serve, .work = look, .delay = LOOK_EVERY};
+static void *serve(void *unused) {
+    return (void)unused, worker_serve(&worker);
 }
 
 void watchdog_send_all(void) {
-    if (state == RUNNING && !queue_is_locked_by_me())
-        look(false);
+    if (!(strategies.any_replay || strategies.any_flush) || queue_is_locked_by_me())
+        return;
+    FOR_EACH_QUEUE(queue) {
+        lock_take(&queue->lock);
+        replay_interrupt(queue);
+        if (holds_back(queue))
+            send(queue);
+        else
+            lock_release(&queue->lock);
+    }
 }
 
 static void at_exit(void *unused) {
     (void)unused;
-    if (!call_is_from_driver()) // as it is when a signal handler has interrupted a call
-        watchdog_send_all();
-}
-
-bool watchdog_is_ready(void) {
-    enum state seen = UNSTARTED;
-    if (state == UNSTARTED && atomic_compare_exchange_strong(&state, &seen, STARTING)) {
-        state = call_start_thread(watch) ? RUNNING : FAILED;
-        // Registered this late, it runs before the driver's own handlers take the driver apart.
-        __cxa_atexit(at_exit, NULL, NULL);
-    }
-    return state == RUNNING;
+    if (call_is_from_driver()) // as it is when a signal handler has interrupted a call
+        return;
+    watchdog_send_all();
+    callbacks_catch_up();
 }
 
 void watchdog_arm(void) {
-    if (!atomic_load_explicit(&armed, memory_order_relaxed) && !atomic_exchange(&armed, true))
-        system_wake(&armed);
+    static atomic_bool has_handler;
+    // Registered this late, it runs before the driver's own handlers take the driver apart.
+    if (!has_handler && !atomic_exchange(&has_handler, true))
+        __cxa_atexit(at_exit, NULL, NULL);
+    if (!worker_call(&worker))
+        gate_close("no thread could be started");
 }
 
 void watchdog_abandon(void) {
-    state = UNSTARTED;
-    armed = false;
+    worker_abandon(&worker);
+    callbacks_abandon();
+    events_abandon();
+    resource_abandon();
 }

@@ -3,13 +3,11 @@
 
 #include "../../system.h"
 
-// False if its thread cannot be started. Nothing may then be held back.
-bool watchdog_is_ready(void);
-
-// Call it after holding something back, without the queue's lock.
+// Call it after holding something back, with no lock held.
 void watchdog_arm(void);
 
 // Sends all that any queue holds back, at once and on this thread.
 void watchdog_send_all(void);
 
+// For a forked child: forgets the cures' threads, and all that they had to do.
 void watchdog_abandon(void);

@@ -1,26 +1,39 @@
 #include "work.h"
 
-#include "../cures/replay.h"
-#include "../recorder/device_times.h"
+#include "../cures/flush.h"
+#include "../cures/replay/callbacks.h"
+#include "../cures/replay/replay.h"
+#include "../cures/replay/standin.h"
 
 struct backlog work_settle(struct call *call, struct queue *queue) {
     if (!queue)
         return (struct backlog){0};
     call->thread->last_queue = queue;
     lock_take(&queue->lock);
-    replay_end_run(queue);
+    replay_interrupt(queue);
+    bool must_send = replay_is_holding(queue);
+    queue->settler = call->thread;
     struct backlog backlog = {queue->sent > queue->finished, queue->last_launch > queue->finished,
                               queue->sent, hash_mix(queue->signature, call->function)};
     lock_release(&queue->lock);
-    if (queue->replay)
+    if (must_send) {
+        outbox_send(queue);
         call_book_lap(call, PHASE_ENQUEUE);
+    }
+    ASSERT_NO_LOCK();
     return backlog;
 }
 
-void work_add_event(struct point point, const cl_event *event) {
-    if (event) {
-        queue_note_event(*event, point);
+void work_add_event(const struct call *call, struct point point, const cl_event *event,
+                    bool is_standin) {
+    if (!event)
+        return;
+    if (!is_standin)
+        table_forget(&standin_table, *event);
+    queue_note_event(*event, point);
+    if (call_is_recorded(call)) {
         count_add(COUNT_EVENTS, 1);
+        census_add(call->function, *event, 0);
     }
 }
 
@@ -28,20 +41,21 @@ struct point work_add_command(struct call *call, struct queue *queue, bool needs
                               const cl_event *event) {
     if (!queue)
         return (struct point){0};
-    bool recorded = work_lock(call, queue);
+    lock_take(&queue->lock);
     struct point point = {queue, ++queue->sent};
     queue->flush_needed |= needs_flush || event;
-    if (recorded)
-        queue->batches->last_call = call->thread->mark;
+    if (queue->settler != call->thread)
+        queue->settler = NULL;
+    call_note_command(call, queue);
     lock_release(&queue->lock);
-    work_add_event(point, event);
+    work_add_event(call, point, event, false);
     return point;
 }
 
 uint64_t work_end_batch(struct call *call, struct queue *queue, int flags) {
     if (!queue)
         return 0;
-    bool recorded = work_lock(call, queue);
+    lock_take(&queue->lock);
     bool is_output = flags & BATCH_OUTPUT;
     // An output after a wait is a step too, or a frame that waits after each kernel has no end.
     bool is_step = queue->launches || (is_output && queue->output_due);
@@ -51,8 +65,7 @@ uint64_t work_end_batch(struct call *call, struct queue *queue, int flags) {
     queue->signature = queue->launches = 0;
     queue->first_flush = 0;
     queue->output_due &= !is_output;
-    if (recorded)
-        batches_close(queue, flags, call->begin);
+    call_note_batch_end(call, queue, flags);
     lock_release(&queue->lock);
     call_book_lap(call, PHASE_PROBE);
     return is_step ? step : 0;
@@ -60,20 +73,20 @@ uint64_t work_end_batch(struct call *call, struct queue *queue, int flags) {
 
 void work_finish(struct call *call, struct point point) {
     struct queue *queue = point.queue;
-    call->thread->has_waited = true;
     if (!queue)
         return;
-    if (queue->device_times) {
-        device_times_collect(queue, false);
-        call_book_lap(call, PHASE_PROBE);
-    }
-    bool recorded = work_lock(call, queue);
+    lock_take(&queue->lock);
     queue->finished = MAX(queue->finished, point.position);
-    if (queue->finished == queue->sent)
-        queue->unflushed = queue->flush_needed = queue->flush_owed = 0;
-    if (recorded)
-        batches_finish(queue, point.position, call->thread->mark);
+    // A blocking command gets its position when it returns, after those that other threads have
+    // added meanwhile. Those it has not flushed.
+    if (queue->finished == queue->sent && queue->settler == call->thread)
+        flush_note(queue);
     lock_release(&queue->lock);
+    call_note_finish(call, point);
+    if (queue->replay) {
+        callbacks_catch_up();
+        call_book_lap(call, PHASE_WAIT);
+    }
 }
 
 cl_int work_take_error(struct queue *queue) {
@@ -84,10 +97,4 @@ cl_int work_take_error(struct queue *queue) {
     queue->error = CL_SUCCESS;
     lock_release(&queue->lock);
     return error;
-}
-
-void work_leave(struct call *call, int span_flags, uint64_t step) {
-    call_tally(call);
-    thread_close_span(call->thread, span_flags, step);
-    call_leave(call);
 }

@@ -1,31 +1,9 @@
 #include "memory.h"
 
-#include "table.h"
-
-atomic_uint memory_generations[GENERATIONS];
-
-// Only objects that have been retained. Any other has one reference, however it was made.
-static struct table retained;
-
 static struct {
     atomic_uintptr_t start, size;
 } shared[4096];
 static atomic_size_t shared_used;
-
-void memory_retain(const void *handle) {
-    struct object *object = table_add(&retained, handle, sizeof *object, NULL, NULL);
-    if (object)
-        object->references++;
-}
-
-bool memory_release(const void *handle) {
-    struct object *object = table_find(&retained, handle);
-    if (object && --object->references > 0)
-        return false;
-    if (object)
-        table_remove(object);
-    return true;
-}
 
 void memory_add_shared(const void *start, size_t size) {
     for (size_t i = 0; i < COUNT(shared); i++) {
@@ -55,5 +33,6 @@ bool memory_is_shared(const void *address) {
 }
 
 void memory_abandon(void) {
-    table_abandon(&retained);
+    memset(shared, 0, shared_used * sizeof *shared);
+    shared_used = 0;
 }

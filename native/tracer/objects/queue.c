@@ -1,7 +1,9 @@
 #include "queue.h"
 
+#include "../shipped/shipped.h"
+
 struct table queue_table;
-atomic_bool queue_may_await_host;
+atomic_int queue_may_await_host;
 
 static struct lock events_lock;
 static struct {
@@ -19,11 +21,13 @@ static void prepare(void *record, const void *facts) {
     queue->signature = queue->launches = queue->unflushed = 0;
     queue->output_due = queue->flush_needed = queue->flush_owed = false;
     queue->error = CL_SUCCESS;
+    queue->replay_obstacle = COUNT_REPLAY_UNSEEN; // unless we saw the queue being made
+    queue->next_survey = UINT64_MAX;
     lock_release(&queue->lock);
 }
 
 struct queue *queue_add(cl_command_queue handle, struct queue_facts facts) {
-    __auto_type ask = facts.library->cl.clGetCommandQueueInfo;
+    __auto_type ask = DRIVER(&facts.library->cl)->clGetCommandQueueInfo;
     if (!handle)
         return NULL;
     if (!ask) // assume the kind of queue that allows least
@@ -33,6 +37,7 @@ struct queue *queue_add(cl_command_queue handle, struct queue_facts facts) {
                 ask(handle, CL_QUEUE_DEVICE, sizeof facts.device, &facts.device, NULL)))
         return NULL;
     facts.flags |= asked_for;
+    shipped_check_device(&facts.library->cl, facts.device);
     return table_add(&queue_table, handle, sizeof(struct queue), prepare, &facts);
 }
 
@@ -60,7 +65,15 @@ struct point queue_of_event(cl_event event) {
     return point;
 }
 
+bool queue_has_finished(struct point point) {
+    lock_take(&point.queue->lock);
+    bool has_finished = point.position <= point.queue->finished;
+    lock_release(&point.queue->lock);
+    return has_finished;
+}
+
 void queue_abandon(void) {
+    queue_may_await_host = 0;
     table_abandon(&queue_table);
     lock_release(&events_lock);
     memset(events, 0, sizeof events);

@@ -3,6 +3,7 @@
 
 #include "../../wait.h"
 #include "../binding/library.h"
+#include "../counts.h"
 #include "table.h"
 
 enum { MOST_PROPERTIES = 16, WAIT_SITES = 32 };
@@ -22,7 +23,7 @@ struct queue_facts {
 struct queue {
     struct object object;
     struct queue_facts facts;
-    struct lock lock; // for all below. Never held while waiting for the device.
+    struct lock lock; // for all below. Never held across a call to the driver.
 
     // A position is the number of commands that the queue had had when one was added.
     uint64_t sent;        // the position of the last command
@@ -33,20 +34,27 @@ struct queue {
     int64_t first_flush;  // among them; kept only while strategies take turns
     bool output_due;      // there has been a launch since the last output
 
-    uint32_t unflushed; // launches
-    bool flush_needed;  // an unflushed command has an event, or an effect outside OpenCL
-    bool flush_owed;    // the program has flushed, but a cure has put that off
-    uint64_t watched;   // `sent`, when the watchdog last looked
-    cl_int error;       // of work that a cure sent late, for the program's next wait
+    uint32_t unflushed;   // launches
+    bool flush_needed;    // an unflushed command has an event, or an effect outside OpenCL
+    bool flush_owed;      // the program has flushed, but a cure has put that off
+    bool flush_is_urgent; // and what it was put off for is on its way to the driver
+    const void *settler;  // the thread that last began a command or a wait, if no other has since
+    uint64_t watched;     // `sent`, when the watchdog last looked
+    cl_int error;         // of work that a cure sent late, for the program's next wait
+
+    // See cures/replay/outbox.h.
+    bool is_holding, has_parcels;
+    uintptr_t sender;
+    atomic_int is_awaited;
 
     struct wait_history histories[WAIT_SITES];
-    const void *upload_maps[8]; // addresses that are mapped for writing an input
-    unsigned upload_map_count;
+    _Atomic(enum count) replay_obstacle; // why nothing can be replayed, or COUNT_REPLAY_APPLIED
+    uint64_t next_survey;                // the position from which launches are surveyed
 
-    // Each belongs to the file of its name, and is made when first needed.
+    // Each belongs to the file of its name, and may be NULL.
     _Atomic(struct replay *) replay;
+    struct survey *survey;
     struct batches *batches;
-    _Atomic(struct splits *) splits;
     _Atomic(struct device_times *) device_times;
 };
 
@@ -90,8 +98,12 @@ bool queue_is_locked_by_me(void);
 void queue_note_event(cl_event event, struct point point);
 struct point queue_of_event(cl_event event);
 
-// The device may be waiting for the program, through a user event or an atomic in shared memory.
-// From then on, a wait that the program did not ask for might never end.
-extern atomic_bool queue_may_await_host;
+// Whether the program knows that the work has finished up to this point.
+bool queue_has_finished(struct point point);
+
+// The number of reasons for which the device may be waiting for the program: user events that are
+// in a wait list and not yet set, and shared memory with atomics. While there is one, a wait that
+// the program did not ask for might never end.
+extern atomic_int queue_may_await_host;
 
 void queue_abandon(void);

@@ -39,5 +39,12 @@ static inline void table_remove(struct object *object) {
     object->handle = NULL;
 }
 
+// For a handle that the driver has just given out. It has a record only if a release went past us.
+static inline void table_forget(struct table *table, const void *handle) {
+    struct object *stale = table_find(table, handle);
+    if (stale)
+        table_remove(stale);
+}
+
 // For a forked child, in which the parent's handles mean nothing.
 void table_abandon(struct table *table);

@@ -17,7 +17,7 @@ EVERY_CURE = "callback+replay+flush=5+args+throttle"
 def run(*command, **settings):
     line = list(map(str, command))
     done = subprocess.run(
-        line, env={**os.environ, **settings}, capture_output=True, text=True, timeout=100
+        line, env={**os.environ, **settings}, capture_output=True, text=True, timeout=60
     )
     assert done.returncode == 0, (done.returncode, done.stdout + done.stderr)
     return done

@@ -1,0 +1,157 @@
+#include "repeats.h"
+
+enum { SETS = 1 << 14, WAYS = 4 };
+
+// A launch that has changed twice counts as changing for this many frames after each change. The
+// launches around it are then recorded without it, and outlive its next change.
+enum { WARY_FRAMES = 3 };
+
+struct place {
+    uint64_t key;
+    struct launch launch; // the latest that stood here
+    open_mask open;
+    struct obstacle change; // the latest
+    uint32_t changes, wary, last_seen;
+};
+
+// Each entry is part of a key, with its count in the low bits. All queues share the table without
+// a lock: a race only loses a count.
+static atomic_uint sightings[SETS][WAYS];
+
+unsigned repeats_count(const struct repeats *repeats, uint64_t key) {
+    key = hash_mix(hash_mix(key, (uintptr_t)repeats), 0);
+    atomic_uint *set = sightings[key >> 50];
+    uint32_t tag = (uint32_t)(key >> 18) & ~(uint32_t)MOST_SIGHTINGS;
+    unsigned way = 0, count = 0;
+    for (; way < WAYS && !count; way++) {
+        uint32_t entry = atomic_load_explicit(&set[way], memory_order_relaxed);
+        count = (entry & ~(uint32_t)MOST_SIGHTINGS) == tag ? entry & MOST_SIGHTINGS : 0;
+    }
+    while (--way) // the latest goes to the front, and the stalest falls off the end
+        atomic_store_explicit(&set[way], atomic_load_explicit(&set[way - 1], memory_order_relaxed),
+                              memory_order_relaxed);
+    atomic_store_explicit(set, tag | MIN(count + 1, MOST_SIGHTINGS), memory_order_relaxed);
+    return count;
+}
+
+static uint64_t pair_of(uint64_t first, uint64_t second) {
+    return hash_mix(hash_mix(1, first), second);
+}
+
+void repeats_cut(struct repeats *repeats, uint64_t first, uint64_t second) {
+    repeats->cuts[repeats->cut_count++ % CUTS] = pair_of(first, second) + repeats->has_flushed;
+}
+
+static bool is_cut(const struct repeats *repeats, uint64_t key) {
+    for (unsigned i = 0; i < MIN(repeats->cut_count, CUTS); i++)
+        if (repeats->cuts[i] == pair_of(repeats->previous, key) + repeats->has_flushed)
+            return true;
+    return false;
+}
+
+static bool has_followed(const struct repeats *repeats, uint64_t key) {
+    return repeats_count(repeats, pair_of(repeats->previous, key));
+}
+
+// Returns whether the launch belongs with the one before.
+static bool move_on(struct repeats *repeats, uint64_t key, bool has_followed, bool is_anchor) {
+    bool follows = has_followed && repeats->previous && !is_cut(repeats, key);
+    repeats->previous = key;
+    repeats->has_flushed = false;
+    repeats->anchor = is_anchor ? key : repeats->anchor;
+    repeats->distance = is_anchor ? 0 : repeats->distance + 1;
+    return follows;
+}
+
+bool repeats_see_key(struct repeats *repeats, uint64_t key, open_mask open) {
+    repeats_count(repeats, key);
+    return move_on(repeats, key, has_followed(repeats, key), !open);
+}
+
+void repeats_skip_to(struct repeats *repeats, uint64_t key) {
+    move_on(repeats, key, false, true);
+}
+
+// The place with this key, or else the best room for it: an empty one, or the stalest.
+static struct place **room_for(struct repeats *repeats, uint64_t key) {
+    struct place **best = NULL;
+    for (size_t way = 0; way < WAYS; way++) {
+        struct place **room = &repeats->places[(hash_slot(key, PLACES) + way) % PLACES];
+        if (!*room || (*room)->key == key)
+            return room;
+        best = best && (*best)->last_seen <= (*room)->last_seen ? best : room;
+    }
+    return best;
+}
+
+static void remember(struct place **room, uint64_t key, const struct launch *launch, uint32_t now) {
+    struct place *place = *room = *room ?: calloc(1, sizeof *place);
+    if (!place)
+        return;
+    if (place->key != key)
+        *place = (struct place){.launch.arguments = place->launch.arguments, .last_seen = now};
+    place->key = launch_copy(&place->launch, launch) ? key : 0;
+}
+
+// A launch that is new, or new here, in a place where another stood before.
+static void compare(struct place *place, const struct launch *launch, bool may_open,
+                    struct sighting *sighting) {
+    open_mask values;
+    struct obstacle change = launch_difference(&place->launch, launch, &values);
+    if (!is_obstacle(change))
+        return;
+    if (may_open && values) {
+        sighting->open = place->open |= values;
+        return;
+    }
+    sighting->change = place->change = change;
+    place->wary = ++place->changes >= 2 ? WARY_FRAMES : 0;
+}
+
+struct sighting repeats_see(struct repeats *repeats, const struct launch *launch, bool may_open) {
+    uint64_t kernel = hash_mix(launch->shape.program, launch->shape.name->key);
+    uint64_t where = hash_mix(hash_mix(repeats->anchor, repeats->distance), kernel) | 1;
+    struct place **room = room_for(repeats, where);
+    struct place *place = *room && (*room)->key == where ? *room : NULL;
+    struct sighting sighting = {.change = NO_OBSTACLE};
+    bool followed = false;
+    repeats->clock++;
+    if (place)
+        place->last_seen = repeats->clock;
+
+    if (place && place->open && launch_equals(&place->launch, launch, place->open)) {
+        sighting.open = place->open;
+    } else {
+        sighting.key = launch_key(launch, 0);
+        followed = has_followed(repeats, sighting.key);
+        bool is_known = repeats_count(repeats, sighting.key);
+        // A known launch may also follow a changing one, and then says nothing about this place.
+        if (!is_known || (!followed && !repeats->distance)) {
+            sighting.change.reason = is_known ? COUNT_REPLAY_APPLIED : COUNT_REPLAY_UNMATCHED;
+            if (place)
+                compare(place, launch, may_open, &sighting);
+        } else if (place && place->wary && launch_equals(&place->launch, launch, 0)) {
+            place->wary--;
+            sighting.change = place->change;
+        }
+        if (!followed)
+            remember(room, where, launch, repeats->clock);
+    }
+    if (sighting.open) {
+        sighting.key = launch_key(launch, sighting.open);
+        sighting.change = NO_OBSTACLE;
+        followed = has_followed(repeats, sighting.key);
+    }
+    bool is_anchor = !sighting.open && !is_obstacle(sighting.change);
+    sighting.follows = move_on(repeats, sighting.key, followed, is_anchor);
+    return sighting;
+}
+
+void repeats_clear(struct repeats *repeats) {
+    for (size_t i = 0; i < PLACES; i++) {
+        if (repeats->places[i])
+            free(repeats->places[i]->launch.arguments.at);
+        free(repeats->places[i]);
+    }
+    memset(repeats, 0, sizeof *repeats);
+}
