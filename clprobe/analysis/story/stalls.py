@@ -64,6 +64,8 @@ def describe(frames: Records, places: Integers, numbers: Integers, origin: int) 
         (frames[clock][places] - np.median(others[clock], axis=0))[:, : len(PHASES)] / MS
         for clock in ("wall", "cpu")
     )
+    usual = float(np.median(np.delete(times, places)))
+    wall = np.minimum(wall, times[places, None] - usual)  # the rest before a frame varies too
     phases = wall.argmax(axis=1)
     phase = int(np.bincount(phases, wall.max(axis=1)).argmax())
     alike = phases == phase
@@ -71,7 +73,7 @@ def describe(frames: Records, places: Integers, numbers: Integers, origin: int) 
         numbers=numbers[places].tolist(),
         at_ms=((frames["end"][places] - origin) / MS).round(3).tolist(),
         frames=len(frames),
-        usual_ms=float(np.median(np.delete(times, places))),
+        usual_ms=usual,
         slowest_ms=float(times[places].max()),
         phase=PHASES[phase],
         extra_ms=float(wall[alike, phase].mean()),

@@ -19,8 +19,8 @@ START_UP_PARTS = {
 }
 _PLACES = {
     "app": "the program's own code",
-    "upload": "uploads",
-    "enqueue": "launches",
+    "upload": "uploading",
+    "enqueue": "launching kernels",
     "other_calls": "calls that launch nothing",
     "wait": "the wait for the device",
     "readback": "the readback",
@@ -36,7 +36,7 @@ _LARGEST_SMALL_OBJECT_MB = 0.01  # an event or a kernel, whose size the driver d
 # Whatever it goes on, it is long from the third.
 _LONG_START_MS, _LONG_PREPARING_MS, _VERY_LONG_START_MS = 1000, 750, 2000
 _WORTH_A_WORD = 0.15  # of start-up
-_CHANGED = 1.1  # a period or a clock that differs by this factor
+_CHANGED = 1.15  # a figure that differs by this factor
 
 
 def stalls(evidence: Evidence) -> Iterator[Finding]:
@@ -137,7 +137,7 @@ def load_changed(evidence: Evidence) -> Iterator[Finding]:
     went = (
         f"the load went from {percentage(loads[0])} to {percentage(loads[1])} of one core"
         if _differ(*loads)
-        else f"the frames changed, at a load of about {percentage(loads[1])} of one core"
+        else f"frames changed, while the load stayed near {percentage(loads[1])} of one core"
     )
     sensors, throttles = _sensors(evidence.result, change)
     yield Finding(
@@ -271,9 +271,15 @@ def _size(mb: float) -> str:
 
 
 def slow_start(evidence: Evidence) -> Iterator[Finding]:
-    start = evidence.result.start_up
-    if not start or not evidence.case.frames or not _is_slow(start, evidence.case.period_ms):
+    """In `versus`, that of the command that starts slowest."""
+    starts = [(case.start_up, case) for case in evidence.result.cases if case.start_up]
+    whose = evidence.result.start_up, evidence.case
+    start, case = max(starts, key=lambda pair: pair[0].wall_ms) if starts else whose
+    if not start or not case.frames or not _is_slow(start, case.period_ms):
         return
+    subject = (
+        f"The start-up of `{case.name}`" if evidence.result.command == "versus" else "Start-up"
+    )
     parts = dict(sorted(start.parts_ms.items(), key=lambda item: -item[1]))
     weighty = [part for part, ms in parts.items() if ms >= _WORTH_A_WORD * start.wall_ms]
     division = [
@@ -294,7 +300,7 @@ def slow_start(evidence: Evidence) -> Iterator[Finding]:
         "slow-start",
         title="Start-up is slow",
         text=sentences(
-            f"Start-up takes {duration(start.wall_ms)}: {listed(division)}.",
+            f"{subject} takes {duration(start.wall_ms)}: {listed(division)}.",
             _use_of_cache(start),
             *(text for part, text in advice.items() if part in weighty),
         ),

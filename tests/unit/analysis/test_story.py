@@ -213,5 +213,16 @@ def test_a_start_up_from_binaries_says_that_a_cache_was_used():
     assert "A cache was used" in told(result)["slow-start"].text
 
 
+def test_in_versus_the_command_that_starts_slowest_is_named():
+    build = Preparing.BUILDING, "clBuildProgram", 0, 300
+    quick, slow = (start_with([Work(ms)], build) for ms in (0, 2500))
+    cases = [
+        replace(each.cases[0], name=name, start_up=each.start_up)
+        for name, each in (("cached", quick), ("cold", slow))
+    ]
+    result = advise(replace(quick, command="versus", cases=cases))
+    assert "The start-up of `cold` takes 2.8 s" in told(result)["slow-start"].text
+
+
 def test_one_build_is_no_slow_start():
     assert not told(start_with([Work(900)], (Preparing.BUILDING, "clBuildProgram", 0, 1100)))
