@@ -4,15 +4,14 @@
 #include "../binding/linker.h"
 #include "../recorder/device_times.h"
 
-atomic_bool call_track_is_lost;
 pthread_key_t thread_key;
 atomic_bool thread_has_key;
 
 static struct lock key_lock;
 static atomic_bool has_watcher;
 
-void call_lose_track(void) {
-    call_track_is_lost = true;
+// For a call that cannot be followed. gate_close would take locks, which this thread may hold.
+static void pass_unseen(void) {
     gate_state |= GATE_CLOSED;
 }
 
@@ -21,8 +20,12 @@ bool call_start_thread(void *(*routine)(void *)) {
     struct thread *thread = thread_existing() ?: call_enrol();
     if (!thread)
         return false;
+    // A fault on a thread that blocks its signal kills the process, past the program's handler.
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, 31 /* SIGSYS */};
     sigset_t all, before;
     sigfillset(&all);
+    for (size_t i = 0; i < COUNT(faults); i++)
+        sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &before); // a new thread inherits the mask
     thread->starting_own = true;
     pthread_t id;
@@ -46,7 +49,7 @@ struct thread *call_enrol(void) {
     lock_release(&key_lock);
     struct thread *thread = thread_has_key ? calloc(1, sizeof *thread) : NULL;
     if (!thread) {
-        call_lose_track();
+        pass_unseen();
         return NULL;
     }
     thread->function = -1;
@@ -70,7 +73,7 @@ static bool may_nest(const struct thread *thread, const struct library *library)
     if (thread->family != library->family)
         return false;
     if (queue_is_locked_by_me()) {
-        call_lose_track();
+        pass_unseen();
         return false;
     }
     return true;

@@ -9,7 +9,6 @@
 #include "../recorder/counting.h"
 #include "../recorder/outputs.h"
 #include "../recorder/process.h"
-#include "../recorder/split.h"
 #include "../recorder/story/census.h"
 
 // A hook has its function's parameters, after the library that the call is meant for.
@@ -30,17 +29,8 @@ struct thread {
     const char *origin; // for a driver's thread, the library that started it
     bool starting_own;  // it is starting a thread of clprobe's
     bool polling;       // the program is asking, again and again, whether an event has finished
-    bool has_waited;
     struct queue *last_queue, *launch_queue; // of its last command, and of its last launch
-    union {
-        struct accounts accounts;
-        struct {
-            bool recording;
-            int64_t mark;
-            struct span *span;
-            struct tallies *tallies;
-        };
-    };
+    struct accounts accounts;
 };
 
 extern pthread_key_t thread_key; // Android's linker has no __thread before API 29
@@ -69,11 +59,6 @@ static const uint8_t call_phases[] = {
     OPENCL_FUNCTIONS(X)
 #undef X
 };
-
-// Once a call has gone past the hooks, our knowledge of kernels' arguments may be stale. The cures
-// that rely on it then stay off.
-extern atomic_bool call_track_is_lost;
-void call_lose_track(void);
 
 // This thread's state, made if need be. NULL only if memory has run out.
 RARE struct thread *call_enrol(void);

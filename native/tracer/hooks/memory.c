@@ -127,7 +127,7 @@ cl_int hook_clEnqueueSVMMemcpy(const struct library *library, cl_command_queue q
 cl_int hook_clEnqueueUnmapMemObject(const struct library *library, cl_command_queue handle,
                                     cl_mem memory, void *mapped, EVENT_PARAMETERS) {
     BEGIN(clEnqueueUnmapMemObject, handle, memory, mapped, waits, wait_list, event);
-    struct queue *queue = transfer_begin_unmap(&call, handle, mapped);
+    struct queue *queue = transfer_begin_unmap(&call, handle, mapped, waits, wait_list);
     return transfer_end_unmap(
         &call, queue, mapped, event,
         library->cl.clEnqueueUnmapMemObject(handle, memory, mapped, waits, wait_list, event));
@@ -136,7 +136,7 @@ cl_int hook_clEnqueueUnmapMemObject(const struct library *library, cl_command_qu
 cl_int hook_clEnqueueSVMUnmap(const struct library *library, cl_command_queue handle, void *memory,
                               EVENT_PARAMETERS) {
     BEGIN(clEnqueueSVMUnmap, handle, memory, waits, wait_list, event);
-    struct queue *queue = transfer_begin_unmap(&call, handle, memory);
+    struct queue *queue = transfer_begin_unmap(&call, handle, memory, waits, wait_list);
     return transfer_end_unmap(
         &call, queue, memory, event,
         library->cl.clEnqueueSVMUnmap(handle, memory, waits, wait_list, event));

@@ -1,4 +1,5 @@
 // Hooks that only time their call, and those of commands that stay on the device.
+#include "objects.h"
 #include "work.h"
 
 // Some of these make, retain or release an object, as their names say.
@@ -27,6 +28,7 @@ cl_int hook_clBuildProgram(const struct library *library, cl_program program, cl
                            cl_program_callback notify, void *data) {
     BEGIN(clBuildProgram, program, count, devices, options, notify, data);
     call_flag(&call, SPAN_BUILT);
+    objects_before_build(program);
     cl_int status = library->cl.clBuildProgram(program, count, devices, options, notify, data);
     if (call_is_recorded(&call))
         census_built(call.function, program, call.begin);
@@ -41,6 +43,7 @@ cl_int hook_clCompileProgram(const struct library *library, cl_program program, 
     BEGIN(clCompileProgram, program, count, devices, options, header_count, headers, names, notify,
           data);
     call_flag(&call, SPAN_BUILT);
+    objects_before_build(program);
     cl_int status = library->cl.clCompileProgram(program, count, devices, options, header_count,
                                                  headers, names, notify, data);
     if (call_is_recorded(&call))
@@ -56,11 +59,13 @@ struct command {
 };
 
 static bool begin_command(struct command *command, const struct library *library,
-                          enum function function, cl_command_queue handle) {
+                          enum function function, cl_command_queue handle, cl_uint waits,
+                          const cl_event *wait_list) {
     struct call *call = &command->call;
     if (!call_begin(call, library, function))
         return false;
     command->queue = queue_find(library, handle);
+    events_await(command->queue, waits, wait_list);
     work_settle(call, command->queue);
     // Handing an image back to OpenGL is an output, though nothing is copied.
     bool is_output = call->phase == PHASE_READBACK;
@@ -92,15 +97,20 @@ static cl_int end_command(struct command *command, const cl_event *event, cl_int
     return status;
 }
 
-#define COMMAND(name, queue, event, ...)                           \
-    struct command command;                                        \
-    if (!begin_command(&command, library, FUNCTION_##name, queue)) \
-        return library->cl.name(__VA_ARGS__);                      \
+#define COMMAND(name, queue, waits, wait_list, event, ...)                           \
+    struct command command;                                                          \
+    if (!begin_command(&command, library, FUNCTION_##name, queue, waits, wait_list)) \
+        return library->cl.name(__VA_ARGS__);                                        \
     return end_command(&command, event, library->cl.name(__VA_ARGS__))
 
-#define X(phase, result, name, ...)                                                        \
-    result hook_##name(const struct library *library, PARAMETERS(__VA_ARGS__)) {           \
-        COMMAND(name, FIRST_ARGUMENT(__VA_ARGS__), LAST_ARGUMENT, ARGUMENTS(__VA_ARGS__)); \
+// The wait list comes before the event, except in clEnqueueMarker, which has none.
+enum { argument3 };
+#define WAIT_LIST _Generic(argument2, const cl_event *: argument2, default: NULL)
+
+#define X(phase, result, name, ...)                                                     \
+    result hook_##name(const struct library *library, PARAMETERS(__VA_ARGS__)) {        \
+        COMMAND(name, FIRST_ARGUMENT(__VA_ARGS__), argument3, WAIT_LIST, LAST_ARGUMENT, \
+                ARGUMENTS(__VA_ARGS__));                                                \
     }
 OPENCL_COMMANDS(X)
 #undef X
@@ -108,10 +118,10 @@ OPENCL_COMMANDS(X)
 // These two, from OpenCL 1.0, give no event.
 
 cl_int hook_clEnqueueBarrier(const struct library *library, cl_command_queue queue) {
-    COMMAND(clEnqueueBarrier, queue, NULL, queue);
+    COMMAND(clEnqueueBarrier, queue, 0, NULL, NULL, queue);
 }
 
 cl_int hook_clEnqueueWaitForEvents(const struct library *library, cl_command_queue queue,
                                    cl_uint count, const cl_event *events) {
-    COMMAND(clEnqueueWaitForEvents, queue, NULL, queue, count, events);
+    COMMAND(clEnqueueWaitForEvents, queue, count, events, NULL, queue, count, events);
 }

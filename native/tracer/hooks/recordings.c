@@ -59,18 +59,20 @@ static cl_int end_replay(struct call *call, struct queue *queue, const void *han
         return status;
     }
     call_book_lap(call, PHASE_ENQUEUE);
-    bool recorded = work_lock(call, queue);
+    lock_take(&queue->lock);
     lock_take(&lock);
     const struct launch_facts *launches = (const struct launch_facts *)recording->launches.at;
     size_t count = recording->launches.size / sizeof *launches;
     struct cost each = share_of(call->cost, count);
-    for (size_t i = 0; i < count; i++)
-        work_add_launch(call, queue, recorded, launches[i], each);
+    for (size_t i = 0; i < count; i++) {
+        call_note_share(call, queue, launches[i], false, each);
+        work_advance(call, queue, launches[i].name);
+    }
     lock_release(&lock);
     lock_release(&queue->lock);
     count_add(COUNT_OWN_REPLAYS, (uint32_t)count);
     work_add_command(call, queue, true, event);
-    work_leave_launch(call, queue);
+    call_end_submission(call, queue, 0);
     return status;
 }
 
@@ -114,6 +116,7 @@ cl_int hook_clEnqueueCommandBufferKHR(const struct library *library, cl_uint cou
     struct queue *queue = recording ? recording->queue : NULL;
     for (cl_uint i = count; queues && i-- > 0;) // ends with the first, which gets the launches
         work_settle(&call, queue = queue_find(library, queues[i]));
+    events_await(queue, waits, wait_list);
     work_settle(&call, queue);
     return end_replay(
         &call, queue, buffer, event,
@@ -135,6 +138,7 @@ cl_recording_qcom hook_clNewRecordingQCOM(const struct library *library, cl_comm
     cl_int hook_##name(const struct library *library, PARAMETERS(__VA_ARGS__)) { \
         BEGIN(name, ARGUMENTS(__VA_ARGS__));                                     \
         struct queue *queue = queue_find(library, FIRST_ARGUMENT(__VA_ARGS__));  \
+        events_await(queue, argument3, argument2);                               \
         work_settle(&call, queue);                                               \
         return end_replay(&call, queue, recording, LAST_ARGUMENT,                \
                           library->cl.name(ARGUMENTS(__VA_ARGS__)));             \

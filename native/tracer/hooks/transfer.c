@@ -127,6 +127,7 @@ void transfer_begin(struct transfer *transfer, const struct library *library,
     if (!(transfer->is_traced = call_begin(call, library, function)))
         return;
     struct queue *queue = transfer->queue = queue_find(library, transfer->handle);
+    events_await(queue, transfer->waits, transfer->wait_list);
     if (!queue)
         return;
     struct backlog backlog = work_settle(call, queue);
@@ -240,8 +241,10 @@ cl_int transfer_end(struct transfer *transfer, cl_int status) {
     return status;
 }
 
-struct queue *transfer_begin_unmap(struct call *call, cl_command_queue handle, const void *mapped) {
+struct queue *transfer_begin_unmap(struct call *call, cl_command_queue handle, const void *mapped,
+                                   cl_uint waits, const cl_event *wait_list) {
     struct queue *queue = queue_find(call->library, handle);
+    events_await(queue, waits, wait_list);
     work_settle(call, queue);
     if (outputs_wanted)
         outputs_forget(mapped);

@@ -31,6 +31,7 @@ void transfer_begin(struct transfer *transfer, const struct library *library,
 cl_int transfer_end(struct transfer *transfer, cl_int status);
 
 // Around the driver's function for an unmap, which is booked as its map was.
-struct queue *transfer_begin_unmap(struct call *call, cl_command_queue handle, const void *mapped);
+struct queue *transfer_begin_unmap(struct call *call, cl_command_queue handle, const void *mapped,
+                                   cl_uint waits, const cl_event *wait_list);
 cl_int transfer_end_unmap(struct call *call, struct queue *queue, const void *mapped,
                           const cl_event *event, cl_int status);
