@@ -72,7 +72,7 @@ def _guessed_work(calls: Records, busy: Records) -> Floats:
         kin = np.sort(kin, order="bytes")
         return np.array([np.interp(busy["bytes"], kin["bytes"], each) for each in _each(kin)])
     cpu, wall = _each(busy)
-    return np.tile(np.where(wall > 2 * cpu, cpu, 0), (2, 1))
+    return np.tile(cpu * (np.median(cpu / np.maximum(wall, 1)) < 0.5), (2, 1))
 
 
 def _rebook_blocking(ledger: Ledger, calls: Records, site: Integers, spans: Integers) -> None:
