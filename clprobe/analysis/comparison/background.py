@@ -7,12 +7,14 @@ At a single rate it is judged from how often each helper wakes.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import linear_regression
 
 import numpy as np
 
 from clprobe.analysis.clocks import Floats
 from clprobe.result import Case, Thread
 
+_LEAST_PERIOD_MS = 1e-6
 _DIFFERENT_RATES = 1.15  # a ratio; closer rates show nothing but noise
 _ALIKE = 1.15  # a ratio, for the helpers of two different programs
 _WAKES = (1, 2, 3)  # a helper that works for the frames wakes this often in each,
@@ -29,7 +31,7 @@ def with_background(cases: Sequence[Case], same_program: bool) -> list[Case]:
 
 
 def has_rate(case: Case) -> bool:
-    return case.frames > 0 and case.period_ms > 0 and not case.failure
+    return case.frames > 0 and case.period_ms > _LEAST_PERIOD_MS and not case.failure
 
 
 def measured_background(cases: Sequence[Case], same_program: bool) -> list[float] | None:
@@ -39,7 +41,7 @@ def measured_background(cases: Sequence[Case], same_program: bool) -> list[float
         return None
     loads = np.array([_load(_helpers(case), case) for case in cases])
     if same_program:  # no cure changes what the helpers do, so one line fits all the cases
-        at_no_frames = np.polyfit(rates, loads, 1)[1]
+        at_no_frames = linear_regression((rates / rates.max()).tolist(), loads.tolist()).intercept
         return [float(np.clip(at_no_frames, 0, loads[rates.argmin()]))] * len(cases)
     # Different programs may have different helpers, so only a match says anything.
     a_second, a_frame = _spread(loads), _spread(loads / rates)
@@ -66,15 +68,25 @@ def spinning_pct(case: Case) -> float:
     return _load(spinning, case)
 
 
+def asleep_ms(case: Case) -> float:
+    """How long the threads that call OpenCL sleep in their own code, in a frame."""
+    own_work_ms = case.cpu_ms.app - sum(thread.cpu_ms for thread in _helpers(case))
+    return case.wall_ms.get("app", 0.0) - own_work_ms
+
+
 def _out_of_step(case: Case) -> float:
     """The load of the helpers that do not wake with the frames, alone or together as a pool."""
-    others = [thread for thread in _helpers(case) if not _is_in_step([thread])]
-    return 0.0 if _is_in_step(others) else _load(others, case)
+    asleep = asleep_ms(case)
+    others = [thread for thread in _helpers(case) if not _is_in_step([thread], asleep)]
+    return 0.0 if _is_in_step(others, asleep) else _load(others, case)
 
 
-def _is_in_step(threads: Sequence[Thread]) -> bool:
+def _is_in_step(threads: Sequence[Thread], callers_sleep_ms: float) -> bool:
     wakes = sum(thread.sleeps or 0 for thread in threads)
-    return any(abs(wakes - each) <= _WAKES_TOLERANCE for each in _WAKES)
+    # A helper that is handed its work under a lock may sleep once more, for that lock.
+    may_be_awaited = _ALIKE * callers_sleep_ms >= sum(thread.cpu_ms for thread in threads)
+    is_whole = any(abs(wakes - each) <= _WAKES_TOLERANCE for each in _WAKES)
+    return is_whole or (may_be_awaited and 1 < wakes < 2)
 
 
 def _helpers(case: Case) -> list[Thread]:

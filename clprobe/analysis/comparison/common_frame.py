@@ -8,15 +8,15 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Literal
 
 from clprobe.analysis.attribution.runs import OTHER
+from clprobe.analysis.comparison.background import asleep_ms
 from clprobe.result import Loop, Result
 
 _SAME_RATE = 0.05
-_MINOR = 0.05  # of the launches; a loop with fewer does not change what a frame means
-_BUSY = 0.9  # of the time; a program that runs its models for less of it is paced by a clock
+_MINOR = 0.01  # of the launches; a loop with fewer does not change what a frame means
+_RESTING = 0.1  # of the time; a program that sleeps for more of it is paced by a clock
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Choice:
     kernel: str | None = None  # with which --frame chooses that loop, if any does
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def has_loop(self) -> bool:
+        """Whether there is a common frame, even one that no kernel of its own can name."""
+        return self.by == "frame" or self.loop is not None
+
 
 @dataclass(frozen=True)
 class _Program:
@@ -34,6 +39,7 @@ class _Program:
     guesses: set[str]
     loops: dict[str, list[Loop]]
     starts: int
+    rests: bool
 
     def rate(self, name: str) -> float:
         return sum(loop.per_second for loop in self.loops[name]) / self.starts
@@ -43,17 +49,10 @@ class _Program:
         launches = {each: self.rate(each) * rows[0].kernels for each, rows in self.loops.items()}
         return launches[name] / (sum(launches.values()) or 1)
 
-    def mix(self, frame: str) -> list[tuple[float, int]]:
-        """How often each other loop runs in a frame, and how many inferences that rests on."""
+    def mix(self, frame: str) -> list[float]:
+        """How often each other loop runs in a frame."""
         others = [name for name in self.loops if name != frame and self.share(name) >= _MINOR]
-        return sorted(
-            (self.rate(name) / self.rate(frame), sum(loop.runs for loop in self.loops[name]))
-            for name in others
-        )
-
-    def rests(self) -> bool:
-        busy_ms = (self.rate(n) * fmean(r.latency_ms for r in rs) for n, rs in self.loops.items())
-        return sum(busy_ms) < _BUSY * 1000
+        return sorted(self.rate(name) / self.rate(frame) for name in others)
 
 
 def choose(starts: Mapping[str, Sequence[Result]]) -> Choice:
@@ -84,7 +83,8 @@ def choose(starts: Mapping[str, Sequence[Result]]) -> Choice:
 
 def loops_of(result: Result) -> dict[str, Loop]:
     """The frame's first. Loops that are named after the same kernels are told apart by length."""
-    rows = [(row.name.partition(" (")[0], row) for row in result.loops if row.name != OTHER]
+    recurring = (row for row in result.loops if row.name != OTHER and row.per_second > 0)
+    rows = [(row.name.partition(" (")[0], row) for row in recurring]
     names = [name for name, _ in rows]
     return {f"{n} ({row.kernels})" if names.count(n) > 1 else n: row for n, row in rows}
 
@@ -94,7 +94,10 @@ def _program(results: Sequence[Result]) -> _Program:
     for result in results:
         for name, loop in loops_of(result).items():
             loops[name].append(loop)
-    return _Program({next(iter(loops_of(each))) for each in results}, loops, len(results))
+    guesses = {next(iter(loops_of(each))) for each in results}
+    cases = (case for each in results for case in each.cases[:1])
+    rests = all(asleep_ms(case) > _RESTING * case.period_ms for case in cases)
+    return _Program(guesses, loops, len(results), rests)
 
 
 def _mean_the_same(programs: Sequence[_Program]) -> bool:
@@ -102,19 +105,13 @@ def _mean_the_same(programs: Sequence[_Program]) -> bool:
     frames = [next(iter(each.guesses)) for each in programs]
     if _are_equal([each.rate(frame) for each, frame in zip(programs, frames, strict=True)]):
         return True
-    first, *others = (each.mix(frame) for each, frame in zip(programs, frames, strict=True))
-    return all(len(mix) == len(first) and all(map(_is_chance, first, mix)) for mix in others)
-
-
-def _is_chance(one: tuple[float, int], other: tuple[float, int]) -> bool:
-    """Whether two rates differ by no more than counting so many events at random would."""
-    scatter = math.sqrt(1 / max(one[1], 1) + 1 / max(other[1], 1))
-    return abs(math.log(one[0] / other[0])) <= max(scatter, _SAME_RATE)
+    mixes = [each.mix(frame) for each, frame in zip(programs, frames, strict=True)]
+    return len(set(map(len, mixes))) == 1 and all(map(_are_equal, zip(*mixes, strict=True)))
 
 
 def _common(programs: Sequence[_Program], shared: Sequence[str], guesses: set[str]) -> str | None:
     """The loop that one clock paces in all of them, or that was seen to call for the others."""
-    if all(each.rests() for each in programs):
+    if all(each.rests for each in programs):
         for name in shared:
             if _are_equal([each.rate(name) for each in programs]):
                 return name

@@ -7,17 +7,17 @@ each result's round means. What differs between whole runs, such as temperature,
 import math
 import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from scipy.special import stdtrit
 
-from clprobe.analysis.comparison import background, common_frame
-from clprobe.analysis.comparison.equal_rate import as_stated, load_at, rate_of, with_background
+from clprobe.analysis.comparison import common_frame
+from clprobe.analysis.comparison.equal_rate import as_stated
+from clprobe.analysis.comparison.equal_terms import by_name, in_common
 from clprobe.findings.trust import doubts
 from clprobe.findings.verdict import rate_differs
-from clprobe.result import HOST_PARTS, Case, CpuMs, LoadFigure, Result
-from clprobe.words import told_apart
+from clprobe.result import HOST_PARTS, Case, LoadFigure, Result
 
 _ALPHA = 0.05
 # Below a nanosecond a frame, a figure is rounding and a ratio to it means nothing.
@@ -68,9 +68,9 @@ class Difference:
 
 
 def compare(old: Result, new: Result) -> Difference:
-    before, after = _by_name(old), _by_name(new)
+    before, after = by_name(old), by_name(new)
     choice = common_frame.choose({"old": [old], "new": [new]})
-    by_load, pairs = choice.by == "load" and not choice.loop, in_common(old, new)
+    by_load, pairs = not choice.has_loop, in_common(old, new)
     framed = {name: pair for name, pair in pairs.items() if all(map(_has_figures, pair))}
     loads = [LoadChange(name, a.load.avg, b.load.avg) for name, (a, b) in pairs.items()]
     # Each strategy is one more chance of a false alarm, so they share the 5%.
@@ -114,65 +114,6 @@ def compare(old: Result, new: Result) -> Difference:
         )
     by: Literal["frame", "load"] = "load" if by_load else "frame"
     return Difference(strategies, loads, doubted, unjudged, warnings, by)
-
-
-def in_common(old: Result, new: Result) -> dict[str, tuple[Case, Case]]:
-    """Where both have frames, their CPU is for the same frame, and they have one stated rate."""
-    choice = common_frame.choose({"old": [old], "new": [new]})
-    before, after = (_by_name(with_background(_per(choice.loop, each))) for each in (old, new))
-    pairs = {name: (case, after[name]) for name, case in before.items() if name in after}
-    if choice.by == "load" and not choice.loop:
-        return {n: (_as_measured(a), _as_measured(b)) for n, (a, b) in pairs.items()}
-    return {name: _at_one_rate(pair, old, new) for name, pair in pairs.items()}
-
-
-def _as_measured(case: Case) -> Case:
-    return replace(case, load_at_rate=None)
-
-
-def _per(loop: str | None, result: Result) -> Result:
-    """The result with its CPU and its periods for one pass of this loop, in place of its frame."""
-    if loop is None:
-        return result
-    loops = common_frame.loops_of(result)
-    frames = next(iter(loops.values())).per_second / loops[loop].per_second
-
-    def scaled(cpu: CpuMs) -> CpuMs:
-        return CpuMs(*(frames * ms for ms in astuple(cpu)))
-
-    def longer(case: Case) -> Case:
-        rounds = [
-            replace(each, cpu_ms=scaled(each.cpu_ms), period_ms=frames * each.period_ms)
-            for each in case.rounds
-        ]
-        threads = [
-            replace(each, cpu_ms=frames * each.cpu_ms, sleeps=each.sleeps and frames * each.sleeps)
-            for each in case.threads
-        ]
-        period = frames * case.period_ms
-        return replace(
-            case, cpu_ms=scaled(case.cpu_ms), period_ms=period, rounds=rounds, threads=threads
-        )
-
-    return replace(result, cases=list(map(longer, result.cases)))
-
-
-def _at_one_rate(pair: tuple[Case, Case], old: Result, new: Result) -> tuple[Case, Case]:
-    if not all(map(background.has_rate, pair)):
-        return _as_measured(pair[0]), _as_measured(pair[1])
-    measured = background.measured_background(pair, same_program=False)
-    cases = map(background.with_helpers, pair, measured) if measured else pair
-    fps = new.conditions.fps or old.conditions.fps or rate_of(pair[0])
-    before, after = (
-        replace(case, load_at_rate=load_at(case, fps, result.conditions))
-        for case, result in zip(cases, (old, new), strict=True)
-    )
-    return before, after
-
-
-def _by_name(result: Result) -> dict[str, Case]:
-    """An A/A control names a strategy twice."""
-    return dict(zip(told_apart(case.name for case in result.cases), result.cases, strict=True))
 
 
 def _has_figures(case: Case) -> bool:
@@ -238,8 +179,8 @@ def _margin(old: Sequence[float], new: Sequence[float], alpha: float) -> float |
         return None
     sides = [(statistics.variance(side) / len(side), len(side) - 1) for side in (old, new)]
     variance = sum(part for part, _ in sides)
-    if not variance:
-        return 0.0
+    if not 0 < variance < math.inf:
+        return 0.0 if variance == 0 else None
     freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in sides)
     return float(stdtrit(freedom, 1 - alpha / 2)) * math.sqrt(variance)
 

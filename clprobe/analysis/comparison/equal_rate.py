@@ -24,6 +24,7 @@ from clprobe.result import (
     Round,
 )
 
+_NO_LOAD = 1e-9
 _KEEPS_UP = 1.02  # a paced program runs a little slower than its clock
 
 
@@ -59,10 +60,11 @@ def load_at(case: Case, fps: float, conditions: Conditions) -> LoadFigure:
 
 def stated_rate(case: Case) -> float:
     """The frame rate that the case's `load_at_rate` is for, or else its own."""
-    measured = case.load.avg.single_core_pct - case.background_pct
-    if not case.load_at_rate or measured <= 0:
-        return rate_of(case)
-    return rate_of(case) * (case.load_at_rate.single_core_pct - case.background_pct) / measured
+    measured, stated = (
+        figure.single_core_pct - case.background_pct
+        for figure in (case.load.avg, case.load_at_rate or case.load.avg)
+    )
+    return rate_of(case) * (stated / measured if min(measured, stated) > _NO_LOAD else 1)
 
 
 def as_stated(case: Case) -> Case:

@@ -2,7 +2,8 @@
 
 from dataclasses import asdict
 
-from clprobe.analysis.comparison.compare import Change, Difference, StrategyChange, in_common
+from clprobe.analysis.comparison.compare import Change, Difference, StrategyChange
+from clprobe.analysis.comparison.equal_terms import in_common
 from clprobe.findings.verdict import cause_line
 from clprobe.report.blocks import Block, Cell, Column, Paragraph, Row, Table, Tone, make_table
 from clprobe.report.documents import overview

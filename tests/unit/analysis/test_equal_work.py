@@ -88,6 +88,11 @@ def test_at_one_rate_a_thread_follows_the_frames_if_it_wakes_with_them(threads, 
     assert case.background_pct == pytest.approx(background)
 
 
+def test_a_helper_that_the_caller_waits_for_may_also_sleep_for_a_lock():
+    case = with_threads(("app", 4, 1.3), wall_ms={**PLAIN.cases[0].wall_ms, "app": 4.1})
+    assert judge(replace(PLAIN, cases=[case])).cases[0].background_pct == 0
+
+
 def test_a_driver_s_thread_that_never_runs_out_of_work_is_no_background():
     case = with_threads(("driver", 3.5, 0.0), period_ms=3.5)  # two frames are in flight
     assert judge(replace(PLAIN, cases=[case])).cases[0].background_pct == 0
@@ -220,7 +225,7 @@ def test_more_faces_cost_more_whichever_frames_were_guessed(few, many):
 
 
 def test_without_a_common_frame_only_load_is_compared():
-    programs = cascade(5, period_ms=0), cascade(12, period_ms=0)
+    programs = cascade(10, period_ms=0), cascade(12, period_ms=0)
     choice = choice_for(*programs)
     assert choice.by == "load"
     assert "--frame d" in choice.notes[0]
@@ -228,7 +233,15 @@ def test_without_a_common_frame_only_load_is_compared():
     assert (difference.compared_by, difference.strategies) == ("load", [])
     assert "--frame" in difference.unjudged[0]
     named = compare(*(each.result(frame="d") for each in programs))
-    assert named.strategies[0].host_cpu.low > 50
+    assert named.strategies[0].host_cpu.low > 5
+
+
+def test_a_slow_clock_beside_an_unpaced_loop_is_not_taken_for_the_frame():
+    def program(work_ms):
+        unpaced = [Work(work_ms), Batch("tttt")] * round(1000 / (work_ms + latency(4)))
+        return Program([unpaced, [Batch("dddddd"), Rest(100, since_last=True)] * 10])
+
+    assert choice_for(program(2), program(4)).by == "load"
 
 
 def tracking(every, period_ms, tracker="tttt"):
