@@ -3,9 +3,11 @@
 import subprocess
 from pathlib import Path
 
+from typer.testing import CliRunner
+
 from clprobe import trace
+from clprobe.cli.command_line import build_app
 from tests import driver
-from tests.support import clprobe
 
 KNOBS = {"name": "Test GPU", "recording": "qcom", "enqueue_us": 200, "device_us": 1000}
 
@@ -14,7 +16,7 @@ def test_a_linked_program_gets_the_cure_on_the_proved_device_and_no_other(known,
     ledger = known(**KNOBS)
     found = trace([client, "frames=9999"], strategy="original,replay", rounds=4, output="r.json")
     assert found.recommended == "replay"
-    made = clprobe("ship", "r.json", "-o", "libcure.so")
+    made = CliRunner().invoke(build_app(), "ship r.json -o libcure.so")
     flags = next(line for line in made.stdout.splitlines() if "--no-as-needed" in line).split()
     source = driver.HERE / "client.c"
     link = ["cc", source, *flags, f"-Wl,-rpath,{Path.cwd()}", "-lOpenCL", "-o", "released"]

@@ -8,8 +8,10 @@ import time
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from clprobe import ClprobeError, load, trace
+from clprobe.cli.command_line import build_app
 from clprobe.commands.trace import measure
 from clprobe.errors import IncompleteError, UsageError
 from clprobe.findings import commands, trust
@@ -18,7 +20,7 @@ from clprobe.record import app_agent, in_app, timer
 from tests import driver
 from tests.integration.target.moments import ctrl_c, when
 from tests.integration.target.phone import PACKAGE, Phone
-from tests.support import ROOT, clprobe, finding_ids, interrupt_at, wait_until
+from tests.support import ROOT, finding_ids, interrupt_at, wait_until
 
 FRAMES_ARE_COMING = "Frames are coming"
 
@@ -53,7 +55,7 @@ def test_ctrl_c_ends_the_trace_of_a_car_s_app_with_a_result_that_check_accepts(p
     assert (result.workload.name, result.conditions.abi) == (PACKAGE, "android-arm64")
     again = f"clprobe trace --app {PACKAGE} --serial {serial} --stacks"
     assert sorted(commands.sample_stacks(result).split()) == sorted(again.split())
-    assert clprobe("check", "out.json", "--max-load=100").returncode == 0
+    assert CliRunner().invoke(build_app(), "check out.json --max-load=100").exit_code == 0
     phone.assert_left_clean(
         "code_cache/startup_agents", "code_cache/startup_agents/studio-agent.so"
     )
@@ -65,7 +67,7 @@ def test_on_android_8_1_a_32_bit_app_is_restarted_and_strategies_take_turns(phon
     phone.plug_in(enqueue_us=50, user_us=300, ioctls=1, recording="qcom")
     phone.shell(f"am start --user 11 -n {PACKAGE}/.Main")
     wait_until(phone.running)
-    result = trace(app=PACKAGE, user=11, strategy="original,replay", seconds=1, stacks=True)
+    result = trace(app=PACKAGE, user=11, strategy="original,replay", seconds=0.8, stacks=True)
     original, replay = result.cases
     assert (result.complete, result.conditions.abi) == (True, "android-armv7")
     assert replay.cures["replay"].acted
@@ -91,7 +93,7 @@ def test_an_app_that_is_closed_gives_a_whole_result_and_one_that_crashes_does_no
     close = when(FRAMES_ARE_COMING, lambda: phone.shell(f"am force-stop --user 0 {PACKAGE}"))
     assert not trust.doubts(measure(TraceOptions(app=PACKAGE), close))
 
-    phone.install(worker=f"{phone.library(driver.HERE / 'client.c')} signal=11")
+    phone.install(worker=f"{phone.library(driver.HERE / 'client.c')} frames=3 signal=11")
     result = trace(app=PACKAGE)
     assert (result.complete, result.exit_code) == (False, 128 + signal.SIGSEGV)
     assert "The app crashed: Fatal signal 11 (SIGSEGV)." in result.notes

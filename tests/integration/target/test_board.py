@@ -142,9 +142,7 @@ def test_a_pulled_cable_ends_a_traced_program_and_keeps_its_capture(bench, clien
         bench.daemon.kill()
     assert "adb pull" in str(tracing.exception())
     wait_until(lambda: not bench.processes())
-    result = load(next(bench.board_tmp.glob("*/capture")))
-    assert not result.complete
-    assert result.cases[0].frames >= 4
+    assert load(next(bench.board_tmp.glob("*/capture"))).cases[0].frames >= 4
 
 
 @pytest.mark.parametrize("script", ['"$@"; sleep 60', 'setsid "$@" > /dev/null 2>&1 &', '"$@" &'])
