@@ -7,11 +7,13 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 import clprobe
 from benchmarks.figure import Figure
+from tests import driver
 
 _CLPROBE = (sys.executable, "-m", "clprobe")
 _EQUALS = ("finish", "event")  # to blocking, on a driver that sleeps while it waits
@@ -51,6 +53,15 @@ def _default_run() -> tuple[float, float]:
     return seconds, max(each.high / each.low for each in equals if each and each.high and each.low)
 
 
+def _lingering_run() -> float:
+    """On a simulated driver whose callbacks leave a thread spinning until the process ends."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = driver.known_cost_environment(Path(folder), spin=1, callback_linger_ms=10**6)
+        seconds = _seconds("run", "-o", f"{folder}/result.json", **settings)
+        assert clprobe.load(f"{folder}/result.json").after_effects
+    return seconds
+
+
 def measure() -> list[Figure]:
     to_help = statistics.median(_seconds("--help") for _ in range(9))
     cold, interval = _default_run()
@@ -59,5 +70,6 @@ def measure() -> list[Figure]:
         Figure("clprobe --help", to_help, "s", at_most=0.3),
         Figure("the default run, with a cold kernel cache", cold, "s", at_most=20),
         Figure("its widest interval of equals, high over low", interval, "times", at_most=1.25),
+        Figure("the default run, on a lingering driver", _lingering_run(), "s", at_most=20),
         Figure("peak memory at ten times the frames", many / few, "times", at_most=1.05),
     ]

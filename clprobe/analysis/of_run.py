@@ -65,7 +65,7 @@ def analyse_run(
 
 
 def first_after_effect(plan: Plan, capture: Capture) -> AfterEffect | None:
-    """The earliest that the plan's rests show. The capture may still be growing."""
+    """The earliest that the plan's rests or its baseline show. The capture may still be growing."""
     purposes = np.array([plan.routines[place].purpose for place in capture.blocks["variant"]], str)
     chosen = np.isin(purposes, ["rest", "strategy"])
     turns, is_rest = capture.blocks[chosen], purposes[chosen] == "rest"
@@ -74,7 +74,10 @@ def first_after_effect(plan: Plan, capture: Capture) -> AfterEffect | None:
     turns["round"][is_rest] = REST
     roles = _roles(plan, capture)
     cpu = spent_in_turns(capture, turns, [t for t in capture.thread_cpu if roles[t] == "driver"])
-    found = find_lingering(turns, is_rest, per_window(turns, capture.spans["end"]), cpu)
+    frames = per_window(turns, capture.spans["end"])
+    # One that comes only now and then may miss the rests, but not all the baseline's turns.
+    probes = is_rest, is_rest | (turns["variant"] == 0)
+    found = [each for is_plain in probes for each in find_lingering(turns, is_plain, frames, cpu)]
     if (first := min(found, key=lambda each: each.onset, default=None)) is None:
         return None
     return first.as_effect(plan.routines[turns["variant"][first.onset]].name, capture)

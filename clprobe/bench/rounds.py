@@ -15,6 +15,7 @@ from clprobe.target.libraries import library_fetcher
 from clprobe.words import capitalised
 
 _SPARE_FRAMES = 8  # in a control: for the calls that the failed run made outside its frames
+_LOOKS = (1, 3, 9)
 
 
 class _AfterEffectError(Exception):
@@ -82,10 +83,12 @@ def _run(job: Job, plan: Plan, stacks: bool) -> Outcome:
             raise _AfterEffectError(effect)
 
     def on_capture(index: int, so_far: bytearray) -> None:
-        if index == second_round:
+        if index in looks:
             check(read(bytes(so_far)))
 
-    second_round = next((index for index, turn in enumerate(plan.turns) if turn.round), None)
+    # Looking takes CPU beside the engine, so it is done after a few rounds only, and at the end.
+    firsts = {turn.round: index for index, turn in reversed([*enumerate(plan.turns)])}
+    looks = {firsts.get(round) for round in _LOOKS if round < job.schedule.rounds}
     settings = {"CLPROBE_STACKS": "1"} if stacks else {}
     outcome = run_plan(job.choice.target, job.choice.engine, plan, on_turn, settings, on_capture)
     if not outcome.problem and not outcome.interrupted:

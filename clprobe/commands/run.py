@@ -52,13 +52,13 @@ def measure(
         for warning in warnings:
             warn(warning)
         habits = choose_habits(source, device, engine, options.memory, options.precision)
-        rounds = options.rounds or _default_rounds(options, source.name, device.type)
+        rounds = options.rounds or default_rounds(options, source.name, device.type)
         schedule = Schedule(rounds, options.frames, options.fps, cpus, options.timeout)
         job = Job(choice, source, habits, schedule, progress)
         return _measure(job, options, strategies or strategy.defaults(device), warnings)
 
 
-def _default_rounds(options: RunOptions, workload: str, device_type: str) -> int:
+def default_rounds(options: RunOptions, workload: str, device_type: str) -> int:
     """A CPU's small detector has noisy frames, but so short that more rounds cost little."""
     is_small = workload == "detector" and device_type != "gpu"
     is_changed = options.size or options.frame_ms or options.fps

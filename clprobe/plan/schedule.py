@@ -18,7 +18,7 @@ _WARM_UP_FRAMES = 3
 _PASS_FRAMES = 3
 _COPY_SAMPLES = 8  # at least, for the median
 _REST_FRAMES, _REST_PERIOD_US = 3, 15_000  # long enough for a busy thread to get a core
-_CALIBRATION: dict[Purpose, tuple[int, int]] = {"busy": (20_000, 0), "idle": (0, 50_000)}
+_CALIBRATION: dict[Purpose, tuple[int, int]] = {"busy": (5_000, 0), "idle": (0, 12_000)}
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import sys
 import pytest
 
 import clprobe
-from tests import support
 from tests.support import command
 
-LONG_RUN = ("run", "--size=8", "--strategy=event", "--rounds=40", "--frames=2", "-o", "out.json")
+EVENT = ("run", "--engine=native", "--size=8", "--strategy=event", "-o", "out.json")
+LONG_RUN = (*EVENT, "--rounds=40", "--frames=2")
 
 
 def assert_rounds_kept():
@@ -22,7 +22,7 @@ def assert_rounds_kept():
 
 
 def test_a_terminal_that_closes_leaves_the_finished_rounds(known):
-    known(device_us=20_000)
+    known(device_us=8000)
     terminal, line = pty.openpty()
     process = subprocess.Popen(
         command(*LONG_RUN), stdout=line, stderr=line, env={**os.environ, "TERM": "xterm"},
@@ -41,7 +41,7 @@ def test_a_terminal_that_closes_leaves_the_finished_rounds(known):
 
 @pytest.mark.parametrize("last_words", [b"Looking", b"Measuring"])
 def test_a_pipe_that_closes_leaves_the_finished_rounds(known, last_words):
-    known(device_us=20_000)
+    known(device_us=8000)
     process = subprocess.Popen(command(*LONG_RUN), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert any(last_words in line for line in process.stdout)
     process.stdout.close()
@@ -54,7 +54,7 @@ def test_a_pipe_that_closes_leaves_the_finished_rounds(known, last_words):
     [
         ["--help"],
         ["devices"],
-        ["run", "--size=8", "--strategy=finish", "--rounds=1", "--frames=1", "-o", "out.json"],
+        [*EVENT, "--rounds=1", "--frames=1"],
     ],
     ids=lambda arguments: arguments[0],
 )
@@ -96,10 +96,7 @@ def test_ctrl_c_during_an_import_ends_quietly(module, then):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("engine", ["pyopencl", "native"])
-def test_a_hang_inside_an_enqueue_times_out(known, engine):
+def test_a_hang_inside_an_enqueue_times_out_though_it_holds_python_s_lock(known):
     known(fault="enqueue-hang", fault_at=100)
-    done = support.clprobe("run", "--engine", engine, "--size=8", "--timeout=3")
-    assert done.returncode == 1
-    assert "Timed out" in done.stderr
-    assert "--timeout" in done.stderr
+    with pytest.raises(clprobe.ClprobeError, match=r"(?s)Timed out.*--timeout"):
+        clprobe.run(engine="pyopencl", size=8, timeout=2)

@@ -8,36 +8,36 @@ from pathlib import Path
 import pytest
 
 from clprobe import ClprobeError, load, run
+from clprobe.errors import UsageError
 from tests.driver import SYSTEM_POCL
 from tests.support import clprobe, interrupt_at
 
-QUICK = ("--size=8", "--strategy=finish", "--rounds=1", "--frames=1")
+QUICK = ("--engine=native", "--size=8", "--strategy=finish", "--rounds=1", "--frames=1")
 ENGINES = ["pyopencl", "native"]
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"),
+    ("options", "words"),
     [
-        (["--strategy", "map"], "must start with a wait"),
-        (["--strategy", "poll+flush=0"], "flush=N"),
-        (["--rounds", "0"], "--rounds must be from 1"),
-        (["--fps", "nan"], "--fps must be from"),
-        (["--size", "32", "--frame-ms", "5"], "not both"),
-        (["--soc", "z80"], "--kdmips"),
-        (["--cpus", "3-1"], "not a list of cores"),
-        (["--cpus", "1000"], "the cores there are"),
-        (["--engine", "cuda"], "pyopencl, native"),
-        (["--workload", "resnet"], "detector, mobilenet, segmenter"),
-        (["--device", "voodoo"], "No device matches 'voodoo'"),
-        (["-o", "/proc/nowhere/out.json"], "Cannot write"),
-        (["-o", "."], "is a folder"),
+        ({"strategy": "map"}, "must start with a wait"),
+        ({"strategy": "poll+flush=0"}, "flush=N"),
+        ({"rounds": 0}, "--rounds must be from 1"),
+        ({"fps": float("nan")}, "--fps must be from"),
+        ({"size": 32, "frame_ms": 5}, "not both"),
+        ({"soc": "z80"}, "--kdmips"),
+        ({"cpus": "3-1"}, "not a list of cores"),
+        ({"cpus": "1000"}, "the cores there are"),
+        ({"engine": "cuda"}, "pyopencl, native"),
+        ({"workload": "resnet"}, "detector, mobilenet, segmenter"),
+        ({"device": "voodoo"}, "No device matches 'voodoo'"),
+        ({"output": "/proc/nowhere/out.json"}, "Cannot write"),
+        ({"output": "."}, "is a folder"),
     ],
 )
-def test_bad_usage_is_refused_before_anything_runs(flags, words):
-    done = clprobe("run", *flags)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert words in done.stderr
-    assert "Building" not in done.stderr
+def test_bad_usage_is_refused_before_anything_runs(options, words, monkeypatch):
+    monkeypatch.delattr("clprobe.bench.job.Job.model")
+    with pytest.raises(UsageError, match=words):
+        run(**{"engine": "native", **options})
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -50,14 +50,12 @@ def test_no_device(monkeypatch, engine):
 def test_several_matches_are_listed_with_the_flag_that_decides(system_pocl, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(SYSTEM_POCL))
     monkeypatch.setenv("POCL_DEVICES", "pthread basic")
-    done = clprobe("run", "--device", "PoCL")
-    assert done.returncode == 2
+    done = clprobe("run", "--engine=native", "--device", "PoCL")
+    assert (done.returncode, done.stdout) == (2, "")
     assert "--device 0:0" in done.stderr
     assert "--device 0:1" in done.stderr
-    assert [each["index"] for each in json.loads(clprobe("devices", "--json").stdout)] == [
-        "0:0",
-        "0:1",
-    ]
+    listed = json.loads(clprobe("devices", "--json").stdout)
+    assert [each["index"] for each in listed] == ["0:0", "0:1"]
 
 
 def test_both_engines_find_the_pocl_wheel_with_no_driver_installed(monkeypatch, tmp_path):
@@ -76,15 +74,14 @@ def test_a_missing_linker(monkeypatch, tmp_path):
         ("POCL_CACHE_DIR", tmp_path),
     ):
         monkeypatch.setenv(name, str(value))
-    done = clprobe("run", *QUICK)
-    assert done.returncode == 1
-    assert "apt install binutils" in done.stderr
+    with pytest.raises(ClprobeError, match="apt install binutils"):
+        run(engine="native", size=8)
 
 
 def test_too_little_device_memory(monkeypatch):
     monkeypatch.setenv("POCL_MEMORY_LIMIT", "1")
     with pytest.raises(ClprobeError, match="--size"):
-        run(device="0:0", workload="segmenter", size=4096)
+        run(engine="native", device="0:0", workload="segmenter", size=4096)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -94,32 +91,29 @@ def test_a_build_failure_shows_the_log(known, engine):
         run(engine=engine, size=8)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
-    ("fault", "words"),
+    ("engine", "fault", "words"),
     [
-        ("-5", "clEnqueueReadBuffer failed with CL_OUT_OF_RESOURCES"),
-        ("crash", "crashed with SIGSEGV"),
-        pytest.param("hang", "Timed out", marks=pytest.mark.alone),
+        *((each, "-5", "clEnqueueReadBuffer failed with CL_OUT_OF_RESOURCES") for each in ENGINES),
+        *((each, "crash", "crashed with SIGSEGV") for each in ENGINES),
+        pytest.param("native", "hang", "Timed out", marks=pytest.mark.alone),
     ],
 )
 def test_a_failing_driver_leaves_the_finished_rounds(known, engine, fault, words):
     known(fault=fault, fault_at=3 + 2 * 3 + 2)  # after the warm-up and two rounds
-    done = clprobe(
-        "run", "--engine", engine, "--size=8", "--strategy=event", "--rounds=5", "--frames=2",
-        "--timeout", 4 if fault == "hang" else 45, "-o", "out.json",
-    )  # fmt: skip
-    assert done.returncode == 1
-    assert words in done.stderr
-    assert "measuring event in round 3" in done.stderr
+    options = {"size": 8, "strategy": "event", "rounds": 5, "frames": 2, "output": "out.json"}
+    with pytest.raises(ClprobeError, match=words) as stopped:
+        run(engine=engine, timeout=2 if fault == "hang" else 45, **options)
+    assert "measuring event in round 3" in str(stopped.value)
     result = load("out.json")
     assert (result.complete, result.cases[0].frames) == (False, 4)
 
 
 def test_ctrl_c_keeps_the_finished_rounds(known):
-    known(device_us=20_000)
+    known(device_us=10_000)
     flags = [
         "run",
+        "--engine=native",
         "--size=8",
         "--strategy=blocking,poll",
         "--rounds=20",
@@ -135,8 +129,8 @@ def test_ctrl_c_keeps_the_finished_rounds(known):
 
 def test_a_default_name_never_replaces_an_earlier_result(known):
     known(name="Test (TM) GPU")
-    outputs = [clprobe("run", *QUICK).stdout for _ in range(2)]
-    assert sorted(map(str, Path("results").iterdir())) == [
-        f"results/test-gpu-{n}.json" for n in (1, 2)
-    ]
-    assert "results/test-gpu-2.json" in outputs[1]
+    Path("results").mkdir()
+    (earlier := Path("results/test-gpu-1.json")).write_text("kept")
+    assert "results/test-gpu-2.json" in clprobe("run", *QUICK).stdout
+    assert earlier.read_text() == "kept"
+    assert load("results/test-gpu-2.json").complete

@@ -2,9 +2,8 @@
 
 import pytest
 
-from clprobe import ClprobeError, load, run
+from clprobe import ClprobeError, run
 from clprobe.strategies.strategy import WAITS
-from tests.support import clprobe
 
 QUICK = {"engine": "native", "size": 8, "rounds": 2, "frames": 2}
 
@@ -15,13 +14,11 @@ def names(items):
 
 def test_the_default_run_goes_on_without_recordings_that_are_only_advertised(known):
     known(recording="advertised", throttle=1)
-    done = clprobe("run", "--engine=native", "--size=8", "--rounds=1", "--frames=1", "-o", "r.json")
-    result = load("r.json")
-    assert (done.returncode, result.complete) == (0, True)
+    result = run(engine="native", size=8, rounds=1, frames=1)
+    assert result.complete
     assert names(result.cases) == [*WAITS, "callback+map", "blocking+throttle"]
     assert names(result.skipped) == ["blocking+replay", "callback+replay"]
     assert all("RecordingQCOM" in each.reason for each in result.skipped)
-    assert "blocking+replay" in done.stdout
 
 
 @pytest.mark.parametrize("at", [1, 5], ids=["first-round", "second-round"])
@@ -40,7 +37,7 @@ def test_a_crash_in_the_baseline_makes_the_next_strategy_the_baseline(known, at)
 
 
 def test_a_failure_that_any_strategy_would_meet_is_blamed_on_none(known):
-    known(fault="crash", fault_at=3 + 2 * 3 + 2)  # after the warm-up and one round
+    known(fault="crash", fault_at=3 + 2 * 3 + 3 * 3 + 2)  # the warm-up, one round and its rests
     with pytest.raises(ClprobeError, match="crashed with SIGSEGV") as stopped:
         run(strategy="event,poll", **QUICK)
     result = stopped.value.result

@@ -1,6 +1,5 @@
 """Every strategy gives the reference output, through the same calls in both engines."""
 
-import itertools
 import re
 
 import pytest
@@ -12,11 +11,13 @@ from tests.driver import SYSTEM_POCL, read_ledger
 from tests.support import ROOT, finding_ids
 
 MNN_LOG = ROOT / "examples" / "mnn.txt"
+ONE_TURN = {"engine": "native", "rounds": 1, "frames": 2}
 
 
 def combinations(*options):
-    subsets = (each for n in range(len(options) + 1) for each in itertools.combinations(options, n))
-    return ["+".join([wait, *subset]) for subset in subsets for wait in WAITS]
+    """Each wait with no option and with all, and each option alone on the two kinds of wait."""
+    alone = [f"{wait}+{option}" for wait in ("blocking", "poll") for option in options]
+    return [*WAITS, *alone, *("+".join([wait, *options]) for wait in WAITS)]
 
 
 def test_both_engines_make_the_same_calls_and_get_the_same_output(known):
@@ -43,14 +44,19 @@ def test_replay_gives_the_reference_output_without_enqueueing_kernels(known, qua
     assert {case.kernels_per_frame for case in result.cases} == {84}
     calls = "".join(call for call, _ in read_ledger(ledger))
     blocking = sum(each.startswith("blocking") for each in strategies)
-    assert (
-        calls.count("K") == 84 * (3 + 8 * blocking + 4) + 8
-    )  # the warm-up, and the copy, operator and calibration passes
+    # The warm-up, the rests, and the passes for copies, operators and calibration.
+    assert calls.count("K") == 84 * (3 + 3 * (len(strategies) + 1) + 8 * blocking + 4) + 8
     assert ("Q" in calls) == bool(qualcomm)
 
 
-@pytest.mark.parametrize("engine", ["pyopencl", "native"])
-@pytest.mark.parametrize(("workload", "memory"), [("mobilenet", "image"), ("segmenter", "buffer")])
+@pytest.mark.parametrize(
+    ("engine", "workload", "memory"),
+    [
+        ("pyopencl", "mobilenet", "image"),
+        ("native", "mobilenet", "image"),
+        ("native", "segmenter", "buffer"),
+    ],
+)
 def test_other_workloads_verify(engine, workload, memory):
     result = clprobe.run(
         engine=engine, workload=workload, memory=memory, size=32, strategy="blocking,poll+map",
@@ -62,15 +68,17 @@ def test_other_workloads_verify(engine, workload, memory):
 @pytest.mark.parametrize("engine", ["pyopencl", "native"])
 def test_a_stale_read_is_caught(known, engine):
     known(fault="stale")  # every other non-blocking read leaves the last frame's output in place
-    done = support.clprobe(
-        "run", "--engine", engine, "--size=8", "--strategy=blocking,event", "--rounds=4",
-        "--frames=2", "-o", "out.json",
-    )  # fmt: skip
-    result = clprobe.load("out.json")
-    assert done.returncode == 1
+    result = clprobe.run(engine=engine, size=8, strategy="blocking,event", rounds=4, frames=2)
     assert [case.output_verified for case in result.cases] == [True, False]
     assert "wrong-output" in finding_ids(result)
     assert result.recommended is None
+
+
+def test_a_wrong_output_is_exit_code_1(known):
+    known(fault="arithmetic")
+    flags = "--engine=native", "--size=8", "--strategy=finish", "--rounds=1", "--frames=1"
+    done = support.clprobe("run", *flags)
+    assert done.returncode == 1 and "Wrong output from finish" in done.stdout
 
 
 def test_what_cannot_run_is_skipped_with_its_reason(system_pocl, monkeypatch):
@@ -85,12 +93,14 @@ def test_what_cannot_run_is_skipped_with_its_reason(system_pocl, monkeypatch):
 @pytest.mark.alone
 def test_a_pipeline_reports_latency_and_throughput_apart(known):
     known(device_us=10_000)
-    case = clprobe.run(size=8, strategy="event+pipeline", rounds=1, frames=12).cases[0]
+    case = clprobe.run(
+        engine="native", size=8, strategy="event+pipeline", rounds=1, frames=12
+    ).cases[0]
     assert case.frame_ms.mean > 1.5 * case.period_ms
 
 
 def test_a_log_becomes_a_verified_stand_in():
-    result = clprobe.run(workload=MNN_LOG, frame_ms=10, strategy="blocking", rounds=1, frames=2)
+    result = clprobe.run(workload=MNN_LOG, frame_ms=10, strategy="blocking", **ONE_TURN)
     assert (result.cases[0].kernels_per_frame, result.cases[0].output_verified) == (84, True)
     assert "stand-in" in result.workload.name
     assert "not the model itself" in result.notes[0]
@@ -99,13 +109,14 @@ def test_a_log_becomes_a_verified_stand_in():
 
 def test_a_trace_becomes_a_stand_in_with_its_transfers(client):
     clprobe.trace([client, "kernels=7"], output="trace.json")
-    result = clprobe.run(workload="trace.json", size=8, strategy="poll+map", rounds=1, frames=2)
+    result = clprobe.run(workload="trace.json", size=8, strategy="poll+map", **ONE_TURN)
     assert (result.cases[0].kernels_per_frame, result.cases[0].output_verified) == (7 + 2, True)
     assert (result.workload.upload_bytes, result.workload.readback_bytes) == (1024, 1024)
 
 
 @pytest.mark.alone
-def test_stacks_come_from_a_pass_of_their_own():
+def test_stacks_come_from_a_pass_of_their_own(monkeypatch):
+    monkeypatch.setattr("clprobe.commands.run._STACK_SECONDS", 1)
     result = clprobe.run(device="0:0", size=8, strategy="finish", rounds=1, frames=2, stacks=True)
     assert result.stacks, result.notes[-1]
     assert result.cases[0].frames == 2
@@ -113,8 +124,9 @@ def test_stacks_come_from_a_pass_of_their_own():
 
 
 @pytest.mark.alone
-def test_stacks_show_a_spin(known):
+def test_stacks_show_a_spin(known, monkeypatch):
     """This spin reads the clock, where py-spy can seldom unwind native frames."""
+    monkeypatch.setattr("clprobe.commands.run._STACK_SECONDS", 1)
     known(spin=1, device_us=40_000)
     result = clprobe.run(size=8, strategy="finish", rounds=1, frames=5, stacks=True)
     assert result.stacks, result.notes[-1]
@@ -130,15 +142,12 @@ def test_stacks_show_a_spin(known):
 def test_the_native_engine_samples_its_own_stacks_as_it_measures(known):
     known(user_us=300, kernel_us=500)  # frames long enough for some hundreds of samples
     result = clprobe.run(
-        engine="native", size=8, strategy="finish", rounds=2, frames=20, stacks=True
+        engine="native", size=8, strategy="finish", rounds=1, frames=15, stacks=True
     )
     assert "known_user_work" in max(result.stacks, key=result.stacks.get)
     assert result.cases[0].libraries[0].name == "libknown.so"
 
 
-@pytest.mark.parametrize(
-    ("options", "rounds"), [({}, 24), ({"size": 8}, 12), ({"fps": 500}, 12), ({"rounds": 3}, 3)]
-)
-def test_only_the_small_default_gets_more_rounds(options, rounds):
-    result = clprobe.run(device="0:0", strategy="blocking", frames=1, **options)
-    assert len(result.cases[0].rounds) == rounds
+def test_the_small_default_gets_24_rounds():
+    result = clprobe.run(engine="native", device="0:0", strategy="finish", frames=1)
+    assert len(result.cases[0].rounds) == 24

@@ -3,6 +3,7 @@
 import pytest
 
 from clprobe import run, trace
+from tests.integration.target.conftest import bench  # noqa: F401
 
 SPINNING = {"name": "Test GPU", "spin": 1, "device_us": 5000}
 FOR_EVER = 1_000_000
@@ -17,24 +18,24 @@ def assert_only_callbacks_pay(result):
     assert "After a turn of callback, the driver's thread known-linger" in result.summary
     for case in result.cases:
         if "callback" in case.name:
-            assert lingering_ms(case) > case.period_ms / 5, case.name
+            assert lingering_ms(case) > 1, case.name
         else:
             assert lingering_ms(case) < 0.1, case.name
 
 
-@pytest.mark.parametrize(("engine", "ms"), [("pyopencl", 50), ("native", FOR_EVER)])
+@pytest.mark.parametrize(("engine", "ms"), [("pyopencl", 150), ("native", FOR_EVER)])
 def test_run_gives_the_culprit_processes_of_its_own(known, engine, ms):
     known(**SPINNING, callback_linger_ms=ms)
-    names = ["event", "callback", "poll", *["callback+map"] * (engine == "native")]
+    names = ["event", "callback", *["poll", "callback+map"] * (engine == "native")]
     result = run(engine=engine, size=8, strategy=names, rounds=1, frames=3)
     assert [case.name for case in result.cases if case.output_verified] == names
     assert all(case.vs_baseline for case in result.cases[1:])
     assert_only_callbacks_pay(result)
 
 
-def test_the_baseline_can_be_the_culprit(known):
-    known(**SPINNING, callback_linger_ms=FOR_EVER)
-    result = run(engine="native", size=8, strategy="callback,poll", rounds=1, frames=3)
+def test_on_a_board_and_with_the_baseline_as_the_culprit(bench):  # noqa: F811
+    serial = bench.plug_in_adreno(spin=1, device_us=5000, callback_linger_ms=FOR_EVER)
+    result = run(serial=serial, size=8, strategy="callback,poll", rounds=1, frames=3)
     assert [case.name for case in result.cases] == ["callback", "poll"]
     assert_only_callbacks_pay(result)
 

@@ -2,7 +2,9 @@ from collections import Counter
 
 import pytest
 
+from clprobe.commands.run import default_rounds
 from clprobe.errors import UsageError
+from clprobe.options.run import RunOptions
 from clprobe.strategies.order import balanced_orders
 from clprobe.strategies.strategy import Strategy, parse
 
@@ -23,3 +25,15 @@ def test_a_strategy_is_a_wait_and_options():
 def test_anything_else_is_refused(text):
     with pytest.raises(UsageError):
         parse(text)
+
+
+def test_the_first_round_is_in_the_order_given():
+    assert {tuple(balanced_orders(5, 3, seed)[0]) for seed in range(9)} == {(0, 1, 2, 3, 4)}
+
+
+@pytest.mark.parametrize(
+    ("options", "device", "rounds"),
+    [({}, "cpu", 24), ({}, "gpu", 12), ({"size": 8}, "cpu", 12), ({"fps": 500}, "cpu", 12)],
+)
+def test_only_a_cpu_s_small_default_gets_more_rounds(options, device, rounds):
+    assert default_rounds(RunOptions(**options), "detector", device) == rounds

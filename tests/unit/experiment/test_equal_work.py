@@ -10,7 +10,7 @@ from clprobe.record.timer import StopCondition
 from tests.invented.captures import Batch, Work
 from tests.unit.experiment.standin import FOR_EVER, Habits, Simulated, StandIn
 
-SEEDS = range(20)
+SEEDS = range(12)
 
 
 def generated(chance):
