@@ -23,7 +23,7 @@ def coverage_of(processes: Sequence[Process]) -> Coverage:
 def _divided(process: Process, steady: Steady) -> list[tuple[float, float]]:
     """The CPU and the launches in the steady state, and then those after it."""
     capture = process.capture
-    batches = steady.loops.runs if isinstance(process, Looping) else capture.batches
+    batches = steady.loops.inferences if isinstance(process, Looping) else capture.batches
     # The launches of each frame, after those of start-up and before those that came later.
     places = np.searchsorted(steady.edges, batches["begin"], "right")
     _, *in_frames, later = np.bincount(places, batches["kernels"], len(steady.edges) + 1)

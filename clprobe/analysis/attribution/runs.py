@@ -1,4 +1,4 @@
-"""What each run of a loop cost: the rows of the loops, and the series of frames."""
+"""What each inference of a loop cost: the rows of the loops, and the series of frames."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -24,51 +24,57 @@ _LONGEST_NAMES = 24  # characters, so that a row of the table fits on one line
 
 
 @dataclass(frozen=True)
-class Runs:
-    """The runs that finished in the steady state, in that order."""
+class Inferences:
+    """The inferences that finished in the steady state, in that order."""
 
-    runs: Records
+    rows: Records
     is_frame: Mask
-    spans: Records  # one for each run, with the time of the threads that launched and awaited it
-    frames: Records  # a span for each whole frame, which may hold several runs
+    spans: (
+        Records  # one for each inference, with the time of the threads that launched and awaited it
+    )
+    frames: Records  # a span for each whole frame, which may hold several inferences
+
+    @property
+    def runs(self) -> Records:
+        return self.rows
 
     @property
     def launches_a_frame(self) -> float:
-        return float(self.runs["kernels"].sum() / max(len(self.frames), 1))
+        return float(self.rows["kernels"].sum() / max(len(self.frames), 1))
 
     def by_loop(self) -> list[Integers]:
-        """The places of each loop's runs: first the one that sets the pace, last one-off work."""
+        """Each loop's places: first the loop that sets the pace, and last the one-off work."""
 
         def weight(places: Integers) -> tuple[bool, int, int]:
-            recurs = self.runs["loop"][places[0]] != NO_LOOP
-            return recurs, int(self.is_frame[places].sum()), self.runs["kernels"][places].sum()
+            recurs = self.rows["loop"][places[0]] != NO_LOOP
+            return recurs, int(self.is_frame[places].sum()), self.rows["kernels"][places].sum()
 
-        return sorted(groups(self.runs["loop"]), key=weight, reverse=True)
+        return sorted(groups(self.rows["loop"]), key=weight, reverse=True)
 
 
-def measure_runs(steady: Steady, spans: Records, windows: Records) -> Runs:
-    """A thread's time goes to its runs without a gap, the program's own work included."""
-    runs = steady.loops.runs
-    by_thread = np.lexsort([runs["begin"], runs["tid"]])
-    tids, begins, ends = (runs[name][by_thread] for name in ("tid", "begin", "finish"))
+def measure_inferences(steady: Steady, spans: Records, windows: Records) -> Inferences:
+    """A thread's time goes to its inferences without a gap, the program's own work included."""
+    inferences = steady.loops.inferences
+    by_thread = np.lexsort([inferences["begin"], inferences["tid"]])
+    tids, begins, ends = (inferences[name][by_thread] for name in ("tid", "begin", "finish"))
     follows = tids[1:] == tids[:-1]
     ends[:-1][follows] = np.minimum(ends[:-1], begins[1:])[follows]
     starts = np.where(np.r_[False, follows], np.roll(ends, 1), 0)
     starts = np.maximum(starts, np.minimum(steady.start, begins))
 
-    made = np.zeros(len(runs), SPAN)
+    made = np.zeros(len(inferences), SPAN)
     for clock in "cpu", "wall":
         made[clock][by_thread] = spent_by_thread(spans, clock, tids, starts, ends)
     made["start"][by_thread] = np.maximum(starts, ends - made["wall"][by_thread].sum(axis=1))
     for name in "tid", "kernels", "uploaded", "downloaded":
-        made[name] = runs[name]
-    made["end"] = runs["finish"]
+        made[name] = inferences[name]
+    made["end"] = inferences["finish"]
     made["variant"] = np.r_[windows["variant"], -1][window_of(windows, made["end"])]
     made["submitted"] = _latency_starts(steady)
     made["core"] = _cores(spans, made["end"])
 
     inside = steady.holds(made["end"])
-    helpers = spans[~np.isin(spans["tid"], runs["tid"][inside]) & steady.holds(spans["end"])]
+    helpers = spans[~np.isin(spans["tid"], inferences["tid"][inside]) & steady.holds(spans["end"])]
     for clock in "cpu", "wall":  # threads that only upload or collect for another
         calls = np.s_[Phase.APP + 1 :]
         np.add.at(
@@ -76,11 +82,11 @@ def measure_runs(steady: Steady, spans: Records, windows: Records) -> Runs:
         )
     frames = _whole_frames(steady.loops, made)
     frames = frames[steady.holds(frames["end"])]
-    return Runs(runs[inside], steady.loops.is_frame[inside], made[inside], frames)
+    return Inferences(inferences[inside], steady.loops.is_frame[inside], made[inside], frames)
 
 
 def _whole_frames(loops: Loops, spans: Records) -> Records:
-    """Each is of one thread, and has the time that this thread spent on the frame's runs."""
+    """Each is of one thread, and has the time that this thread spent on the frame's inferences."""
     is_member = loops.frame_of != NO_FRAME
     members, frame = spans[is_member], loops.frame_of[is_member]
     frames = np.zeros(len(loops.frames), SPAN)
@@ -96,10 +102,10 @@ def _whole_frames(loops: Loops, spans: Records) -> Records:
 
 
 def loop_rows(
-    steady: Steady, measured: Runs, usage: Usage, variant: int, names: Mapping[int, str]
+    steady: Steady, measured: Inferences, usage: Usage, variant: int, names: Mapping[int, str]
 ) -> list[Loop]:
     """Under one strategy. A loop that never ran in that one's turns has its figures from all."""
-    runs, spans = measured.runs, measured.spans
+    inferences, spans = measured.rows, measured.spans
     under = spans["variant"] == variant
     own = usage.windows["variant"] == variant
     period = usage.lengths[own].sum() / max(np.count_nonzero(under & measured.is_frame), 1)
@@ -109,21 +115,28 @@ def loop_rows(
     phases = [
         p for p in Phase if p.name.lower() in HOST_PARTS and usage.parts[p.name.lower()].any()
     ]
-    drivers = usage.parts["driver_threads"][own].sum() / max(runs["kernels"][under].sum(), 1)
-    cpu = spans["cpu"][:, phases].sum(axis=1) + drivers * runs["kernels"]
+    drivers = usage.parts["driver_threads"][own].sum() / max(inferences["kernels"][under].sum(), 1)
+    cpu = spans["cpu"][:, phases].sum(axis=1) + drivers * inferences["kernels"]
 
-    earlier = set(steady.loops.runs["loop"][steady.loops.runs["finish"] <= steady.start].tolist())
+    earlier = set(
+        steady.loops.inferences["loop"][steady.loops.inferences["finish"] <= steady.start].tolist()
+    )
     by_loop = measured.by_loop()
-    keys = [steady.loops.work.keys_of(runs[places[-1]]) for places in by_loop]
-    recurring = (set(own) for own, p in zip(keys, by_loop, strict=True) if runs["loop"][p[0]] >= 0)
+    keys = [steady.loops.work.keys_of(inferences[places[-1]]) for places in by_loop]
+    recurring = (
+        set(own) for own, p in zip(keys, by_loop, strict=True) if inferences["loop"][p[0]] >= 0
+    )
     loops_with = Counter(key for own in recurring for key in own)
     rows = []
     for places, own_keys in zip(by_loop, keys, strict=True):
-        recurs, launches = runs["loop"][places[0]] != NO_LOOP, runs["kernels"][places].sum()
-        if not recurs and launches < _WORTH_A_ROW * runs["kernels"].sum():
+        recurs, launches = (
+            inferences["loop"][places[0]] != NO_LOOP,
+            inferences["kernels"][places].sum(),
+        )
+        if not recurs and launches < _WORTH_A_ROW * inferences["kernels"].sum():
             continue
-        # A model that is loaded late has the loading booked to its first run.
-        is_late = recurs and len(places) > 1 and runs["loop"][places[0]] not in earlier
+        # A model that is loaded late has the loading booked to its first inference.
+        is_late = recurs and len(places) > 1 and inferences["loop"][places[0]] not in earlier
         timed = places[1:] if is_late else places
         timed = timed[under[timed]] if under[timed].any() else timed
         unique = (names.get(key) for key in own_keys if recurs and loops_with[key] == 1)
@@ -141,13 +154,13 @@ def loop_rows(
     return rows
 
 
-def round_trips(steady: Steady, runs: Records, spans: Records) -> tuple[int, float]:
-    """How often these runs download and then upload in their midst, and the CPU in between."""
+def round_trips(steady: Steady, inferences: Records, spans: Records) -> tuple[int, float]:
+    """How often these download and then upload in their midst, and the CPU in between."""
     batches = steady.loops.work.batches
     later = np.zeros(len(batches) + 1, np.int64)
-    np.add.at(later, runs["first"] + 1, 1)
-    np.add.at(later, runs["first"] + runs["batches"], -1)
-    places = np.flatnonzero(np.cumsum(later))  # all but the first batch of each run
+    np.add.at(later, inferences["first"] + 1, 1)
+    np.add.at(later, inferences["first"] + inferences["batches"], -1)
+    places = np.flatnonzero(np.cumsum(later))  # all but the first batch of each inference
     before, after = batches[places - 1], batches[places]
     is_trip = has(before, BatchFlag.OUTPUT) & has(after, BatchFlag.UPLOAD)
     starts, ends = (finishes(each)[is_trip] for each in (before, after))
@@ -156,13 +169,13 @@ def round_trips(steady: Steady, runs: Records, spans: Records) -> tuple[int, flo
 
 
 def _latency_starts(steady: Steady) -> Records:
-    """A run's first call. If nobody saw it finish, the time since the run before stands in."""
-    runs = steady.loops.runs
-    starts, previous = runs["begin"].copy(), runs["begin"].copy()
-    for places in groups(runs["queue"]):
-        previous[places[1:]] = runs["finish"][places[:-1]]
-    for places in groups(runs["loop"]):
-        if np.mean(runs["done"][places] > 0) < 0.5:
+    """Each one's first call. If nobody saw it finish, the time since the one before stands in."""
+    inferences = steady.loops.inferences
+    starts, previous = inferences["begin"].copy(), inferences["begin"].copy()
+    for places in groups(inferences["queue"]):
+        previous[places[1:]] = inferences["finish"][places[:-1]]
+    for places in groups(inferences["loop"]):
+        if np.mean(inferences["done"][places] > 0) < 0.5:
             starts[places] = previous[places]
     return starts
 
@@ -186,3 +199,6 @@ def name_after(kernels: list[str]) -> str:
         shown.pop()
     more = f" and {len(common) - len(shown)} more" if shown != common else ""
     return ", ".join(shown) + more or "unnamed kernels"
+
+
+Runs, measure_runs = Inferences, measure_inferences

@@ -11,7 +11,7 @@ import numpy as np
 
 from clprobe.analysis.frames.period import repetition
 from clprobe.analysis.frames.work import (
-    LEAST_RUNS,
+    LEAST_REPEATS,
     MANY,
     PAUSE,
     Work,
@@ -40,7 +40,9 @@ def divide_batches(work: Work, launches: Mapping[int, Records]) -> Work:
     for stream, entries in _streams(batches, launches):
         last = stream[-1]
         was_cut = bool(has(batches[stream], BatchFlag.CUT).any())
-        never_waits = was_cut or (total[kind[last]] < LEAST_RUNS and to_come[last] <= LEAST_RUNS)
+        never_waits = was_cut or (
+            total[kind[last]] < LEAST_REPEATS and to_come[last] <= LEAST_REPEATS
+        )
         has_output = not was_cut and bool(has(batches[stream], BatchFlag.OUTPUT).any())
         if len(cuts := find_cuts(entries, never_waits, has_output)):
             divided.append((stream, entries, cuts))
@@ -91,16 +93,16 @@ def _streams(
             flags & BatchFlag.CUT.value and is_known(place + 1) and rows[place + 1][1] == queue
         ):
             entries = np.concatenate([launches[rows[each][0]] for each in stream])
-            if len(entries) > LEAST_RUNS:
+            if len(entries) > LEAST_REPEATS:
                 yield stream, entries
             stream = []
 
 
 def _pieces_recur(launches: Records, cuts: Integers) -> bool:
-    if len(cuts) < LEAST_RUNS:
+    if len(cuts) < LEAST_REPEATS:
         return False
     signatures = np.array([signature_of(piece) for piece in np.split(launches, cuts)])
-    return bool(np.mean(occurrences(signatures) >= LEAST_RUNS) >= _ALIKE)
+    return bool(np.mean(occurrences(signatures) >= LEAST_REPEATS) >= _ALIKE)
 
 
 def _with_missed(launches: Records, cuts: Integers) -> Integers:
@@ -124,12 +126,12 @@ def _repeats(launches: Records, after_flush: Integers, has_output: bool) -> Inte
         return _NO_CUTS
     start, stop, step = found
     flushes = after_flush[after_flush > start]
-    gap = int(np.median(np.diff(flushes))) if len(flushes) > LEAST_RUNS else 0
+    gap = int(np.median(np.diff(flushes))) if len(flushes) > LEAST_REPEATS else 0
     # A flush after every launch or two is a habit, and says nothing of where a frame ends.
     is_marked = gap > 2 and gap % step == 0
     if is_marked:
         start, step = start + (int(flushes[0]) - start) % gap, gap
-    least = _MOST_LAYERS if has_output and not is_marked else LEAST_RUNS
+    least = _MOST_LAYERS if has_output and not is_marked else LEAST_REPEATS
     # One pass through a model ends in kernels of its own, or at the least in an output.
     is_one_pass = has_output and (step == 1 or stop < len(launches))
     if is_one_pass or not least * step <= stop - start <= _MOST_REPEATS * step:

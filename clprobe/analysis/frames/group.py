@@ -1,7 +1,7 @@
-"""Grouping runs that do the same work into loops.
+"""Grouping inferences that do the same work into loops.
 
-Runs with the same kernels in the same order are one loop, whatever their sizes, queue or thread.
-So are runs on one queue whose launches depend a little on the input.
+Inferences with the same kernels in the same order are one loop, whatever their sizes, queue or
+thread. So are those on one queue whose launches depend a little on the input.
 """
 
 from collections import Counter, defaultdict
@@ -9,33 +9,33 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from clprobe.analysis.frames.work import LEAST_RUNS, MANY, NO_LOOP, Work, groups, occurrences
+from clprobe.analysis.frames.work import LEAST_REPEATS, MANY, NO_LOOP, Work, groups, occurrences
 from clprobe.formats.capture.read import Integers, Records
 
 _SHARED = 0.85  # two versions of a model share at least this much of the longer one's launches
-_USUAL = 0.25  # a version with this share of its kernels' runs is a model in its own right
+_USUAL = 0.25  # a version with this share of its kernels' inferences is a model in its own right
 _MOST_LOOPS = 200  # the lightest of any more count as work that does not recur
 
-Launches = Counter[int]  # how often a kind of run launches each kernel
+Launches = Counter[int]  # how often a kind of inference launches each kernel
 
 
-def loop_of_runs(runs: Records, work: Work) -> Integers:
+def loop_of_each(inferences: Records, work: Work) -> Integers:
     _, firsts, kind, counts = np.unique(
-        runs["signature"], return_index=True, return_inverse=True, return_counts=True
+        inferences["signature"], return_index=True, return_inverse=True, return_counts=True
     )
-    kinds = [Counter(work.keys_of(run)) for run in runs[firsts]]
-    queues = [set(runs["queue"][places].tolist()) for places in groups(kind)]
+    kinds = [Counter(work.keys_of(inference)) for inference in inferences[firsts]]
+    queues = [set(inferences["queue"][places].tolist()) for places in groups(kind)]
     loop = np.arange(len(kinds))
     for one, other in (*near_twins(kinds), *shapeless(kinds, counts.tolist())):
         if loop[one] != loop[other] and queues[one] & queues[other]:
             loop[loop == loop[other]] = loop[one]
     loop = only_recurring(loop[kind])
-    weights = np.bincount(loop[loop != NO_LOOP], runs["kernels"][loop != NO_LOOP])
+    weights = np.bincount(loop[loop != NO_LOOP], inferences["kernels"][loop != NO_LOOP])
     return np.where(np.isin(loop, np.argsort(-weights)[:_MOST_LOOPS]), loop, NO_LOOP)
 
 
 def only_recurring(loop: Integers) -> Integers:
-    return np.where(occurrences(loop) >= LEAST_RUNS, loop, NO_LOOP)
+    return np.where(occurrences(loop) >= LEAST_REPEATS, loop, NO_LOOP)
 
 
 def near_twins(kinds: Sequence[Launches]) -> Iterator[tuple[int, int]]:
@@ -55,6 +55,6 @@ def shapeless(kinds: Sequence[Launches], counts: Sequence[int]) -> Iterator[tupl
         if launches:
             by_kernels[frozenset(launches)].append(kind)
     for versions in by_kernels.values():
-        runs = [counts[each] for each in versions]
-        if max(runs) < _USUAL * sum(runs):
+        inferences = [counts[each] for each in versions]
+        if max(inferences) < _USUAL * sum(inferences):
             yield from ((versions[0], each) for each in versions[1:])

@@ -10,7 +10,7 @@ import numpy as np
 
 from clprobe.analysis.frames.divide import pieces_of
 from clprobe.analysis.frames.period import repetition
-from clprobe.analysis.frames.work import LEAST_RUNS, Mask, Work, has, occurrences, signature_of
+from clprobe.analysis.frames.work import LEAST_REPEATS, Mask, Work, has, occurrences, signature_of
 from clprobe.formats.capture.read import Capture, Integers, Records
 from clprobe.formats.records import BatchFlag, TallyKind
 
@@ -24,7 +24,7 @@ def keys_of(capture: Capture, kernel: str) -> list[int]:
 def cut_at(work: Work, keys: Sequence[int]) -> Work:
     """Divides each batch that holds several frames."""
     batches, examples = work.batches, dict(work.examples)
-    recurs = occurrences(batches["signature"]) >= LEAST_RUNS
+    recurs = occurrences(batches["signature"]) >= LEAST_REPEATS
     _, firsts, kind = np.unique(batches["signature"], return_index=True, return_inverse=True)
     cuts = [_cuts(work.launches_of(batches[each])["key"], keys, recurs[each]) for each in firsts]
     is_cut = np.array([len(each) > 0 for each in cuts], bool)[kind]
@@ -42,18 +42,20 @@ def cut_at(work: Work, keys: Sequence[int]) -> Work:
 
 
 def beginnings(work: Work, guessed: Records, keys: Collection[int]) -> Mask:
-    """The batches that begin a frame. `guessed` are the runs that would be found without a name."""
+    """The batches that begin a frame. `guessed` are the inferences as found without a name."""
     batches = work.batches
     _, firsts, kind = np.unique(batches["signature"], return_index=True, return_inverse=True)
     launches = (work.launches_of(batch)["key"].tolist() for batch in batches[firsts])
     places = np.flatnonzero(np.array([not set(each).isdisjoint(keys) for each in launches])[kind])
 
-    run = np.repeat(np.arange(len(guessed)), guessed["batches"])
+    inference = np.repeat(np.arange(len(guessed)), guessed["batches"])
     outputs_before = np.cumsum(np.r_[0, has(batches, BatchFlag.OUTPUT)])
     before, after = places[:-1], places[1:]
     repeats = (kind[before] == kind[after]) & (batches["kernels"][after] > 1)
     is_new = (
-        (run[before] != run[after]) | (outputs_before[before] < outputs_before[after]) | repeats
+        (inference[before] != inference[after])
+        | (outputs_before[before] < outputs_before[after])
+        | repeats
     )
     begins = np.zeros(len(batches), bool)
     begins[places[:1]] = begins[after[is_new]] = True

@@ -6,16 +6,26 @@ over before another begins only prepared for it if it is brief, or if it runs on
 
 import numpy as np
 
-from clprobe.analysis.frames.work import FEW_KERNELS, LEAST_RUNS, MANY, PAUSE, Mask, has, loops_in
+from clprobe.analysis.frames.work import (
+    FEW_KERNELS,
+    LEAST_REPEATS,
+    MANY,
+    PAUSE,
+    Mask,
+    has,
+    loops_in,
+)
 from clprobe.formats.capture.read import Records
 from clprobe.formats.records import BatchFlag
 
 _MANY_SIZES = 4  # a tuner tries at least this many local sizes
 
 
-def is_tuning(runs: Records) -> Mask:
-    """The runs of loops that time a kernel at many sizes, and look at no output."""
-    return np.isin(runs["loop"], [each["loop"][0] for each in loops_in(runs) if _tunes(each)])
+def is_tuning(inferences: Records) -> Mask:
+    """The inferences of loops that time a kernel at many sizes, and look at no output."""
+    return np.isin(
+        inferences["loop"], [each["loop"][0] for each in loops_in(inferences) if _tunes(each)]
+    )
 
 
 def is_chore(loop: Records) -> bool:
@@ -23,9 +33,9 @@ def is_chore(loop: Records) -> bool:
     return _is_one_kernel(loop) and MANY * has(loop, BatchFlag.OUTPUT).sum() < len(loop)
 
 
-def end_of_preparation(runs: Records) -> int:
-    """When the last loop of start-up finished, or 0. `runs` are in the order of finishing."""
-    loops = loops_in(runs)
+def end_of_preparation(inferences: Records) -> int:
+    """When the last loop of start-up finished, or 0. `inferences` are in the order of finishing."""
+    loops = loops_in(inferences)
     lasting = sorted((each for each in loops if not _tunes(each)), key=_launches, reverse=True)
     lasting = lasting[:MANY]  # keeps the time linear
     ends = [0, *map(_end_of_own_tuning, loops)]
@@ -40,13 +50,13 @@ def end_of_preparation(runs: Records) -> int:
 
 
 def _is_yet_to_come(loop: Records, time: int) -> bool:
-    done = _runs_until(loop, time)
-    return done <= max(len(loop) / MANY, 1) and len(loop) - done >= LEAST_RUNS
+    done = _count_until(loop, time)
+    return done <= max(len(loop) / MANY, 1) and len(loop) - done >= LEAST_REPEATS
 
 
 def _has_worked(loop: Records, time: int) -> bool:
     is_model = has(loop, BatchFlag.OUTPUT).any() and not is_chore(loop)
-    return bool(is_model) and _runs_until(loop, time) >= MANY and not _is_yet_to_come(loop, time)
+    return bool(is_model) and _count_until(loop, time) >= MANY and not _is_yet_to_come(loop, time)
 
 
 def _prepares(loop: Records, successor: Records) -> bool:
@@ -77,7 +87,7 @@ def _end_of_own_tuning(loop: Records) -> int:
     if not len(changes) or not _is_one_kernel(loop):
         return 0
     trials, settled = np.split(loop, changes[-1:])
-    outlasts_trials = len(settled) > LEAST_RUNS * len(trials) / len(changes)
+    outlasts_trials = len(settled) > LEAST_REPEATS * len(trials) / len(changes)
     return int(trials["finish"][-1]) if _drops_sizes(trials) and outlasts_trials else 0
 
 
@@ -86,7 +96,7 @@ def _is_one_kernel(loop: Records) -> bool:
     return bool(loop["unmixed"].all() and _launches(loop) <= FEW_KERNELS * loop["batches"].sum())
 
 
-def _runs_until(loop: Records, time: int) -> int:
+def _count_until(loop: Records, time: int) -> int:
     return int(np.searchsorted(loop["finish"], time, "right"))
 
 

@@ -16,7 +16,7 @@ from clprobe.formats.records import Flag
 
 _LEAST_EDGES = 3  # of two frames
 _EARLY = 0.2  # the share of the frames in which one-off work still counts as warming up
-_PROBE_CPU = 10_000_000  # nanoseconds after each run, if kernels only tried the device
+_PROBE_CPU = 10_000_000  # nanoseconds after each inference, if kernels only tried the device
 _EXIT_CPU = 150_000_000, 1_000_000_000  # the least and most nanoseconds allowed for shutting down
 
 
@@ -50,17 +50,17 @@ def find_steady(capture: Capture, kernel: str | None = None) -> Steady | None:
     frames = sampled if len(sampled) >= _LEAST_EDGES else frames
     if len(frames) < _LEAST_EDGES:
         return None
-    warm_up = count_warm_up(frames, loops.runs, capture)
+    warm_up = count_warm_up(frames, loops.inferences, capture)
     stop = len(frames) - count_draining(frames, warm_up)
     steady = Steady(loops, frames["finish"][warm_up - 1 : stop], warm_up)
-    last = int(loops.runs["finish"][-1])
+    last = int(loops.inferences["finish"][-1])
     is_probe = not (kernel or capture.full) and has_moved_on(
         capture, steady.start, last, len(frames)
     )
     return None if is_probe or steady.start == steady.end else steady
 
 
-def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
+def count_warm_up(frames: Records, inferences: Records, capture: Capture) -> int:
     """The first frame holds the start-up. Those after it count too while the program settles.
 
     It has settled after the last early frame that does something which later frames do not: being
@@ -75,7 +75,7 @@ def count_warm_up(frames: Records, runs: Records, capture: Capture) -> int:
 
     events = [
         finishes[1:MANY][is_slow[: MANY - 1]],
-        np.array([each["finish"][0] for each in loops_in(runs) if _starts_slowly(each)]),
+        np.array([each["finish"][0] for each in loops_in(inferences) if _starts_slowly(each)]),
     ]
     # Where strategies take turns, a recording concerns only its own turn: see turns.py.
     for flag in [Flag.BUILT] + [Flag.LEARNED] * (len(capture.values("variant")) < 2):
@@ -103,10 +103,10 @@ def count_draining(frames: Records, warm_up: int) -> int:
     return min(int(ahead), int(idle), len(later) - _LEAST_EDGES + 1)
 
 
-def has_moved_on(capture: Capture, start: int, end: int, runs: int) -> bool:
+def has_moved_on(capture: Capture, start: int, end: int, inferences: int) -> bool:
     """Whether kernels from `start` to `end` only tried the device, before work done without it."""
     during, after = cpu_between(capture, start, end), cpu_between(capture, end)
-    return after >= max(MANY * during, _PROBE_CPU * runs, _exit_allowance(capture))
+    return after >= max(MANY * during, _PROBE_CPU * inferences, _exit_allowance(capture))
 
 
 def cpu_before_exit(capture: Capture, end: int) -> float:

@@ -1,4 +1,4 @@
-"""What the passes work on: batches, and runs that are made of them."""
+"""What the passes work on: batches, and inferences that are made of them."""
 
 import zlib
 from collections import defaultdict
@@ -14,7 +14,7 @@ from clprobe.formats.records import BATCH, LAUNCH_ENTRY, BatchFlag
 Mask = NDArray[np.bool_]
 
 NO_LOOP = -1
-LEAST_RUNS = 3  # work that comes fewer times is not said to recur
+LEAST_REPEATS = 3  # work that comes fewer times is not said to recur
 MANY = 10  # one in this many is seldom, and this many in a row are no accident
 SLOW = 3  # times as long as usual
 NEARLY_ALWAYS = 0.96  # a share that allows for a program's first and last frames, and its hiccups
@@ -26,9 +26,9 @@ DEEPEST_PIPELINE = 8
 
 # `launch` numbers a batch's first launch among all of the process's, queue by queue.
 NUMBERED_BATCH = np.dtype([*BATCH.descr, ("launch", "<i8")])
-# One run of a model. A lane is one thread's use of one queue, and a run is `batches` neighbours
-# in a lane, from the batch at `first` on. It finishes when it is `done`, if that was seen.
-RUN = np.dtype(
+# One pass through a model. A lane is one thread's use of one queue, and an inference is `batches`
+# neighbours in a lane, from the batch at `first` on. It finishes at `done`, if that was seen.
+INFERENCE = np.dtype(
     [
         *BATCH.descr,
         *((name, "<i8") for name in ("lane", "first", "batches", "finish", "loop")),
@@ -43,8 +43,8 @@ class Work:
     # The launches of a batch of each signature, and of each pair of signature and sizes.
     examples: dict[int | tuple[int, int], Records]
 
-    def batches_of(self, run: Records) -> Records:
-        return self.batches[run["first"] : run["first"] + run["batches"]]
+    def batches_of(self, inference: Records) -> Records:
+        return self.batches[inference["first"] : inference["first"] + inference["batches"]]
 
     def launches_of(self, batch: Records) -> Records:
         """Empty if no batch like it was recorded with its launches."""
@@ -52,9 +52,11 @@ class Work:
         similar = self.examples.get(signature, np.zeros(0, LAUNCH_ENTRY))
         return self.examples.get((signature, int(batch["sizes"])), similar)
 
-    def keys_of(self, run: Records) -> list[int]:
-        """The kernels that a run launches, in order."""
-        return [key for b in self.batches_of(run) for key in self.launches_of(b)["key"].tolist()]
+    def keys_of(self, inference: Records) -> list[int]:
+        """The kernels that an inference launches, in order."""
+        return [
+            key for b in self.batches_of(inference) for key in self.launches_of(b)["key"].tolist()
+        ]
 
 
 def signature_of(launches: Records) -> int:
@@ -82,9 +84,9 @@ def groups(labels: Records) -> Iterator[Integers]:
         yield from np.split(order, np.flatnonzero(labels[order][1:] != labels[order][:-1]) + 1)
 
 
-def loops_in(runs: Records) -> list[Records]:
-    """The runs of each loop."""
-    members = (runs[places] for places in groups(runs["loop"]))
+def loops_in(inferences: Records) -> list[Records]:
+    """The inferences of each loop."""
+    members = (inferences[places] for places in groups(inferences["loop"]))
     return [each for each in members if each["loop"][0] != NO_LOOP]
 
 
@@ -146,19 +148,19 @@ def _as_one_queue(batches: Records) -> Integers:
     return np.asarray(queue)
 
 
-def runs_of(work: Work) -> Records:
-    """A run for each batch, to begin with. The batches must be in lanes."""
+def inferences_of(work: Work) -> Records:
+    """An inference for each batch, to begin with. The batches must be in lanes."""
     batches, names = work.batches, list(BATCH.names or ())
-    runs = np.zeros(len(batches), RUN)
-    runs[names] = batches[names]
+    inferences = np.zeros(len(batches), INFERENCE)
+    inferences[names] = batches[names]
     lanes = batches[["queue", "tid"]]
-    runs["lane"][1:] = np.cumsum(lanes[1:] != lanes[:-1])
-    runs["first"], runs["batches"] = np.arange(len(runs)), 1
+    inferences["lane"][1:] = np.cumsum(lanes[1:] != lanes[:-1])
+    inferences["first"], inferences["batches"] = np.arange(len(inferences)), 1
     _, firsts, kind = np.unique(batches["signature"], return_index=True, return_inverse=True)
     keys = (work.launches_of(batch)["key"] for batch in batches[firsts])
-    runs["unmixed"] = np.array([(each == each[:1]).all() for each in keys], bool)[kind]
+    inferences["unmixed"] = np.array([(each == each[:1]).all() for each in keys], bool)[kind]
 
-    early, later = runs[:-DEEPEST_PIPELINE], runs[DEEPEST_PIPELINE:]
+    early, later = inferences[:-DEEPEST_PIPELINE], inferences[DEEPEST_PIPELINE:]
     early["done"][(early["lane"] == later["lane"]) & (early["done"] > later["begin"])] = 0
-    runs["finish"] = finishes(runs)
-    return runs
+    inferences["finish"] = finishes(inferences)
+    return inferences

@@ -12,7 +12,7 @@ from clprobe.analysis.attribution.runs import name_after
 from clprobe.analysis.attribution.turns import turn_of_frames
 from clprobe.analysis.comparison.judge import judge
 from clprobe.analysis.frames.steady import count_draining, find_steady
-from clprobe.analysis.frames.work import RUN
+from clprobe.analysis.frames.work import INFERENCE
 from clprobe.formats.capture.read import read
 from clprobe.formats.records import Flag
 from clprobe.report.sections.operators import slowest
@@ -160,7 +160,7 @@ def test_a_capture_that_filled_up_covers_only_its_share():
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
 def test_the_frames_that_drain_a_pipeline_are_left_out(depth):
-    frames = np.zeros(12, RUN)
+    frames = np.zeros(12, INFERENCE)
     frames["finish"] = 10 * np.arange(1, 13)
     frames["begin"] = frames["finish"] - 10 * depth + 1
     assert count_draining(frames, warm_up=depth) == depth - 1
@@ -254,7 +254,7 @@ def test_no_strategy_gets_any_of_another_s_spin(actors):
 
 
 def test_a_frame_whose_wait_came_in_the_next_turn_counts_for_neither():
-    batches = np.zeros(6, RUN)
+    batches = np.zeros(6, INFERENCE)
     batches["begin"] = 1 + 10 * np.arange(6)
     batches["end"], batches["done"] = batches["begin"] + 2, batches["begin"] + 9
     starts = np.array([0, batches["end"][3] + 1])

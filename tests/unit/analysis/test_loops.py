@@ -13,7 +13,7 @@ import pytest
 
 from clprobe.analysis.frames import divide, group, join, pace, start_up
 from clprobe.analysis.frames.period import repetition
-from clprobe.analysis.frames.work import NO_LOOP, NUMBERED_BATCH, Work, runs_of, signature_of
+from clprobe.analysis.frames.work import NO_LOOP, NUMBERED_BATCH, Work, inferences_of, signature_of
 from clprobe.formats.records import BatchFlag
 from tests.invented.captures import MS, launches
 
@@ -38,9 +38,11 @@ def work_in(text):
 
 def loops_in(text):
     """Each batch is a run, and each signature that recurs is a loop."""
-    runs = runs_of(work := work_in(text))
-    runs["loop"] = group.only_recurring(np.unique(runs["signature"], return_inverse=True)[1])
-    return runs, work
+    inferences = inferences_of(work := work_in(text))
+    inferences["loop"] = group.only_recurring(
+        np.unique(inferences["signature"], return_inverse=True)[1]
+    )
+    return inferences, work
 
 
 def randomly(count, make):
@@ -149,8 +151,8 @@ def test_a_final_wait_says_when_the_work_finished_only_if_it_had_to_wait(wait_ms
     ],
 )
 def test_joining(joins, text, lengths):
-    runs = runs_of(work_in(text))
-    assert Counter(join.merge(runs, joins(runs))["kernels"].tolist()) == lengths
+    inferences = inferences_of(work_in(text))
+    assert Counter(join.merge(inferences, joins(inferences))["kernels"].tolist()) == lengths
 
 
 @pytest.mark.parametrize(
@@ -165,13 +167,13 @@ def test_joining(joins, text, lengths):
 )
 def test_grouping(words, loops):
     work = work_in(" ".join(words * 4))
-    found = set(group.loop_of_runs(runs_of(work), work))
+    found = set(group.loop_of_each(inferences_of(work), work))
     assert (len(found), NO_LOOP in found) == (loops, False)
 
 
 def test_work_that_comes_twice_is_no_loop():
     work = work_in("a b a c a b")
-    assert (group.loop_of_runs(runs_of(work), work) == NO_LOOP).tolist() == [0, 1, 0, 1, 0, 1]
+    assert (group.loop_of_each(inferences_of(work), work) == NO_LOOP).tolist() == [0, 1, 0, 1, 0, 1]
 
 
 def trials(kernel, ending=""):
@@ -199,8 +201,8 @@ def trials(kernel, ending=""):
     ],
 )
 def test_start_up(before, after):
-    runs, _ = loops_in(before + after)
-    assert np.count_nonzero(runs["finish"] <= start_up.end_of_preparation(runs)) == len(
+    inferences, _ = loops_in(before + after)
+    assert np.count_nonzero(inferences["finish"] <= start_up.end_of_preparation(inferences)) == len(
         before.split()
     )
 
