@@ -32,6 +32,8 @@ TRIPLES = {
 }
 FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-fPIC", "-fvisibility=hidden"]
 CURE_FLAGS = ["-DHAS_RECORDER=0", "-Os", "-fstack-protector-strong", "-ffunction-sections"]
+# Enough for a crash report to lead through our calls. Only a sampler needs more.
+CURE_FLAGS += ["-fno-asynchronous-unwind-tables", "-funwind-tables", "-fdata-sections"]
 
 CURE = "libclprobe-cure.so"
 # `clprobe ship` writes the user's file name over the library's own, so that gets 64 bytes.
@@ -66,7 +68,7 @@ def products(abi: str) -> list[Product]:
     is_android = abi.startswith("android")
     # With -z global, each library that Android loads later binds to ours first.
     hooking = ["-s", "-znodelete", f"--version-script={TRACER / 'binding' / 'exports.map'}"]
-    hooking += ["-zglobal", "--pack-dyn-relocs=android"] * is_android
+    hooking += ["-zglobal", "--pack-dyn-relocs=android", "--icf=all"] * is_android
     shipping = [*hooking, "--gc-sections", "--build-id=sha1", f"-soname={CURE}{SONAME_ROOM}"]
     found = [
         Product("clprobe-agent", sources("agent")),

@@ -92,13 +92,17 @@ static bool begins_library(const struct line *line) {
     char start[4];
     if (!is_in_apk(line))
         return *line->path && line->offset == 0;
+    if (line->inode == mappings.header.inode && line->offset == mappings.header.offset &&
+        line->start > mappings.header.start)
+        return false; // a later segment, which shares the first page
     return peek(line->start, start, sizeof start) && !memcmp(start, "\177ELF", sizeof start);
 }
 
 // Only the linker knows which of them it is: "base.apk!/lib/arm64-v8a/libMNN.so".
 static const char *path_of(const struct line *line) {
     Dl_info info;
-    bool is_named = is_in_apk(line) && dladdr((void *)line->start, &info) && info.dli_fname;
+    bool is_named =
+        is_in_apk(line) && dladdr((void *)mappings.header.start, &info) && info.dli_fname;
     return is_named ? info.dli_fname : line->path;
 }
 

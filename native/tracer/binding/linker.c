@@ -167,8 +167,22 @@ static void *search(void *global_scope, const char *name, const void *caller) {
     return find_locally(name, caller) ?: find_and_bind(global_scope, name, caller);
 }
 
+// Some wrappers ask at every call. An answer holds for good, since its library stays loaded and
+// scopes grow only at their ends.
 void *linker_find_default(const char *name, const void *caller) {
-    return search(RTLD_DEFAULT, name, caller);
+    enum function function = entries_function_named(name);
+    if (function == FUNCTION_COUNT)
+        return search(RTLD_DEFAULT, name, caller);
+    atomic_uchar *known = &reach_module(caller)->default_libraries[function];
+    if (*known) {
+        if (__STDC_HOSTED__)
+            linker()->dlerror(); // as a look-up that succeeds would
+        return library_address(&libraries[*known - 1], function);
+    }
+    void *address = search(RTLD_DEFAULT, name, caller);
+    const struct library *library = address ? library_find(function, address) : NULL;
+    *known = library ? (unsigned char)(library - libraries + 1) : 0;
+    return address;
 }
 
 struct guess {

@@ -20,6 +20,8 @@ struct module {
     // In a library of clprobe's: the next definition of a function, after that library's own.
     void *(*next_definition)(const char *name);
     _Atomic(const struct library *) library; // where its calls to our exports go
+    // Where it has found each function with RTLD_DEFAULT: a place in `libraries` plus one, or 0.
+    atomic_uchar default_libraries[FUNCTION_COUNT];
 };
 
 // Brings the list up to date, and calls `work` while nothing can be loaded or unloaded. `work` must

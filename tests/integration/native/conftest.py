@@ -8,6 +8,7 @@ from clprobe.plan.schedule import Schedule, make_plan
 from clprobe.result import Device
 from clprobe.strategies.strategy import parse
 from clprobe.workload.program import Allocation, Launch, Program
+from tests.integration.native.bionic import PAIRS, Android
 from tests.support import ROOT
 
 
@@ -15,6 +16,11 @@ from tests.support import ROOT
 def native():
     """The names in native/build.py."""
     return runpy.run_path(str(ROOT / "native" / "build.py"))
+
+
+@pytest.fixture(params=PAIRS)
+def android(request, native, tmp_path):
+    return Android.copied(*request.param, tmp_path / "root", native)
 
 
 @pytest.fixture(scope="session")

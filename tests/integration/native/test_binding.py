@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from clprobe.formats.records import TallyKind
+from clprobe.target.binaries import CURE, TRACER
 from tests import driver
-from tests.integration.native.preloading import PROGRAMS, preloaded, recorded, run, totals
+from tests.integration.native.preloading import LIBRARY, PROGRAMS, preloaded, recorded, run, totals
 
 FRAMES, LAUNCHES = 20, 5  # in programs/app.c
 
@@ -20,6 +21,17 @@ def build(system_pocl, tmp_path):
     return from_text
 
 
+@pytest.fixture(scope="module")
+def asking(compiled, launcher, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("asking")
+    for name in "libnull.so", "libbeside.so":
+        shutil.copy(launcher[1], folder / name)
+    flags = "-shared", "-fPIC", "-DPLUGIN", f"-L{folder}", "-Wl,--no-as-needed,-rpath,$ORIGIN"
+    # Without optimisation, or the compiler may jump to dlsym and make the program the caller.
+    plugin = driver.build(PROGRAMS / "asking.c", folder, *flags, "-O0", "-lnull")
+    return compiled(PROGRAMS / "asking.c", "-rdynamic"), plugin
+
+
 def launches(capture):
     return totals(capture, TallyKind.KERNEL)
 
@@ -27,49 +39,37 @@ def launches(capture):
 def test_two_libraries_each_get_their_own_calls(compiled, launcher, tmp_path):
     drivers = [shutil.copy(launcher[1], tmp_path / name) for name in ("liba.so", "libb.so")]
     app = compiled(PROGRAMS / "app.c", *driver.SHARED)
-    output, capture = recorded("callback", compiled(PROGRAMS / "app_host.c"), "flat", app, *drivers)
+    steps = [f"load={app}", *(f"run={each}" for each in drivers)]
+    output, capture = recorded("callback", compiled(PROGRAMS / "app_host.c"), *steps)
     first, second = map(int, output.split())
     assert first == second >= FRAMES
     assert launches(capture) == {"nothing": 2 * FRAMES * LAUNCHES}
 
 
-WEAK = """
-#include <stdio.h>
-int clGetPlatformIDs(unsigned, void *, unsigned *) __attribute__((weak));
-int main(void) {
-    unsigned count = 9;
-    puts(clGetPlatformIDs && !clGetPlatformIDs(0, NULL, &count) && count ? "OpenCL" : "CPU");
-}
+@pytest.mark.parametrize("name", [TRACER, CURE])
+def test_the_linker_answers_as_it_would_without_us(asking, name):
+    bare = run(*asking).stdout
+    assert "default, clFinish: 0 33 " in bare
+    assert "default, in a plugin, clFinish: 1 33 no error" in bare
+    assert run(*asking, LD_PRELOAD=str(LIBRARY.with_name(name))).stdout == bare
+
+
+EXTENSION = """
+int clEndRecordingQCOM(void *recording);
+#ifdef DRIVER
+int clEndRecordingQCOM(void *recording) { return !recording; }
+#else
+int main(void) { return clEndRecordingQCOM((void *)0) != 1; }
+#endif
 """
 
 
-def test_a_program_that_links_weakly_goes_on_without_opencl(build):
-    program = build("weak", WEAK)
-    assert preloaded("callback", program).stdout == run(program).stdout == "CPU\n"
-
-
-FORWARDER = """
-#include <dlfcn.h>
-static int (*launch)(), (*read_buffer)();
-__attribute__((constructor)) static void load(void) {
-    void *real = dlopen("libOpenCL.so.1", RTLD_NOW);
-    launch = dlsym(real, "clEnqueueNDRangeKernel");
-    read_buffer = dlsym(real, "clEnqueueReadBuffer");
-}
-#define NINE long a, long b, long c, long d, long e, long f, long g, long h, long i
-int clEnqueueNDRangeKernel(NINE) { return launch(a, b, c, d, e, f, g, h, i); }
-int clEnqueueReadBuffer(NINE) { return read_buffer(a, b, c, d, e, f, g, h, i); }
-"""
-
-
-def test_a_framework_s_own_forwarders_hide_nothing(build, known, tmp_path):
-    known(device_us=1000)
-    forwarder = build("forwarder", FORWARDER, *driver.SHARED)
-    program = driver.build(PROGRAMS / "scenes.c", tmp_path, "-Wl,--no-as-needed", str(forwarder))
-    _, capture = recorded("callback+replay", program, "steady")
-    assert launches(capture) == {"blend": 20 * 12}
-    assert totals(capture)["wait/applied"] == 20
-    assert totals(capture)["replay/applied"] > 0
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now"])
+def test_an_extension_s_function_is_seen_though_it_is_linked_directly(build, binding):
+    vendor = build("vendor", EXTENSION, "-DDRIVER", *driver.SHARED)
+    program = build("linked", EXTENSION, binding, "-Wl,--no-as-needed", str(vendor))
+    _, capture = recorded("original", program)
+    assert totals(capture, TallyKind.CALL) == {"clEndRecordingQCOM": 1}
 
 
 SERVICE = """
@@ -97,10 +97,10 @@ def test_a_thread_is_the_driver_s_by_its_library_and_not_by_its_folder(
 
 
 VENDOR_COMMAND = """
-#include <dlfcn.h>
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_icd.h>
 int clEnqueuePeekVENDOR(void *queue, void *buffer, long a, long b, long c, long d, void *to) {
-    static int (*read_buffer)();
-    read_buffer = dlvsym(dlopen("libOpenCL.so.1", RTLD_NOW), "clEnqueueReadBuffer", "OPENCL_1.0");
+    int (*read_buffer)() = (*(cl_icd_dispatch **)queue)->clEnqueueReadBuffer;
     return read_buffer(queue, buffer, 1, 0L, a + b + c + d, to, 0, 0L, 0L);
 }
 """
@@ -108,6 +108,6 @@ int clEnqueuePeekVENDOR(void *queue, void *buffer, long a, long b, long c, long 
 
 def test_a_command_that_we_do_not_know_cannot_overtake_held_launches(build, known, scenes):
     known()
-    vendor = str(build("vendor", VENDOR_COMMAND, "-D_GNU_SOURCE", *driver.SHARED))
+    vendor = str(build("vendor", VENDOR_COMMAND, *driver.SHARED))
     expected = run(scenes, "peeks_by_extension", VENDOR=vendor).stdout
     assert preloaded("replay", scenes, "peeks_by_extension", VENDOR=vendor).stdout == expected

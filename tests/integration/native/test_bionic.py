@@ -1,13 +1,7 @@
-"""Opt-in: the Android binaries under Android's own linker and C library.
-
-Set CLPROBE_TEST_BIONIC to folders, joined by colons, that each hold bin/linker[64] and
-lib[64]/{libc,libdl}.so, as /system does. Each ABI runs under every folder that has it.
-"""
+"""Opt-in (see bionic.py): the native engine's agent, and the tracer in a program."""
 
 import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -19,53 +13,22 @@ from clprobe.plan.encode import encode
 from clprobe.target.binaries import AGENT, TRACER, binary_path
 from clprobe.target.target import start_piped
 from tests import driver
+from tests.integration.inside import HERE as INSIDE
+from tests.integration.inside import PLANTED_STACK, calls_by_request, share_of
+from tests.integration.native.bionic import OPT_IN
 from tests.integration.native.preloading import PROGRAMS
 
-SYSTEMS = [Path(each) for each in os.environ.get("CLPROBE_TEST_BIONIC", "").split(":") if each]
-# The ELF machine number, the emulator and the suffix of Android's file names.
-ABIS = {
-    "android-arm64": (183, "qemu-aarch64", "64"),
-    "android-armv7": (40, "qemu-arm", ""),
-    "android-x86_64": (62, None, "64"),
-}
+pytestmark = OPT_IN
 
 
-def has(system, abi):
-    machine, _, bits = ABIS[abi]
-    linker = system / f"bin/linker{bits}"
-    return linker.exists() and linker.read_bytes()[18] == machine
-
-
-PAIRS = [
-    pytest.param((s, abi), id=f"{s.name}-{abi}") for s in SYSTEMS for abi in ABIS if has(s, abi)
-]
-pytestmark = pytest.mark.skipif(not PAIRS, reason="opt-in: set CLPROBE_TEST_BIONIC")
-
-
-@pytest.fixture(params=PAIRS)
-def android(request, native, tmp_path):
-    """Returns the ABI, and a function that makes a command line to run under that system."""
-    system, abi = request.param
-    _, emulator, bits = ABIS[abi]
-    root = tmp_path / "root"
-    shutil.copytree(system, root / "system")
-    (root / f"system/bin/linker{bits}").chmod(0o755)
-    native["compile_for"](abi, [driver.HERE / "null.c"], root / f"system/lib{bits}/libOpenCL.so")
-
-    def command(program, *arguments, **environment):
-        settings = [f"{name}={value}" for name, value in environment.items()]
-        settings.append(f"LD_LIBRARY_PATH={root}/system/lib{bits}")
-        flags = [word for setting in settings for word in ("-E", setting)]
-        return [emulator or "qemu-x86_64", "-L", root, *flags, program, *arguments]
-
-    return abi, command
+def launches(folder):
+    return {each.name: each.calls for each in load(folder).events if each.kind == "kernel"}
 
 
 def test_the_agent_lists_the_device_and_carries_out_a_plan(android, echo_plan, tmp_path):
-    abi, command = android
-
     def capture_of(*arguments):
-        transcript = listen(start_piped(command(binary_path(AGENT, abi), *arguments)))
+        command = android.command(binary_path(AGENT, android.abi), *arguments)
+        transcript = listen(start_piped(command))
         assert transcript.ending == "end", (transcript.detail, transcript.other_output)
         return read(bytes(transcript.capture))
 
@@ -83,12 +46,11 @@ def test_the_agent_lists_the_device_and_carries_out_a_plan(android, echo_plan, t
 
 
 @pytest.mark.parametrize("waits", ["original", "original,callback,poll,predict"])
-def test_the_tracer_catches_a_program_that_uses_dlopen(android, native, tmp_path, waits):
-    abi, command = android
-    native["compile_for"](abi, [driver.HERE / "launcher.c"], program := tmp_path / "launcher")
-    settings = {"LD_PRELOAD": binary_path(TRACER, abi), "CLPROBE_CAPTURE": tmp_path}
+def test_the_tracer_catches_a_program_that_uses_dlopen(android, tmp_path, waits):
+    program = android.build(driver.HERE / "launcher.c", tmp_path / "launcher")
+    settings = {"LD_PRELOAD": binary_path(TRACER, android.abi), "CLPROBE_CAPTURE": tmp_path}
     environment = {**os.environ, "CLPROBE_STRATEGY": waits}  # qemu's -E would split it
-    line = command(program, "libOpenCL.so", "2", "20000", "5", **settings)
+    line = android.command(program, "libOpenCL.so", "2", "20000", "5", **settings)
     subprocess.run(line, check=True, env=environment, timeout=60)
 
     result = load(tmp_path)
@@ -101,20 +63,56 @@ def test_the_tracer_catches_a_program_that_uses_dlopen(android, native, tmp_path
 @pytest.mark.parametrize("linked", [False, True])
 @pytest.mark.parametrize("layout", ["flat", "app"])
 def test_a_replaced_wait_reaches_the_driver_and_kernels_have_names(
-    android, native, tmp_path, layout, linked
+    android, tmp_path, layout, linked
 ):
-    abi, command = android
-    [vendor] = tmp_path.glob("root/system/*/libOpenCL.so")
-    (folder := tmp_path / "app").mkdir()
-    (source := tmp_path / "app.c").write_text(
-        "#define LINKED\n" * linked + f'#include "{PROGRAMS / "app.c"}"\n'
-    )
-    native["compile_for"](abi, [source], app := folder / "libapp.so", [vendor] * linked)
-    native["compile_for"](abi, [PROGRAMS / "app_host.c"], host := tmp_path / "host")
+    vendor = android.libraries("system") / "libOpenCL.so"
+    app, flags = tmp_path / "app" / "libapp.so", ["-DLINKED"] * linked
+    android.build(PROGRAMS / "app.c", app, *flags, libraries=[vendor] * linked)
+    host = android.build(PROGRAMS / "app_host.c", tmp_path / "host")
 
-    where = layout if layout == "flat" else f"{folder}:{vendor.parent}"
-    settings = {"LD_PRELOAD": binary_path(TRACER, abi), "CLPROBE_CAPTURE": tmp_path}
-    line = command(host, where, app, "libOpenCL.so", CLPROBE_STRATEGY="callback", **settings)
-    assert int(subprocess.check_output(line, timeout=60)) >= 20
-    kernels = {each.name: each.calls for each in load(tmp_path).events if each.kind == "kernel"}
-    assert kernels == {"nothing": 20 * 5}
+    steps = [f"vendor={vendor.parent}", f"app={app.parent}"] * (layout == "app")
+    steps += [f"load={app}", "run=libOpenCL.so"]
+    settings = {"LD_PRELOAD": binary_path(TRACER, android.abi), "CLPROBE_CAPTURE": tmp_path}
+    assert int(android.run(host, *steps, CLPROBE_STRATEGY="callback", **settings).stdout) >= 20
+    assert launches(tmp_path) == {"nothing": 20 * 5}
+
+
+VENDOR_SECTION = """
+dir.vendor = {root}/vendor/bin
+[vendor]
+namespace.default.isolated = true
+namespace.default.search.paths = {libraries}
+namespace.default.permitted.paths = {root}/vendor
+"""
+
+
+def test_a_vendor_s_program_starts_once_our_folder_is_on_its_path(android, tmp_path):
+    if not android.has_linked_namespaces:
+        pytest.skip("needs Android 8 or later")
+    (etc := android.root / "system" / "etc").mkdir(exist_ok=True)
+    section = VENDOR_SECTION.format(root=android.root, libraries=android.libraries("system"))
+    (etc / "ld.config.txt").write_text(section)
+    program = android.build(driver.HERE / "launcher.c", android.root / "vendor/bin/service")
+    ours = [binary_path(name, android.abi) for name in (TRACER, "libclprobe-exec.so")]
+    settings = {"LD_PRELOAD": ":".join(map(str, ours)), "CLPROBE_CAPTURE": tmp_path}
+    command = program, "libOpenCL.so", "1", "20", "5"
+
+    refused = android.run(*command, check=False, LD_LIBRARY_PATH="", **settings)
+    assert "is not accessible for the namespace" in refused.stderr
+    android.run(*command, LD_LIBRARY_PATH=ours[0].parent, **settings)
+    assert launches(tmp_path) == {"nothing": 20 * 5}
+
+
+def test_ioctls_and_callers(android, tmp_path):
+    reader = android.build(INSIDE / "pipe_reader.c", tmp_path / "libreader.so")
+    thumb = ["-mthumb"] * (android.abi == "android-armv7")  # as the NDK would
+    program = android.build(INSIDE / "planted.c", tmp_path / "planted", *thumb)
+    preload = f"{binary_path(TRACER, android.abi)}:{reader}"
+    settings = {"LD_PRELOAD": preload, "CLPROBE_CAPTURE": tmp_path, "CLPROBE_STACKS": 1}
+    android.run(program, "libOpenCL.so", "120", **settings)
+
+    result = load(tmp_path)
+    case = result.cases[0]
+    assert calls_by_request(case) == pytest.approx({"0x0949": 1, "0x7701": 1, "0x541b": 1}, 0.02)
+    assert (case.libraries[0].name, case.threads[0].library) == ("planted", "planted")
+    assert share_of(result.stacks, "planted", *PLANTED_STACK) > 0.5

@@ -1,8 +1,13 @@
-// Loads app.c and prints what it returns, once for each driver:
-//     app_host flat APP DRIVER...
-//     app_host APP_FOLDER:VENDOR_FOLDER APP DRIVER
-// The second form loads it as Android loads an app's library, in a linker namespace of its own.
+// Stands in for the process of an Android app. Each argument is a step:
+//     vendor=FOLDER   makes the driver's linker namespace
+//     attach=AGENT    loads a start-up agent, and gives it the folder in DATA
+//     app=FOLDER      makes the namespace of the app's libraries
+//     load=LIBRARY    loads one, as System.loadLibrary does if that namespace exists
+//     run=DRIVER      runs app.c, and prints what it returns
 #include "../../../../native/system.h"
+
+#define SYSTEMS "libc.so:libdl.so:liblog.so"
+enum { ISOLATED = 1, USE_NAMESPACE = 0x200 };
 
 // From Android 8 on, the linker's own functions have a prefix, and some take the caller last.
 static void *linker_function(const char *name) {
@@ -10,55 +15,74 @@ static void *linker_function(const char *name) {
     return dlsym(libdl, name) ?: dlsym(libdl, name + strlen("__loader_"));
 }
 
-#define ANDROID_FUNCTION(name, result, ...) \
-    result (*name)(__VA_ARGS__) = linker_function("__loader_" #name)
+static struct {
+    uint64_t flags;
+    void *address;
+    size_t size;
+    int relro_fd, fd;
+    int64_t offset;
+    void *namespace;
+} how = {.flags = USE_NAMESPACE};
 
-static void *load_as_app(char *folders, const char *app) {
-    enum { ISOLATED = 1, USE_NAMESPACE = 0x200 };
-    struct {
-        uint64_t flags;
-        void *address;
-        size_t size;
-        int relro_fd, fd;
-        int64_t offset;
-        void *namespace;
-    } how = {.flags = USE_NAMESPACE};
-    ANDROID_FUNCTION(android_create_namespace, void *, const char *, const char *, const char *,
-                     uint64_t, const char *, void *, void *caller);
-    ANDROID_FUNCTION(android_link_namespaces, bool, void *, void *, const char *);
-    ANDROID_FUNCTION(android_init_namespaces, bool, const char *, const char *);
-    ANDROID_FUNCTION(android_dlopen_ext, void *, const char *, int, void *, void *caller);
-    void *caller = load_as_app;
-    char *vendor_folder = strrchr(folders, ':');
-    *vendor_folder++ = '\0';
+static void *vendor_namespace, *(*load_into)(const char *, const void *how);
+static int (*run)(const char *);
 
-    if (!android_link_namespaces) { // Android 7 loads public libraries first, and shares them
-        dlopen("libOpenCL.so", RTLD_NOW);
-        android_init_namespaces("libc.so:libdl.so:libOpenCL.so", NULL);
+static void *needed(void *answer) {
+    if (!answer) {
+        system_warn(dlerror());
+        _exit(1);
     }
-    how.namespace = android_create_namespace("app", NULL, folders, ISOLATED, folders, NULL, caller);
-    if (android_link_namespaces) {
-        void *vendor = android_create_namespace("sphal", NULL, vendor_folder, ISOLATED,
-                                                vendor_folder, NULL, caller);
-        android_link_namespaces(vendor, NULL, "libc.so:libdl.so");
-        android_link_namespaces(how.namespace, NULL, "libc.so:libdl.so");
-        android_link_namespaces(how.namespace, vendor, "libOpenCL.so");
+    return answer;
+}
+
+static void *make_namespace(const char *name, const char *folder) {
+    void *(*create)(const char *, const char *, const char *, uint64_t, const char *, void *,
+                    void *caller) = linker_function("__loader_android_create_namespace");
+    bool (*link)(void *, void *, const char *) =
+        linker_function("__loader_android_link_namespaces");
+    void *made = needed(create(name, NULL, folder, ISOLATED, folder, NULL, make_namespace));
+    if (link)
+        link(made, NULL, SYSTEMS);
+    if (link && vendor_namespace)
+        link(made, vendor_namespace, "libOpenCL.so");
+    return made;
+}
+
+static void prepare_system(const char *vendor_folder) {
+    load_into = dlsym(needed(dlopen("libnativeloader.so", RTLD_NOW)), "load_into");
+    bool (*share)(const char *, const char *) = linker_function("__loader_android_init_namespaces");
+    if (share) { // Android 7 loads public libraries first, and shares them
+        needed(dlopen("libOpenCL.so", RTLD_NOW));
+        share("libc.so:libdl.so:libOpenCL.so", NULL);
+    } else {
+        vendor_namespace = make_namespace("sphal", vendor_folder);
     }
-    return android_dlopen_ext(app, RTLD_NOW, &how, caller);
+}
+
+static void take_step(const char *step, const char *value) {
+    char line[16];
+    if (!strcmp(step, "vendor")) {
+        prepare_system(value);
+    } else if (!strcmp(step, "attach")) {
+        int (*attach)(void *, const char *, void *) =
+            dlsym(needed(dlopen(value, RTLD_NOW)), "Agent_OnAttach");
+        needed(attach(NULL, getenv("DATA"), NULL) ? NULL : line);
+    } else if (!strcmp(step, "app")) {
+        how.namespace = make_namespace("app", value);
+    } else if (!strcmp(step, "load")) {
+        void *library = needed(how.namespace ? load_into(value, &how) : dlopen(value, RTLD_NOW));
+        run = dlsym(library, "app_run") ?: (void *)run;
+    } else {
+        snprintf(line, sizeof line, "%d\n", run(value));
+        system_write(1, line, strlen(line));
+    }
 }
 
 int main(int count, char **words) {
-    void *app =
-        strcmp(words[1], "flat") ? load_as_app(words[1], words[2]) : dlopen(words[2], RTLD_NOW);
-    if (!app) {
-        system_warn(dlerror());
-        return 1;
-    }
-    int (*run)(const char *) = dlsym(app, "app_run");
-    for (int i = 3; i < count; i++) {
-        char line[16];
-        snprintf(line, sizeof line, "%d\n", run(words[i]));
-        system_write(1, line, strlen(line));
+    for (int i = 1; i < count; i++) {
+        char *equals = strchr(words[i], '=');
+        *equals = '\0';
+        take_step(words[i], equals + 1);
     }
     return 0;
 }
