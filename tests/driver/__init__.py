@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,12 +67,19 @@ def build(what: str | Path, folder: Path, *flags: str) -> Path:
         recipe = [str(what.resolve()), "-I.", "-Wl,--as-needed", "-lOpenCL", "-lm"]
     else:
         made, recipe = folder / what, _RECIPES[what]
-    with made.with_name(f"{made.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be building it
-        if not made.exists():
+    with to_make(made) as is_missing:
+        if is_missing:
             command = ["cc", *FLAGS, *flags, *recipe, "-ldl", "-o", str(made)]
             subprocess.run(command, cwd=HERE, check=True)
     return made
+
+
+@contextmanager
+def to_make(path: Path) -> Iterator[bool]:
+    """Whether a file is still missing. Another worker that wants it waits for the block to end."""
+    with path.with_name(f"{path.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield not path.exists()
 
 
 def known_cost_environment(folder: Path, **knobs: object) -> dict[str, str]:

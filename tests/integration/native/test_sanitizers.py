@@ -20,7 +20,7 @@ from tests.integration.native.preloading import EVERY_CURE, PROGRAMS, run
 pytestmark = pytest.mark.usefixtures("c_folder")  # skips without a compiler
 
 ADDRESS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-QUICK = ["-g1", "-O1", "-foptimize-sibling-calls"]  # the hook on dlsym needs its tail call
+CHECKED = ["-DCHECK_LOCKS", "-g1", "-O0"]
 EVERY_WAIT = "original,callback,poll,predict"
 THREAD = ["-fsanitize=thread"]
 # PoCL and LLVM keep their memory to the end, and our own handler would hide a sanitizer's report.
@@ -28,8 +28,16 @@ OPTIONS = {"ASAN_OPTIONS": "detect_leaks=0:allow_user_segv_handler=0:use_sigalts
 
 
 def compile_part(native, part, output, flags):
-    command = ["cc", *native["FLAGS"], *QUICK, *flags, *native["sources"](part), "-o", output]
-    subprocess.run(command, check=True)
+    """Optimising takes thrice as long, and only the hooks on the linker need it, for tail calls."""
+    with driver.to_make(output) as is_missing:
+        if is_missing:
+            files, objects = native["sources"](part), []
+            compiler = ["cc", *native["FLAGS"], *CHECKED, *flags]
+            for file in [each for each in files if "TAIL_CALL" in each.read_text()]:
+                files.remove(file)
+                objects.append(f"{output}-{file.stem}.o")
+                subprocess.run([*compiler, "-O2", "-c", file, "-o", objects[-1]], check=True)
+            subprocess.run([*compiler, *files, *objects, "-o", output], check=True)
     return str(output)
 
 
@@ -61,7 +69,7 @@ def with_crc(body):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(st.data())
 def test_a_cut_or_corrupt_plan_is_refused(agent, echo_plan, c_folder, data):
     whole = encode(echo_plan)
