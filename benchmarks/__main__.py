@@ -14,7 +14,8 @@ import clprobe
 from benchmarks.figure import Figure
 from clprobe.formats.results import save
 
-_ALL = ("waits", "replay", "tracer", "inside", "analysis", "command", "doctor", "logs", "report")
+_ALL = [path.stem for path in sorted(Path(__file__).parent.glob("[!_]*.py"))]
+_ALL.remove("figure")
 _REFERENCE = Path(__file__).parents[1] / "results" / "reference"
 
 
