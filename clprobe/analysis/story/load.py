@@ -22,6 +22,8 @@ _SHORTEST_LEVEL = 3, 250 * MS  # in blocks, and in time
 _RATIO = 1.25  # of the higher level to the lower
 _SPELL_RATIO = 1.5
 _LEAST_LOAD = 0.02  # of a core: less than this comes and goes with the state of the caches
+# Frames that get lighter this early, as a share and in time, are caches and allocators warming up.
+_SETTLING = 0.2, 3000 * MS
 _MOST_PLACES = 4000  # at which a step's exact place is looked for
 
 # The columns of a table that has a row for each stretch of time.
@@ -62,6 +64,9 @@ def find_change(course: Course, sensors: Sequence[Sensor], origin: int) -> LoadC
         if not _matters(quantity, totals, _SPELL_RATIO if shift.shape == "spell" else _RATIO):
             continue
         start, end = int(edges[shift.first]), int(edges[shift.stop])
+        is_early = end - edges[0] <= min(_SETTLING[0] * (edges[-1] - edges[0]), _SETTLING[1])
+        if is_early and _has_eased(totals):
+            continue
         if shift.shape != "creep":
             start, end = (_exactly(course, quantity, edges, at) for at in (shift.first, shift.stop))
         before, after = (
@@ -152,6 +157,12 @@ def _matters(quantity: Quantity, sides: Floats, least_ratio: float) -> bool:
         return not np.diff(ready * period)[0] / np.diff(period)[0] > 0.5
     lost = -np.diff(_load(sides))[0]
     return not (lost * np.diff(ready)[0] > 0 and np.ptp(ready) > abs(lost) / 2)
+
+
+def _has_eased(sides: Floats) -> bool:
+    return not any(
+        after > _RATIO * before for before, after in (_period(sides), _cpu_a_frame(sides))
+    )
 
 
 def _exactly(course: Course, quantity: Quantity, edges: Integers, block: int) -> int:

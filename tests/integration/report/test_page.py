@@ -24,7 +24,7 @@ def render(result):
 
 @pytest.fixture(scope="module")
 def run_page():
-    return render(factory.run())
+    return render(factory.run(frames=10))
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +32,11 @@ def cured_page():
     return render(factory.cured())
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
+@pytest.fixture(scope="module")
+def visit(browser, tmp_path_factory):
     """Open a page from a file, and check that it neither fetched anything nor complained."""
-    tab, path, requests, complaints = browser.new_page(), tmp_path / "report.html", [], []
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    tab, requests, complaints = browser.new_page(), [], []
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("console", lambda message: complaints.append(message.text))
 

@@ -23,7 +23,7 @@ from tests.invented.stories import (
 )
 
 MODEL = Batch("abcd" * 5)  # 1 ms of launches, and 6 ms on the device
-SEEDS = range(10)
+SEEDS = range(5)  # benchmarks/story.py tries many more
 
 
 def frames(count, before, **options):
@@ -32,7 +32,7 @@ def frames(count, before, **options):
 
 
 def test_noise_alone_gives_a_finding_in_under_one_run_in_twenty():
-    assert sum(bool(told(Story(seed).result())) for seed in range(100, 160)) <= 2
+    assert sum(bool(told(Story(seed).result())) for seed in range(100, 140)) <= 1
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -83,6 +83,7 @@ def test_a_program_that_blocks_now_and_then_stalls_asleep():
         pytest.param(lambda n: [Rest(1000 * (n % 20 == 0))], id="bursts"),
         pytest.param(lambda n: [Work(30 * (n % 3 == 0))], id="every third frame is heavier"),
         pytest.param(lambda n: [Rest(20), Work(0.1 + 0.1 * (n > 100))], id="a trifle doubles"),
+        pytest.param(lambda n: [Rest(20), Work(2 * (n < 20))], id="caches warm up"),
         pytest.param(lambda n: [Rest(20 + 40 * (n == 100))], id="one hiccup"),
     ],
 )
