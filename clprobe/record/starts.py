@@ -6,7 +6,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -107,6 +107,7 @@ class Tracer:
     stacks: bool = False
     device_times: bool = False
     starts: int = 0  # so far
+    _input_offset: int | None = None
 
     def start(
         self,
@@ -123,6 +124,7 @@ class Tracer:
         variables = library_settings(strategies, self.device_times, self.stacks, self.starts)
         variables |= {**self.target.facts.sensor_setting, **(settings or {})}
         self.starts += 1
+        self._rewind_input()
         enough = enough and replace(enough, kernel=self.conditions.frame)
         with ExitStack() as stack:
             scratch = stack.enter_context(self._scratch_folder())
@@ -146,6 +148,13 @@ class Tracer:
                 if crash := program.crash:
                     ending, last_line = replace(ending, code=crash.code), crash.words
             return Start(result, ending, last_line, captures, draft)
+
+    def _rewind_input(self) -> None:
+        """If our standard input is a file, every start reads it from where the first began."""
+        with suppress(OSError):  # a terminal or a pipe
+            if self._input_offset is None:
+                self._input_offset = os.lseek(0, 0, os.SEEK_CUR)
+            os.lseek(0, self._input_offset, os.SEEK_SET)
 
     def _say(self, text: str) -> None:
         self.progress(text, None)

@@ -138,6 +138,22 @@ def test_a_program_without_its_execute_bit_is_told_so():
     assert "no-opencl-calls" not in finding_ids(behind_a_shell)
 
 
+def test_each_start_reads_a_redirected_file_from_the_same_place(capfd):
+    Path("frames").write_text("skipped|frames")
+    terminal = os.dup(0)
+    with Path("frames").open("rb", buffering=0) as file:
+        os.dup2(file.fileno(), 0)
+        file.seek(len("skipped|"))
+    try:
+        with starts.open_tracer(TraceOptions(["cat"]), lambda what, done: None) as tracer:
+            for _ in range(2):
+                tracer.start(["cat"], ["original"], None)
+    finally:
+        os.dup2(terminal, 0)
+        os.close(terminal)
+    assert capfd.readouterr().out == "framesframes"
+
+
 def test_line_breaks_read_well_in_the_heading():
     script = "\ncd . &&\n  true \\\n    --fast\n\ntrue\n"
     result = trace(["sh", "-c", script])
