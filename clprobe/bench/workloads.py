@@ -70,7 +70,7 @@ def choose_habits(
     if habits.context_hints and engine != "native":
         habits = replace(habits, context_hints=())
         notes.append("Those hints are left out: pyopencl cannot give them, --engine native can.")
-    return replace(habits, notes=(*habits.notes, *notes))
+    return replace(habits, notes=(*habits.notes, *notes), has_events=shape.has_events)
 
 
 def _of_trace(path: Path) -> Source:

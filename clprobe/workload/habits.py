@@ -22,6 +22,7 @@ class Habits:
     staged: bool = False  # transfers block, and go through CL_MEM_ALLOC_HOST_PTR buffers
     context_hints: tuple[int, ...] = ()  # pairs of a property and its value
     notes: tuple[str, ...] = ()  # whole sentences, for the report
+    has_events: bool = False  # every launch asks for an event
 
 
 def of_mnn(device: Device, memory: Memory | None, precision: Precision | None) -> Habits:
@@ -59,7 +60,10 @@ def apply(habits: Habits, network: Network, program: Program) -> Program:
     staged = (program.input, program.output) if habits.staged else ()
     return replace(
         program,
-        launches=tuple(replace(each, then=then.get(n)) for n, each in enumerate(program.launches)),
+        launches=tuple(
+            replace(each, then=then.get(n), has_event=habits.has_events)
+            for n, each in enumerate(program.launches)
+        ),
         allocations=tuple(
             replace(each, mappable=n in staged) for n, each in enumerate(program.allocations)
         ),

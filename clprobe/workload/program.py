@@ -32,6 +32,7 @@ class Launch:
     global_size: tuple[int, int]
     local_size: tuple[int, int]  # (0, 0) leaves it to the driver
     then: Then | None = None
+    has_event: bool = False  # the launch asks for one, and releases it unread
 
 
 @dataclass(frozen=True)

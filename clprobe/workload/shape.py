@@ -24,3 +24,4 @@ class Shape:
     framework: str | None = None  # MNN, Paddle-Lite or LiteRT
     memory: str | None = None  # buffer or image, where the log shows it
     precision: str | None = None  # fp16 or fp32, as the logged run asked; a device may lack fp16
+    has_events: bool = False  # its launches ask for events

@@ -24,6 +24,8 @@ def traced_shape(result: Result) -> Shape:
     )
     counts = Counter(then)
     readback = result.workload.readback_bytes
+    has_events = result.cases[0].habits.get("launches-with-events", 0) >= len(operators) / 2
+    events = ["Each launch asks for an event, as most of the program's do."] * has_events
     return Shape(
         ops=tuple(
             ShapeOp(each.type, its_work, its_then)
@@ -37,7 +39,9 @@ def traced_shape(result: Result) -> Shape:
             basis,
             "Two layout conversions are added to the traced kernels.",
             *_kept(counts),
+            *events,
         ),
+        has_events=has_events,
     )
 
 
