@@ -2,14 +2,59 @@
 
 #include "../recorder/counting.h"
 
+static bool can_sleep(const union opencl *cl) {
+    return cl->clGetEventInfo && cl->clFlush && cl->clSetEventCallback && cl->clWaitForEvents &&
+           cl->clReleaseEvent && cl->clEnqueueMarkerWithWaitList;
+}
+
 bool sleep_is_possible(const struct strategy *strategy, const union opencl *cl) {
     if (strategy->wait == WAIT_ORIGINAL)
         return false;
-    bool possible = cl->clGetEventInfo && cl->clFlush && cl->clSetEventCallback &&
-                    cl->clWaitForEvents && cl->clReleaseEvent && cl->clEnqueueMarkerWithWaitList;
+    bool possible = can_sleep(cl);
     if (!possible)
         count_add(COUNT_WAIT_LACKS_FUNCTIONS, 1);
     return possible;
+}
+
+static bool reads_rightly(const union opencl *cl, cl_command_queue queue, cl_mem buffer,
+                          const cl_uint *words, size_t place) {
+    cl_uint *word = calloc(1, sizeof *word);
+    cl_event event = NULL;
+    if (!word || cl->clEnqueueReadBuffer(queue, buffer, false, place * sizeof *word, sizeof *word,
+                                         word, 0, NULL, &event))
+        return free(word), false;
+    if (cl->clFlush(queue) == CL_SUCCESS)
+        wait_poll(cl, event);
+    bool is_right = cl->clWaitForEvents(1, &event) == CL_SUCCESS && *word == words[place];
+    cl->clReleaseEvent(event);
+    if (is_right) // otherwise the driver may yet write there
+        free(word);
+    return is_right;
+}
+
+static bool try_reads(const struct queue *queue) {
+    const union opencl *cl = DRIVER(queue_functions(queue));
+    cl_command_queue handle = queue_handle(queue);
+    cl_uint words[] = {1, 2};
+    cl_context context = NULL;
+    if (!cl->clGetCommandQueueInfo || !cl->clCreateBuffer || !cl->clReleaseMemObject ||
+        !cl->clEnqueueReadBuffer || !can_sleep(cl) ||
+        cl->clGetCommandQueueInfo(handle, CL_QUEUE_CONTEXT, sizeof context, &context, NULL))
+        return false;
+    cl_mem buffer = cl->clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof words, words, NULL);
+    bool passed = buffer && reads_rightly(cl, handle, buffer, words, 0) &&
+                  reads_rightly(cl, handle, buffer, words, 1);
+    if (buffer)
+        cl->clReleaseMemObject(buffer);
+    return passed;
+}
+
+bool sleep_trusts_reads(const struct queue *queue) {
+    static _Atomic(cl_device_id) passed, failed; // the latest of each
+    cl_device_id device = queue->facts.device;
+    if (device != passed && device != failed)
+        *(try_reads(queue) ? &passed : &failed) = device;
+    return device && device == passed;
 }
 
 cl_event sleep_marker(const struct queue *queue, cl_uint waits, const cl_event *wait_list) {

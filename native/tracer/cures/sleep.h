@@ -8,6 +8,11 @@
 // Whether the strategy replaces waits, and the driver has what that takes.
 bool sleep_is_possible(const struct strategy *strategy, const union opencl *cl);
 
+// Whether a read that does not block gives the right data on this queue's device. If not, reads
+// stay blocking, and only the work before them is slept through. The first call for a device tries
+// it, on this queue, which the program must be just making.
+bool sleep_trusts_reads(const struct queue *queue);
+
 // A flushed marker that ends when a blocking command with this wait list could begin. NULL if
 // there can be none. The caller releases it.
 cl_event sleep_marker(const struct queue *queue, cl_uint waits, const cl_event *wait_list);

@@ -52,6 +52,7 @@ void strategies_parse(const char *list) {
         struct strategy strategy = strategies.at[strategies.count++] = parse(list, length);
         strategies.any_replay |= strategy.replay;
         strategies.any_flush |= strategy.flush > 0;
+        strategies.any_wait |= strategy.wait != WAIT_ORIGINAL;
         strategies.any_args |= strategy.args;
         strategies.any_for_launches |= strategy.replay || strategy.flush || strategy.throttle;
         strategies.all_throttle &= strategy.throttle;

@@ -17,7 +17,7 @@ struct strategy {
 extern struct strategies {
     struct strategy at[MOST_STRATEGIES];
     unsigned count;
-    bool any_replay, any_flush, any_args;
+    bool any_replay, any_flush, any_args, any_wait;
     bool any_for_launches; // some cure acts on launches, or counts them
     bool are_checked;      // see replay/check.h
     bool all_throttle;     // a queue is made once, so it cannot take turns

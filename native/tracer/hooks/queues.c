@@ -3,6 +3,7 @@
 #include "../cures/replay/callbacks.h"
 #include "../cures/replay/replay.h"
 #include "../cures/replay/survey.h"
+#include "../cures/sleep.h"
 #include "../cures/throttle.h"
 #include "../recorder/device_times.h"
 #include "../shipped/shipped.h"
@@ -69,7 +70,10 @@ static void prepare_cures(struct call *call, struct queue *queue) {
     reach_refresh();
     // OpenCL forbids making a queue in a callback, but a test that waits must not rely on that.
     bool is_in_callback = call->outer >= 0 || callbacks_run_here();
-    if (strategies.any_replay && gate_is_on() && !gate_reason() && !is_in_callback)
+    bool may_test = gate_is_on() && !is_in_callback;
+    if (may_test && strategies.any_wait)
+        queue->trusts_reads = sleep_trusts_reads(queue);
+    if (may_test && strategies.any_replay && !gate_reason())
         replay_open(queue);
     if (!strategies.any_replay && call_is_recorded(call))
         survey_open(queue);

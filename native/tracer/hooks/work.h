@@ -56,9 +56,3 @@ ALWAYS_INLINE struct launch_place work_count_launch(struct call *call, struct qu
     work_advance(call, queue, kernel->name);
     return place;
 }
-
-#define work_lock(call, queue) (lock_take(&(queue)->lock), true)
-#define work_add_launch(call, queue, recorded, facts, cost)            \
-    ((void)recorded, call_note_share(call, queue, facts, false, cost), \
-     work_advance(call, queue, facts.name))
-#define work_leave_launch(call, queue) call_end_submission(call, queue, 0)

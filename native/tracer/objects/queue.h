@@ -48,6 +48,7 @@ struct queue {
     atomic_int is_awaited;
 
     struct wait_history histories[WAIT_SITES];
+    atomic_bool trusts_reads;            // see sleep_trusts_reads
     _Atomic(enum count) replay_obstacle; // why nothing can be replayed, or COUNT_REPLAY_APPLIED
     uint64_t next_survey;                // the position from which launches are surveyed
 

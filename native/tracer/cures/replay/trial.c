@@ -1,6 +1,7 @@
 #include "trial.h"
 
 #include "../../../replayer.h"
+#include "../../shipped/shipped.h"
 
 // The memory is small, because one driver has been seen to keep a copy of a small buffer in a
 // recording. The sum depends on the order of the launches, and on all of each one's arguments.
@@ -365,7 +366,10 @@ struct abilities trial_of(const struct queue *queue) {
             return tried[i].abilities;
 
     struct abilities abilities = try_device(queue);
-    explain(abilities.verdict);
+    if (!shipped_is_in_charge) // which says it in its own way
+        explain(abilities.verdict);
+    if (abilities.verdict == COUNT_REPLAY_REFUSED)
+        abilities.verdict = COUNT_REPLAY_NO_EXTENSION;
     unsigned slot = used++;
     if (slot < COUNT(tried)) {
         tried[slot].abilities = abilities;
