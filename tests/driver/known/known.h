@@ -101,6 +101,7 @@ cl_int qcom_record(struct queue *queue, cl_kernel kernel, RANGE, EVENTS);
 void *qcom_function(const char *name);
 
 // objects.c
+cl_kernel copy_kernel(cl_kernel original, cl_int *status);
 const cl_mem *buffers_given_to(cl_kernel kernel); // by argument; only under `stale-replay`
 
 // Each part puts its functions in the place of PoCL's.

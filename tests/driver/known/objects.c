@@ -43,8 +43,22 @@ static cl_kernel make_kernel(cl_program program, const char *name, cl_int *statu
     return kernel;
 }
 
-static cl_kernel clone_kernel(cl_kernel original, cl_int *status) {
+// The size of each argument that was given without a value, and otherwise 0.
+static size_t *local_sizes_of(cl_kernel kernel) {
+    return record_for(kernel, 'z', sizeof(size_t[MOST_ARGUMENTS]));
+}
+
+// PoCL 3.1's clone takes local memory for a value of that size, and reads past its end.
+cl_kernel copy_kernel(cl_kernel original, cl_int *status) {
     cl_kernel kernel = pocl.clCloneKernel(original, status);
+    for (cl_uint i = 0; kernel && i < MOST_ARGUMENTS; i++)
+        if ((local_sizes_of(kernel)[i] = local_sizes_of(original)[i]))
+            pocl.clSetKernelArg(kernel, i, local_sizes_of(kernel)[i], NULL);
+    return kernel;
+}
+
+static cl_kernel clone_kernel(cl_kernel original, cl_int *status) {
+    cl_kernel kernel = copy_kernel(original, status);
     if (kernel && follows_arguments())
         memcpy(arguments_of(kernel), arguments_of(original), sizeof(cl_mem[MOST_ARGUMENTS]));
     return kernel;
@@ -52,6 +66,8 @@ static cl_kernel clone_kernel(cl_kernel original, cl_int *status) {
 
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     charge('A', knobs.arg_us);
+    if (index < MOST_ARGUMENTS)
+        local_sizes_of(kernel)[index] = value ? 0 : size;
     if (follows_arguments() && index < MOST_ARGUMENTS) {
         cl_mem memory = NULL;
         if (value && size == sizeof memory)

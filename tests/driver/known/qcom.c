@@ -38,7 +38,7 @@ cl_int qcom_record(struct queue *queue, cl_kernel kernel, RANGE, EVENTS) {
     if (tape_is_full(&recording->tape))
         return CL_SUCCESS;
     cl_int status;
-    struct recorded launch = {pocl.clCloneKernel(kernel, &status), .dimensions = dimensions};
+    struct recorded launch = {copy_kernel(kernel, &status), .dimensions = dimensions};
     if (status)
         return status;
     if ((status = tape_add(&recording->tape, kernel, dimensions, global))) {
@@ -114,7 +114,7 @@ static struct recorded changed(struct recorded launch, cl_uint place, const stru
     size_t bytes = launch.dimensions * sizeof(size_t);
     EACH_CHANGE(argument) {
         if (launch.kernel == recorded)
-            launch.kernel = pocl.clCloneKernel(recorded, NULL);
+            launch.kernel = copy_kernel(recorded, NULL);
         *status =
             *status ?: pocl.clSetKernelArg(launch.kernel, each->index, each->size, each->value);
     }
