@@ -4,12 +4,14 @@ import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from unittest import mock
 
 import clprobe
 from benchmarks.figure import Figure
-from clprobe import Result
+from clprobe import Case, Result
 from clprobe.analysis.comparison.equal_rate import compare_cases
+from clprobe.result import CpuMs
 from tests import driver
 
 _TRIALS, _ROUNDS = 200, 4
@@ -23,8 +25,13 @@ def _false_winners() -> float:
     rounds = _TRIALS * _ROUNDS
     result = clprobe.run(engine="native", size=8, strategy="event,event", rounds=rounds, frames=1)
 
+    def part_of(case: Case, first: int) -> Case:
+        own = case.rounds[first : first + _ROUNDS]
+        cpu_ms = CpuMs(host_total=fmean(each.cpu_ms.host_total for each in own))
+        return replace(case, rounds=own, cpu_ms=cpu_ms)
+
     def has_winner(first: int) -> bool:
-        cases = [replace(c, rounds=c.rounds[first : first + _ROUNDS]) for c in result.cases]
+        cases = [part_of(case, first) for case in result.cases]
         versus = compare_cases(cases, with_device=False)[1].vs_baseline
         return versus is not None and versus.verdict == "lower"
 

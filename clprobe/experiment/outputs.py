@@ -56,6 +56,7 @@ class Prover:
             return self._by_parts(cures, None)
         start = self._start(strategy)
         if not is_sound(start):
+            self._reference(len(self._references))  # is it the cure, or can it not start again?
             raise HarmError(start)
         live = _live_check(start)
         if live.verified is False:  # replay has then turned itself off, so digests prove nothing

@@ -142,7 +142,8 @@ def test_no_cure_pays_for_another_s_after_effect(culprit, ms):
         assert case.cpu_ms.host_total == pytest.approx(alone, rel=0.05, abs=0.1), case.name
 
 
-def test_a_program_that_runs_only_once_keeps_what_its_first_start_showed():
+@pytest.mark.parametrize("among", [[], ["replay"]])
+def test_a_program_that_runs_only_once_keeps_what_its_first_start_showed(among):
     class Once(StandIn):
         def start(self, *arguments, **options):
             if self.starts:
@@ -150,7 +151,7 @@ def test_a_program_that_runs_only_once_keeps_what_its_first_start_showed():
             return super().start(*arguments, **options)
 
     with pytest.raises(ClprobeError, match="started only once") as raised:
-        auto.search(Once(it=CURABLE), ["it"], rounds=2)
+        auto.search(Once(it=CURABLE), ["it"], rounds=2, among=among)
     assert (raised.value.result.complete, raised.value.result.recommended) == (False, "replay")
     assert "its outputs were not checked" in raised.value.result.summary
 
