@@ -54,7 +54,7 @@ def _allocation(each: Allocation) -> bytes:
 def _launch(each: Launch) -> bytes:
     sizes = (size for axis in zip(each.global_size, each.local_size, strict=True) for size in axis)
     arguments = _numbers(each.allocations) + _numbers(each.integers)
-    return _blob(each.function.encode()) + arguments + _words(*sizes)
+    return _blob(each.function.encode()) + arguments + _words(*sizes, each.has_event)
 
 
 def _step(each: Step) -> bytes:

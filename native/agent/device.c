@@ -130,6 +130,11 @@ struct device device_prepare(const struct plan *plan) {
 void device_launch(const struct device *device, cl_command_queue queue, uint32_t index,
                    cl_event *event) {
     struct range range = range_of(device, index);
+    cl_event unread = NULL;
+    if (!event && device->plan->launches.at[index].has_event)
+        event = &unread;
     CALL(clEnqueueNDRangeKernel, queue, range.kernel, range.dimensions, range.offset, range.global,
          range.local, 0, NULL, event);
+    if (unread)
+        CALL(clReleaseEvent, unread);
 }

@@ -79,6 +79,7 @@ static void read_launch(struct reader *in, struct launch *launch) {
         launch->global[axis] = read_number(in);
         launch->local[axis] = read_number(in);
     }
+    launch->has_event = read_number(in);
 }
 
 static void read_example(struct reader *in, struct example *example) {

@@ -48,6 +48,7 @@ struct launch {
     blob function;
     numbers allocations, integers;
     size_t global[2], local[2];
+    bool has_event; // it asks for one, and releases it unread
 };
 
 struct step {
