@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from clprobe.analysis.attribution.runs import OTHER
+from clprobe.analysis.attribution.inferences import OTHER
 from clprobe.analysis.comparison.background import asleep_ms
 from clprobe.result import Loop, Result
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from clprobe.analysis.attribution.coverage import coverage_of
+from clprobe.analysis.attribution.inferences import name_after
 from clprobe.analysis.attribution.process import measure_frames
-from clprobe.analysis.attribution.runs import name_after
 from clprobe.analysis.attribution.turns import turn_of_frames
 from clprobe.analysis.comparison.judge import judge
 from clprobe.analysis.frames.steady import count_draining, find_steady
