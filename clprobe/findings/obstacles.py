@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from clprobe.result import Obstacle
-from clprobe.words import listed
+from clprobe.words import capitalised, listed
 
 # Replay gives this reason while it learns, and after any other obstacle, so it says the least.
 _VAGUE = "the launches did not repeat exactly"
@@ -65,10 +65,10 @@ def _one(reason: str, obstacles: Sequence[Obstacle]) -> str:
     places = list(dict.fromkeys(map(_place, own)))
     if more := len(places[_MOST_PLACES:]):
         places[_MOST_PLACES:] = [f"{more:,} more"]
-    fact = f"At {listed(places)}, {reason}." if places else f"There, {reason}."
+    fact = f"In {listed(places)}, {reason}." if places else f"{capitalised(reason)}."
     return f"{fact} {CHANGES.get(reason, '')}".rstrip()
 
 
 def _place(obstacle: Obstacle) -> str:
-    which = "" if obstacle.argument is None else f"argument {obstacle.argument} of "
-    return f"{which}the kernel {obstacle.kernel}"
+    which = "" if obstacle.argument is None else f" (argument {obstacle.argument})"
+    return f"the kernel {obstacle.kernel}{which}"

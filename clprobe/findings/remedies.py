@@ -29,6 +29,7 @@ _NO_CURES = (ORIGINAL, *DRIVER_WAITS)  # the parts of a strategy that change not
 # A strategy can win for another reason. It cures a part only if less than this share is left.
 _MOST_LEFT = 0.85
 _MOVED = "only moved the CPU to a thread of the driver"
+_IDLE = "could not act here"
 _CANNOT_TAKE = "could take few of this program's launches"
 
 _IN_OPENCL = {
@@ -99,7 +100,10 @@ def remedy(
     if not (left := [cure for cure in cures if not obstacles[cure]]):
         blocked = obstacles.get("replay") == _CANNOT_TAKE
         change = describe(evidence.case.obstacles) if blocked else ""
-        return Remedy(sentences(ruled_out, change, "" if change else otherwise))
+        tried = _trial(result, "replay") if obstacles.get("replay") == _IDLE else None
+        # Removing an obstacle comes before any larger change. A trial's are told with its counts.
+        can_be_freed = change or (tried and any(cure.obstacles for cure in tried.cures.values()))
+        return Remedy(sentences(ruled_out, change, "" if can_be_freed else otherwise))
     left = [cure for cure in left if cure != _RISKY or cure == left[0]]
     warning = _RISK * (left[0] == _RISKY)
     text = sentences(in_opencl(left[0]), warning, in_framework(evidence, left[0]), ruled_out)
@@ -177,7 +181,7 @@ def _outcome(evidence: Evidence, cure: str) -> str | None:
     if versus and versus.verdict == "lower" and is_slow(versus):
         return "saved CPU but slowed the frames"
     if kind(cure) in map(kind, idle_cures(case)):
-        return "could not act here"
+        return _IDLE
     if versus is None or versus.low is None:
         return None
     if _moved(evidence, cure):

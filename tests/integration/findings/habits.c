@@ -14,15 +14,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "burn.h"
 
-enum { KERNELS = 24, ITEMS = 16, NAP_US = 300, SCRATCH_BYTES = 16 << 20 };
+enum { KERNELS = 24, ITEMS = 16, NAP_US = 300 };
 
 static const char *source = "kernel void layer(global int *x) { x[get_global_id(0)]++; }"
-                            "kernel void tail(global int *x) { x[get_global_id(0)]++; }";
+                            "kernel void tail(global int *x) { x[get_global_id(0)]++; }"
+                            "kernel void numbered(global int *x, int n) { x[get_global_id(0)]++; }";
 
 static cl_device_id device;
 static cl_context context;
@@ -98,19 +98,6 @@ static void plain(void) {
     download();
 }
 
-static void finish_first(void) {
-    launch(KERNELS);
-    if (cured)
-        CL(clFinish(queue));
-    download();
-}
-
-static void finish_then_map(void) {
-    launch(KERNELS);
-    CL(clFinish(queue));
-    CL(clEnqueueUnmapMemObject(queue, counts, map(CL_MAP_READ), 0, NULL, NULL));
-}
-
 static void polling(void) {
     launch_and_poll(KERNELS, cured);
     download();
@@ -166,13 +153,6 @@ static void local_sizes(void) {
     size_t local = ++launched / KERNELS % 2 || cured ? ITEMS : ITEMS / 2;
     CL(clEnqueueNDRangeKernel(queue, tail, 1, NULL, &(size_t){ITEMS}, &local, 0, NULL, NULL));
     download();
-}
-
-// The cure takes KERNELS inputs at once, so it needs that many times fewer frames.
-static void one_kernel(void) {
-    for (int i = 0; i < (cured ? KERNELS : 1); i++)
-        CL(clEnqueueNDRangeKernel(queue, layer, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL));
-    CL(clFinish(queue));
 }
 
 static void events(void) {
@@ -257,6 +237,57 @@ static void uploads(void) {
     plain();
 }
 
+static void fetching_map(void) {
+    int *input = map(cured ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_WRITE);
+    memcpy(input, output, sizeof output);
+    CL(clEnqueueUnmapMemObject(queue, counts, input, 0, NULL, NULL));
+    plain();
+}
+
+// The burn stands for code that is slow on uncached memory, and quick on a copy.
+static void mapped_work(void) {
+    launch(KERNELS);
+    if (cured) {
+        download();
+        return;
+    }
+    int *mapped = map(CL_MAP_READ);
+    burn(6000);
+    CL(clEnqueueUnmapMemObject(queue, counts, mapped, 0, NULL, NULL));
+}
+
+static void async_upload(void) {
+    static char pixels[4 << 20];
+    static cl_mem input;
+    if (first_frame)
+        input = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, sizeof pixels, NULL, NULL);
+    if (cured) {
+        void *mapped = clEnqueueMapBuffer(queue, input, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
+                                          sizeof pixels, 0, NULL, NULL, NULL);
+        CL(clEnqueueUnmapMemObject(queue, input, mapped, 0, NULL, NULL));
+    } else {
+        CL(clEnqueueWriteBuffer(queue, input, CL_FALSE, 0, sizeof pixels, pixels, 0, NULL, NULL));
+    }
+    plain();
+}
+
+// The cure passes only what is the same in each frame, as if the rest came in a buffer.
+static void changing_argument(void) {
+    static cl_kernel numbered;
+    if (first_frame)
+        numbered = make_kernel("numbered");
+    for (int i = 0; i < KERNELS; i++, launched++) {
+        CL(clSetKernelArg(numbered, 1, sizeof(int), cured ? &i : &launched));
+        CL(clEnqueueNDRangeKernel(queue, numbered, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL));
+    }
+    download();
+}
+
+static void paced(void) {
+    plain();
+    usleep(15000);
+}
+
 static void outputs(void) {
     plain();
     for (int more = 0; more < 7 && !cured; more++)
@@ -265,20 +296,6 @@ static void outputs(void) {
 
 static void own_work(void) {
     burn(cured ? 0 : 6000);
-    plain();
-}
-
-static void page_faults(void) {
-    static char *scratch;
-    if (first_frame || !cured) {
-        if (scratch)
-            munmap(scratch, SCRATCH_BYTES);
-        int flags = MAP_PRIVATE | MAP_ANONYMOUS;
-        scratch = mmap(NULL, SCRATCH_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
-        madvise(scratch, SCRATCH_BYTES, MADV_NOHUGEPAGE);
-    }
-    for (size_t place = 0; place < SCRATCH_BYTES; place += 4096)
-        scratch[place]++;
     plain();
 }
 
@@ -314,24 +331,12 @@ static void new_threads(void) {
     plain();
 }
 
-static void other_work_later(void) {
-    if (launched < 150 * KERNELS)
-        plain();
-    else
-        burn(10000);
-}
-
-static void no_kernels(void) {
-    burn(2000);
-}
-
 // clang-format off
 #define HABITS(X) \
-    X(plain) X(finish_first) X(finish_then_map) X(polling) X(gl_release) X(async_read) \
-    X(deep_queue) X(waits) X(flushes) X(arguments) X(events) X(profiling) X(spare_queue) \
-    X(buffers) X(kernels) X(builds) X(queries) X(round_trips) X(uploads) X(outputs) X(own_work) \
-    X(page_faults) X(pool) X(new_threads) X(no_kernels) X(local_sizes) X(one_kernel) \
-    X(other_work_later)
+    X(plain) X(paced) X(polling) X(gl_release) X(async_read) X(deep_queue) X(waits) X(flushes) \
+    X(arguments) X(changing_argument) X(local_sizes) X(events) X(profiling) X(spare_queue) \
+    X(buffers) X(kernels) X(builds) X(queries) X(round_trips) X(uploads) X(async_upload) \
+    X(fetching_map) X(mapped_work) X(outputs) X(own_work) X(pool) X(new_threads)
 // clang-format on
 
 int main(int count, char **words) {

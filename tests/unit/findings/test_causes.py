@@ -144,7 +144,7 @@ def test_replay_is_not_advised_for_a_program_that_it_could_not_take(replayable, 
     habits = {"replayable-launches": replayable, "launches-with-events": 80}
     found = first(case(enqueue=8, habits=habits, obstacles=obstacles))
     assert found.strategy == strategy
-    advice = f"At argument 4 of the kernel rope, {CHANGING}. Pass the value in a small buffer"
+    advice = f"In the kernel rope (argument 4), {CHANGING}. Pass the value in a small buffer"
     assert (advice in found.text) == (strategy is None)
 
 
@@ -155,7 +155,7 @@ def test_replay_is_not_advised_for_a_program_that_it_could_not_take(replayable, 
 def test_when_replay_declines_the_report_says_what_to_change(applied, versus, id):
     cure = Cure(applied, 1000, "x", [Obstacle("an argument is a sampler", "resize", 2, 1000)])
     made = result(case(enqueue=8), case("replay", versus, cures={"replay": cure}))
-    advice = "At argument 2 of the kernel resize, an argument is a sampler. Declare the sampler"
+    advice = "In the kernel resize (argument 2), an argument is a sampler. Declare the sampler"
     assert [each.id for each in made.findings if advice in each.text] == ([id] if id else [])
 
 
