@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from clprobe.target.app import App
 from clprobe.target.binaries import APP_AGENT, TRACER
 
-# The agent does nothing once the settings have expired, and they are renewed at each question.
-_LEASE_SECONDS = 60
+# Once the settings have expired the agent loads nothing, and a running app's trace ends. They are
+# renewed at each question, and must outlast the copying of a large capture between two.
+_LEASE_SECONDS = 120
 _HOME, _STARTUP_AGENTS = "code_cache/clprobe", "code_cache/startup_agents"
 
 # All these run as the app. A later trace may have taken the app over, so a script touches the
