@@ -152,10 +152,15 @@ void transfer_begin(struct transfer *transfer, const struct library *library,
 
     // A driver may finish a blocking write early. If that is so, ours must not wait for ever.
     bool may_replace = transfer->blocking && busy && (is_output || !queue_may_await_host);
-    if ((transfer->is_replaced = may_replace && sleep_is_possible(call->strategy, &library->cl))) {
+    bool sleeps = may_replace && sleep_is_possible(call->strategy, &library->cl);
+    if (sleeps)
         sleep_first(transfer);
+    if ((transfer->is_replaced = sleeps && queue->trusts_reads)) {
         transfer->blocking = false;
         transfer->event = &transfer->own_event;
+    } else if (sleeps) {
+        count_add(transfer->slept ? COUNT_WAIT_APPLIED : COUNT_WAIT_REFUSED, 1);
+        transfer->is_busy = false;
     } else if (call_is_recorded(call)) {
         prepare_record(transfer);
     }
