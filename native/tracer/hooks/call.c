@@ -103,16 +103,15 @@ static bool has_launches_ahead(struct queue *queue) {
     return has_any;
 }
 
-void call_record(struct call call) {
-    if (call.phase == PHASE_WAIT || call.waited.wall)
-        return;
-    int flags = has_launches_ahead(call.thread->last_queue) ? CALL_BUSY : 0;
-    calls_add(call_accounts(&call), (struct call_record){.function = (uint16_t)call.function,
-                                                         .phase = (uint16_t)call.phase,
-                                                         .flags = (uint32_t)flags,
-                                                         .begin = call.begin,
-                                                         .cpu = call.cost.cpu,
-                                                         .wall = call.cost.wall});
+void call_record(struct thread *thread, enum function function, enum phase phase, int64_t begin,
+                 struct cost cost) {
+    uint32_t flags = has_launches_ahead(thread->last_queue) ? CALL_BUSY : 0;
+    calls_add(&thread->accounts, (struct call_record){.function = (uint16_t)function,
+                                                      .phase = (uint16_t)phase,
+                                                      .flags = flags,
+                                                      .begin = begin,
+                                                      .cpu = cost.cpu,
+                                                      .wall = cost.wall});
 }
 
 void call_end(struct call *call) {

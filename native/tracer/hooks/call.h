@@ -150,8 +150,10 @@ ALWAYS_INLINE void call_flag(const struct call *call, int flags) {
         call_accounts(call)->span->flags |= flags;
 }
 
-// Records the call by itself: see calls.h. It is a copy, so that a hook's can stay in registers.
-RARE void call_record(struct call call);
+// Records the call by itself: see calls.h. It takes no `struct call`, so that a launch's own can
+// stay in registers.
+RARE void call_record(struct thread *thread, enum function function, enum phase phase,
+                      int64_t begin, struct cost cost);
 
 // Adds the call to its tallies. All of its time must have been booked, and no lock be held.
 ALWAYS_INLINE void call_tally(const struct call *call) {
@@ -166,8 +168,9 @@ ALWAYS_INLINE void call_tally(const struct call *call) {
                                    accounts->mark, call->cost.cpu, accounts->booked_cpu),
                          false))
         accounts_empty_diary(accounts);
-    if (!call->is_judged && calls_is_wanted(accounts, call->function, call->cost))
-        call_record(*call);
+    bool is_wait = call->phase == PHASE_WAIT || call->waited.wall;
+    if (!call->is_judged && !is_wait && calls_is_wanted(accounts, call->function, call->cost))
+        call_record(call->thread, call->function, call->phase, call->begin, call->cost);
     if (outputs_wanted && call->phase != PHASE_ENQUEUE)
         outputs_digest_ready();
 }

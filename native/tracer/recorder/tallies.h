@@ -73,7 +73,7 @@ static inline struct tally *tallies_of_kernel(struct tallies *tallies,
     return tallies->at[place] ?: tallies_open(tallies, place, name);
 }
 
-static inline void tally_add(struct tally *tally, struct cost cost, int64_t now) {
+ALWAYS_INLINE void tally_add(struct tally *tally, struct cost cost, int64_t now) {
     tally->cpu += cost.cpu;
     tally->wall += cost.wall;
     tally->calls++;
