@@ -12,6 +12,7 @@ from clprobe.analysis.attribution import tallies
 from clprobe.analysis.attribution.after_effects import with_after_effects
 from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.attribution.coverage import coverage_of
+from clprobe.analysis.attribution.inferences import loop_rows
 from clprobe.analysis.attribution.operators import device_idle, operators
 from clprobe.analysis.attribution.process import (
     Looping,
@@ -23,7 +24,6 @@ from clprobe.analysis.attribution.process import (
     measure_totals,
     strategies_of,
 )
-from clprobe.analysis.attribution.runs import loop_rows
 from clprobe.analysis.attribution.timeline import make_timeline
 from clprobe.analysis.attribution.traced_cases import Measured, case_of_frames, case_of_totals
 from clprobe.analysis.attribution.waits import with_waits_apart
@@ -138,7 +138,7 @@ def _with_frames(
     looping = [each for each in processes if isinstance(each, Looping)]
     main, totals = looping[0], looping[0].tallied(variant)
     start_up = _start_up(main.capture, main.steady.start, sum(p.steady.warm_up for p in looping))
-    frames = main.runs.frames
+    frames = main.inferences.frames
     return replace(
         draft,
         workload=replace(
@@ -155,9 +155,11 @@ def _with_frames(
         loops=_loops(looping, variant),
         coverage=coverage_of(processes),
         operators=operators(
-            main.steady, main.runs, totals if totals.launches else tallies.in_all(main.capture)
+            main.steady,
+            main.inferences,
+            totals if totals.launches else tallies.in_all(main.capture),
         ),
-        device_idle=device_idle(main.capture, main.steady, main.runs),
+        device_idle=device_idle(main.capture, main.steady, main.inferences),
         steady_events=[
             event for each in looping for event in tallies.events(each.tallied(variant), origin)
         ],
@@ -196,7 +198,7 @@ def _loops(processes: Sequence[Looping], variant: int) -> list[Loop]:
     rows, seen = [], defaultdict[str, int](int)
     for each in processes:
         names = tallies.kernel_names(each.capture)
-        for row in loop_rows(each.steady, each.runs, each.usage, variant, names):
+        for row in loop_rows(each.steady, each.inferences, each.usage, variant, names):
             seen[row.name] += 1
             suffix = f" ({seen[row.name]})" if seen[row.name] > 1 else ""
             rows.append(replace(row, name=row.name + suffix))
@@ -214,7 +216,7 @@ def _notes_on_frames(main: Looping, start_up: StartUp, groups: list[Strategies])
             "Some transfers always had work to wait for, so their copy could not be timed alone, "
             "and counts as wait. `--strategy poll` shows the two apart."
         )
-    if np.mean(main.runs.runs["done"][main.runs.is_frame] > 0) < 0.5:
+    if np.mean(main.inferences.rows["done"][main.inferences.is_frame] > 0) < 0.5:
         notes.append(
             "The program does not wait for its frames, so their latency cannot be seen. The time "
             "from one frame to the next stands in for it."

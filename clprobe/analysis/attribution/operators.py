@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from clprobe.analysis.attribution.cases import MS
-from clprobe.analysis.attribution.runs import Runs
+from clprobe.analysis.attribution.inferences import Inferences
 from clprobe.analysis.attribution.tallies import Tallied, kernel_names
 from clprobe.analysis.clocks import Floats, time_covered
 from clprobe.analysis.frames.steady import Steady
@@ -25,30 +25,30 @@ from clprobe.formats.records import DEVICE_TIME, BatchFlag, TallyKind
 from clprobe.result import Operator
 
 _MOST_LOOPS = 16  # keeps the result small
-_MOST_RUNS = 200  # are enough for a median
+_MOST_INFERENCES = 200  # are enough for a median
 _TIMED = np.dtype([*DEVICE_TIME.descr, ("launch", "<i8")])
 
 
-def operators(steady: Steady, measured: Runs, totals: Tallied) -> list[Operator]:
+def operators(steady: Steady, measured: Inferences, totals: Tallied) -> list[Operator]:
     """Those of each loop's commonest kind of run, in the order of the loops' rows."""
     times, costs = _timed_launches(totals.capture), _enqueue_costs(totals)
     names = kernel_names(totals.capture)
 
     found = []
     for loop, places in enumerate(measured.by_loop()[:_MOST_LOOPS]):
-        runs = measured.runs[places]
-        if runs["loop"][0] == NO_LOOP:
+        inferences = measured.rows[places]
+        if inferences["loop"][0] == NO_LOOP:
             break
-        usual = runs["signature"][occurrences(runs["signature"]).argmax()]
-        chosen = runs[runs["signature"] == usual][-_MOST_RUNS:]
-        per_frame = len(runs) / max(int(measured.is_frame.sum()), 1)
+        usual = inferences["signature"][occurrences(inferences["signature"]).argmax()]
+        chosen = inferences[inferences["signature"] == usual][-_MOST_INFERENCES:]
+        per_frame = len(inferences) / max(int(measured.is_frame.sum()), 1)
         for each in _of_loop(steady.loops.work, chosen, times, names, costs):
             start = None if loop else each.device_start_ms  # other loops have no place in a frame
             found.append(replace(each, device_start_ms=start, loop=loop, per_frame=per_frame))
     return found
 
 
-def device_idle(capture: Capture, steady: Steady, measured: Runs) -> float | None:
+def device_idle(capture: Capture, steady: Steady, measured: Inferences) -> float | None:
     """The share of the steady state in which no kernel ran, if launches were timed."""
     times, batches = _timed_launches(capture), ordered(steady.loops.work.batches, "launch")
     holder = batches[np.searchsorted(batches["launch"], times["launch"], "right") - 1]
@@ -56,18 +56,20 @@ def device_idle(capture: Capture, steady: Steady, measured: Runs) -> float | Non
     if not len(times):
         return None
     busy = time_covered(times["start"], times["end"])
-    busy *= measured.runs["kernels"].sum() / len(times)  # in case some went untimed
+    busy *= measured.rows["kernels"].sum() / len(times)  # in case some went untimed
     return float(np.clip(1 - busy / (steady.end - steady.start), 0, 1))
 
 
 def _of_loop(
-    work: Work, runs: Records, times: Records, names: dict[int, str], costs: dict[str, float]
+    work: Work, inferences: Records, times: Records, names: dict[int, str], costs: dict[str, float]
 ) -> list[Operator]:
     """`runs` all launch the same kernels."""
-    device, starts = _medians(times, [_launch_numbers(work, run) for run in runs[: len(times)]])
+    device, starts = _medians(
+        times, [_launch_numbers(work, inference) for inference in inferences[: len(times)]]
+    )
     found: list[Operator] = []
     position = 0
-    for batch in work.batches_of(runs[len(runs) // 2]):
+    for batch in work.batches_of(inferences[len(inferences) // 2]):
         launches = work.launches_of(batch)[["key", "work_items", "flushed"]].tolist()
         for place, (key, work_items, flushed) in enumerate(launches):
             then = _then(batch, place, flushed)
@@ -112,8 +114,8 @@ def _timed_launches(capture: Capture) -> Records:
     return ordered(times, "launch")
 
 
-def _launch_numbers(work: Work, run: Records) -> Integers:
-    batches = work.batches_of(run)[["launch", "kernels"]].tolist()
+def _launch_numbers(work: Work, inference: Records) -> Integers:
+    batches = work.batches_of(inference)[["launch", "kernels"]].tolist()
     return np.concatenate([np.arange(first, first + count) for first, count in batches])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clprobe.analysis.attribution import tallies
-from clprobe.analysis.attribution.runs import Runs, measure_runs
+from clprobe.analysis.attribution.inferences import Inferences, measure_inferences
 from clprobe.analysis.attribution.turns import windows_of_stretches, windows_of_turns
 from clprobe.analysis.attribution.usage import (
     SHORT_LIVED,
@@ -48,8 +48,12 @@ class Looping(Process):
     """A process that has frames."""
 
     steady: Steady
-    runs: Runs
+    inferences: Inferences
     strategies: Strategies  # by variant. If no turn held a whole frame, one stands for all.
+
+    @property
+    def runs(self) -> Inferences:
+        return self.inferences
 
     def tallied(self, variant: int) -> tallies.Tallied:
         """Under one strategy in the steady state, and after any recording of its first turn."""
@@ -73,8 +77,8 @@ def measure_frames(capture: Capture, steady: Steady, device: Device, first_round
         names, windows = (",".join(names),), windows_of_stretches(steady)
     windows["round"] += first_round
     roles, spans = _roles_and_spans(capture, device, stretch)
-    runs = measure_runs(steady, spans, windows)
-    frames = runs.frames[runs.frames["variant"] >= 0]
+    inferences = measure_inferences(steady, spans, windows)
+    frames = inferences.frames[inferences.frames["variant"] >= 0]
 
     def measure(windows: Records) -> Usage:
         usage = measure_usage(capture, windows, roles, frames, spans, steady=stretch)
@@ -83,12 +87,12 @@ def measure_frames(capture: Capture, steady: Steady, device: Device, first_round
         set_kernels_apart([usage], device)
         return usage
 
-    launches = per_window(windows, runs.runs["finish"], runs.runs["kernels"])
-    usage = evened_out(measure(windows), launches / runs.launches_a_frame)
+    launches = per_window(windows, inferences.rows["finish"], inferences.rows["kernels"])
+    usage = evened_out(measure(windows), launches / inferences.launches_a_frame)
     if len(names) > 1 and len(interruptions):
         usage = with_share_of(usage, measure(interruptions), len(steady.edges) - 1)
-        usage = with_interrupted(usage, interruptions, runs.frames)
-    return Looping(capture, spans, usage, steady, runs, names)
+        usage = with_interrupted(usage, interruptions, inferences.frames)
+    return Looping(capture, spans, usage, steady, inferences, names)
 
 
 def measure_alongside(capture: Capture, windows: Records, device: Device) -> Process:

@@ -7,8 +7,8 @@ import numpy as np
 
 from clprobe.analysis.attribution import tallies
 from clprobe.analysis.attribution.cases import MS, make_case
+from clprobe.analysis.attribution.inferences import round_trips
 from clprobe.analysis.attribution.process import Looping, Process, left_opencl
-from clprobe.analysis.attribution.runs import round_trips
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.records import Flag
 from clprobe.result import Case, Conditions
@@ -31,12 +31,12 @@ def case_of_frames(
     for each in processes:
         if isinstance(each, Looping):
             share = np.count_nonzero(each.usage.frames["variant"] == variant) / frames
-            launches += (own := each.runs.launches_a_frame * share)
+            launches += (own := each.inferences.launches_a_frame * share)
             counted.append(totals := each.tallied(variant))
             # The records do not end where frames do, but their launches say how many they hold.
             a_frame.append(totals.scaled(own / (totals.launches or 1)))
-            runs = each.runs.runs[each.runs.spans["variant"] == variant]
-            trips += round_trips(each.steady, runs, each.spans)
+            inferences = each.inferences.rows[each.inferences.spans["variant"] == variant]
+            trips += round_trips(each.steady, inferences, each.spans)
 
     habits = {**measured.case.habits, **tallies.habits(a_frame)}
     if trips[0]:

@@ -17,7 +17,7 @@ static char folder[4000];
 static const char *const *strategy_names;
 static unsigned strategy_count;
 
-static atomic_bool has_modules;
+static atomic_bool has_modules, has_finished;
 static struct lock lock;
 static _Atomic(enum {UNDECIDED, ON, OFF}) recording;
 
@@ -108,7 +108,7 @@ static bool is_last_thread(void) {
 void *process_keep_watch(void *unused) {
     pthread_detach(pthread_self());
     sample_note_thread(system_tid(), "probe", "");
-    while (!is_last_thread()) {
+    while (!has_finished && !is_last_thread()) {
         samples_sleep_and_take();
         inside_poll();
         if (process_device_rank == 2)
@@ -147,13 +147,14 @@ void process_finish(void) {
     note_modules();
     samples_finish();
     capture_note("end", "");
+    has_finished = true;
 }
 
 void process_abandon(void) {
     lock_release(&lock);
     recording = UNDECIDED;
     process_device_rank = 0;
-    has_modules = false;
+    has_modules = has_finished = false;
     capture_abandon();
     inside_after_fork();
     samples_abandon();

@@ -26,7 +26,7 @@ static inline bool process_note_device(const struct queue *queue, bool runs_kern
 }
 
 // The body of the recorder's own thread. It does what is too slow or too risky for the program's,
-// and ends after the last of those, so as not to keep the process alive.
+// and ends with the capture or after the last of those, so as not to keep the process alive.
 RECORDER(void *, process_keep_watch, void *unused);
 
 RECORDER(void, process_finish, void);

@@ -44,7 +44,8 @@ void samples_take(int64_t now, bool forced) {
 
 void samples_sleep_and_take(void) {
     clock_sleep(LONGEST_PERIOD);
-    lock_take(&samples.lock);
+    if (!lock_try(&samples.lock))
+        return;
     int64_t now = clock_wall();
     if (now - samples.last >= LONGEST_PERIOD / 2 && now >= samples.next)
         take(now);
