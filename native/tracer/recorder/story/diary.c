@@ -4,7 +4,8 @@
 
 // Pages take their turn in sets, and a new page replaces the least useful of its set. That is
 // nearly as good as the least useful of all, and much quicker to find.
-enum { SETS = 32, PAGES_A_SET = 16 };
+enum { SETS = 32, PAGES_A_SET = 16, FIRST_PAGES_A_SET = 2 };
+#define BETWEEN_NEW_PAGES (2 * MILLISECOND)
 
 // Nobody knows yet where start-up ends. So a span counts as slow until this many later ones have
 // been slower, which keeps the slowest few that follow any moment.
@@ -15,10 +16,17 @@ struct slow_span {
     int rivals;
 };
 
+struct set {
+    struct call_page *at[PAGES_A_SET];
+    int64_t distances[PAGES_A_SET]; // of each from the nearest slow span, when it was last judged
+    size_t count, newest, judged;
+};
+
 static struct pages {
     struct lock lock;
-    struct call_page *at[SETS][PAGES_A_SET], *open;
-    int64_t opened;
+    struct set sets[SETS];
+    struct call_page *open;
+    int64_t opened, next_added;
     struct slow_span slow[MOST_SLOW_SPANS];
     size_t slow_count;
 } pages;
@@ -60,27 +68,36 @@ static int64_t distance_of(const struct call_page *page) {
     return nearest;
 }
 
-// NULL if the capture has no room, and the set has no page to use again.
-static struct call_page *choose_page(struct call_page **set) {
+// Fresh room in the capture is dear, so a program that does little but call gets it gradually.
+static struct call_page *add_page(struct set *set, int64_t now) {
     static struct call_page blank;
-    struct call_page *farthest = NULL;
-    int64_t longest = INT64_MIN;
-    size_t made = 0;
-    while (made < PAGES_A_SET && set[made])
-        made++;
-    if (made < PAGES_A_SET &&
-        (set[made] = capture_add(RECORD_CALL_PAGE, &blank, sizeof blank, NULL, 0)))
-        return set[made];
-    for (size_t i = 0; i < made; i++) {
-        int64_t distance = distance_of(set[i]);
-        if (distance > longest)
-            farthest = set[i], longest = distance;
-    }
-    return farthest;
+    if (set->count == PAGES_A_SET || (set->count >= FIRST_PAGES_A_SET && now < pages.next_added))
+        return NULL;
+    struct call_page *page = capture_add(RECORD_CALL_PAGE, &blank, sizeof blank, NULL, 0);
+    if (page)
+        set->at[set->newest = set->count++] = page;
+    pages.next_added = now + BETWEEN_NEW_PAGES;
+    return page;
 }
 
-static struct call_page *open_page(void) {
-    struct call_page *page = choose_page(pages.at[++pages.opened & (SETS - 1)]);
+// Only one old page is judged afresh each time. Its distance can only have grown, so a stale one
+// errs towards keeping it. NULL if the set has no page.
+static struct call_page *farthest_page(struct set *set) {
+    if (!set->count)
+        return NULL;
+    set->judged = set->judged + 1 < set->count ? set->judged + 1 : 0;
+    set->distances[set->judged] = distance_of(set->at[set->judged]);
+    for (size_t i = 0; i < set->count; i++)
+        if (set->distances[i] > set->distances[set->newest])
+            set->newest = i;
+    return set->at[set->newest];
+}
+
+static struct call_page *open_page(int64_t now) {
+    struct set *set = &pages.sets[++pages.opened & (SETS - 1)];
+    if (set->count)
+        set->distances[set->newest] = distance_of(set->at[set->newest]);
+    struct call_page *page = add_page(set, now) ?: farthest_page(set);
     if (page) {
         page->count = 0;
         atomic_signal_fence(memory_order_release);
@@ -91,18 +108,22 @@ static struct call_page *open_page(void) {
     return page;
 }
 
-static void append(const struct timed_call *call, int tid) {
+// Returns how many of the calls it has dealt with. They are in the order in which they ended.
+static size_t append(const struct timed_call *calls, size_t count, int tid) {
     if (!pages.open || pages.open->count == CALLS_A_PAGE)
-        pages.open = open_page();
+        pages.open = open_page(calls->end);
     struct call_page *page = pages.open;
     if (!page)
-        return;
-    page->calls[page->count] = *call;
-    page->calls[page->count].tid = tid;
-    page->begin = MIN(page->begin, call->begin);
-    page->end = MAX(page->end, call->end);
+        return count;
+    count = MIN(count, (size_t)(CALLS_A_PAGE - page->count));
+    struct timed_call *copies = memcpy(page->calls + page->count, calls, count * sizeof *calls);
+    for (size_t i = 0; i < count; i++)
+        copies[i].tid = tid;
+    page->begin = MIN(page->begin, calls->begin);
+    page->end = MAX(page->end, calls[count - 1].end);
     atomic_signal_fence(memory_order_release); // after SIGKILL, a call that counts is whole
-    page->count++;
+    page->count += (int64_t)count;
+    return count;
 }
 
 void diary_copy_out(struct diary *diary, int tid, const struct span *closed) {
@@ -110,8 +131,8 @@ void diary_copy_out(struct diary *diary, int tid, const struct span *closed) {
         lock_take(&pages.lock);
         if (closed)
             rank(closed);
-        for (const struct timed_call *call = diary->calls; call < diary->next; call++)
-            append(call, tid);
+        for (const struct timed_call *call = diary->calls; call < diary->next;)
+            call += append(call, (size_t)(diary->next - call), tid);
         lock_release(&pages.lock);
     }
     diary->next = diary->calls;
