@@ -99,7 +99,8 @@ def start_up(evidence: Evidence) -> Iterator[Finding]:
     cpu = min(setting_up.cpu_ms, evidence.unexplained["other_calls"])
     if evidence.case.frames or not evidence.weighs(cpu):
         return
-    compiles = setting_up.costliest in calls.PROGRAMS
+    saved, sources = map(evidence.tally, ("clCreateProgramWithBinary", "clCreateProgramWithSource"))
+    compiles = setting_up.costliest in calls.PROGRAMS and saved.calls <= sources.calls
     yield Finding(
         "start-up",
         title="Starting OpenCL is paid for once",

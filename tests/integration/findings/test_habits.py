@@ -11,7 +11,7 @@ import pytest
 
 import clprobe
 from clprobe.findings.verdict import main_cause
-from tests import support
+from tests import driver, support
 from tests.integration.findings.planted import HABITS, REMARKS
 from tests.integration.findings.tracing import finding, host_cpu, trace
 from tests.support import finding_ids
@@ -67,6 +67,28 @@ def test_a_spin_on_a_shared_core_is_not_sleep(gpu, habits):
     assert result.findings[0].id == "spinning-wait"
     assert "other threads compete" in finding(result, "contended").text
     assert "sleeping-wait" not in finding_ids(result)
+
+
+@pytest.mark.parametrize(
+    ("habit", "knobs", "ioctl", "advice"),
+    [
+        ("uploads", {"sync_ioctls": 40}, "GPUOBJ_SYNC", "coherent memory"),
+        ("buffers", {"allocate_ioctls": 10}, "GPUOBJ_ALLOC", "reuse"),
+    ],
+)
+def test_ioctls_for_memory_get_the_remedy_for_their_purpose(
+    gpu, habits, c_folder, monkeypatch, habit, knobs, ioctl, advice
+):
+    gpu(kernel_us=0, **knobs)
+    monkeypatch.setenv("LD_PRELOAD", str(driver.build("libkgsl.so", c_folder)))  # 0.2 ms each
+    found = finding(trace(habits, habit, 80), "system-time")
+    assert ioctl in found.cause
+    assert advice in found.text
+
+
+def test_a_kernel_that_dominates_the_device_is_named(gpu, habits):
+    gpu(named_us="tail:10000")
+    assert finding(trace(habits, "plain", 12, device_times=True), "slow-kernel").cause == "tail"
 
 
 def test_a_plain_trace_names_the_argument_that_would_keep_replay_from_acting(gpu, habits):

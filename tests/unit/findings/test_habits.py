@@ -49,6 +49,13 @@ def test_a_habit_is_the_main_cause_and_the_only_one(made, id, cause):
     assert [each.id for each in advised.findings if each.cpu_ms] == [id]
 
 
+@pytest.mark.parametrize("origin", ["Source", "Binary"])
+def test_a_program_that_loads_binaries_is_not_told_to_save_them(origin):
+    calls = [Call("clBuildProgram", 9, 8, 8), Call(f"clCreateProgramWith{origin}", 9, 0, 0)]
+    found = main_cause(result(case(other_calls=8, frames=0, calls=calls)))
+    assert (found.id, "save the built" in found.text) == ("start-up", origin == "Source")
+
+
 def test_a_light_program_with_a_long_wait_is_told_so():
     waiting = case(calls=[Call(READ, 1, 0.1, 40.1, 0.05, 40)])
     assert finding_ids(result(waiting)) == {"wait-billed-to-copy", "sleeping-wait", "light-load"}
