@@ -70,9 +70,11 @@ def idle_spin(evidence: Evidence) -> Iterator[Finding]:
 
 
 def starving_thread(evidence: Evidence) -> Thread | None:
-    """A driver's thread whose waits for a core set the frame's length, while the program's wait."""
+    """A driver's thread whose waits for a core set the frame's length."""
     latency = evidence.case.frame_ms.mean
-    for thread in evidence.threads("driver") if evidence.case.frames else ():
+    if not evidence.case.frames or evidence.case.wall_ms.get("wait", 0) < _STARVING * latency:
+        return None  # the program does not wait for the device, so it is not the device that lags
+    for thread in evidence.threads("driver"):
         ready = thread.ready_ms or 0
         # On a machine that is busy all round, the program's own threads wait for cores too.
         is_held_up = ready >= max(_STARVING * latency, 2 * evidence.callers_ready_ms)

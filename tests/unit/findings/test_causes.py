@@ -85,6 +85,11 @@ def test_a_driver_s_thread_that_waits_for_its_core_starves_the_device(ready, cal
     assert "driver-threads" in finding_ids(made)
 
 
+def test_a_held_up_thread_starves_nothing_if_the_program_hardly_waits():
+    thread = Thread(2, "worker", "driver", 10, ready_ms=38, sleeps=1)
+    assert first(with_thread(thread, wall_ms={"wait": 2})).id == "driver-threads"
+
+
 @pytest.mark.parametrize(
     ("thread", "habits", "copies"),
     [
