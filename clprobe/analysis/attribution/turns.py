@@ -113,7 +113,7 @@ def _is_learning(edges: Integers, turn: Integers, turns: Records, spans: Records
 
 
 def _interruptions(steady: Steady, edges: Integers) -> Records:
-    starts = np.unique(steady.loops.runs["finish"])
+    starts = np.unique(steady.loops.inferences["finish"])
     ends = _next_begins(steady, starts)
     least = max(_INTERRUPTION * np.percentile(np.diff(edges), 75), _LEAST_INTERRUPTION)
     pairs = np.c_[starts, ends][(ends - starts > least) & (starts >= steady.start)]
@@ -122,9 +122,9 @@ def _interruptions(steady: Steady, edges: Integers) -> Records:
 
 def _next_begins(steady: Steady, times: Integers) -> Integers:
     """When the first work that was unfinished at each time began, or the steady state ended."""
-    runs = steady.loops.runs
-    begins = np.minimum.accumulate(np.r_[runs["begin"], steady.end][::-1])[::-1]
-    return np.asarray(begins[np.searchsorted(runs["finish"], times, "right")])
+    inferences = steady.loops.inferences
+    begins = np.minimum.accumulate(np.r_[inferences["begin"], steady.end][::-1])[::-1]
+    return np.asarray(begins[np.searchsorted(inferences["finish"], times, "right")])
 
 
 def _between_bursts(steady: Steady, least: float) -> Integers:

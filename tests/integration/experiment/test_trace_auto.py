@@ -7,6 +7,8 @@ import pytest
 from clprobe import ClprobeError, trace
 
 GPU = {"name": "Test GPU", "device_us": 3000}
+# The fault begins after the replays with which the library tests the driver.
+FAULTY = {"name": "Test GPU", "device_us": 500, "recording": "qcom", "fault_at": 80}
 ONLY_REPLAY = {"strategy": "auto", "among": "replay", "rounds": 2}
 
 
@@ -41,9 +43,9 @@ def test_a_sound_one_is_proved_by_digests(known, camera):
 def test_a_cure_that_stops_the_program_is_named_and_the_rest_measured(
     known, camera, monkeypatch, fault, words
 ):
-    known(**GPU, fault=f"replay-{fault}", fault_at=12, recording="qcom")
+    known(**FAULTY, fault=f"replay-{fault}")
     monkeypatch.setattr("clprobe.record.timer.HANG_SECONDS", 0.7)
-    result = trace([camera], strategy="auto", among="replay,poll", rounds=2)
+    result = trace([camera], strategy="auto", among="replay,poll", rounds=12)
     [skipped] = result.skipped
     assert skipped.name == "replay" and skipped.reason.endswith(words)
     assert [case.name for case in result.cases] == ["original", "poll"]
@@ -51,9 +53,9 @@ def test_a_cure_that_stops_the_program_is_named_and_the_rest_measured(
 
 
 def test_a_single_start_names_the_cure_under_which_it_hung(known, camera):
-    known(**GPU, fault="replay-hang", fault_at=12, recording="qcom")
+    known(**FAULTY, fault="replay-hang")
     with pytest.raises(ClprobeError, match="hung while replay was on") as raised:
-        trace([camera], strategy="original,replay", seconds=1.2)
+        trace([camera], strategy="original,replay", seconds=2)
     result = raised.value.result
     assert (result.recommended, result.complete) == (None, False)
     assert "--strategy auto --among replay" in result.summary
