@@ -11,7 +11,7 @@ from clprobe.analysis.attribution.inferences import round_trips
 from clprobe.analysis.attribution.process import Looping, Process, left_opencl
 from clprobe.formats.capture.read import Capture, Records
 from clprobe.formats.records import Flag
-from clprobe.result import Case, Conditions
+from clprobe.result import Call, Case, Conditions, CpuMs
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,33 @@ def case_of_frames(
     case = replace(
         measured.case,
         kernels_per_frame=round(launches),
-        calls=tallies.calls(a_frame),
+        calls=_within_parts(tallies.calls(a_frame), measured.case.cpu_ms),
         habits=habits,
         cures=tallies.cures(counted, name),
         obstacles=tallies.obstacles(counted, "unreplayable/"),
     )
     return replace(measured, case=case)
+
+
+def _within_parts(calls: list[Call], cpu: CpuMs) -> list[Call]:
+    """The tallies also hold frames that the case leaves out, such as the first of each turn.
+
+    So the calls are scaled to take no more than the parts that they make up. A part that is 0 has
+    been set apart as a CPU device's work, and says nothing about them.
+    """
+    waits = sum(each.wait_cpu_ms for each in calls)
+    work = sum(each.cpu_ms for each in calls) - waits
+    parts = cpu.upload + cpu.enqueue + cpu.other_calls + cpu.readback
+    of_waits = cpu.wait / waits if 0 < cpu.wait < waits else 1.0
+    of_work = parts / work if cpu.enqueue > 0 and 0 < parts < work else 1.0
+    return [
+        replace(
+            each,
+            cpu_ms=(each.cpu_ms - each.wait_cpu_ms) * of_work + each.wait_cpu_ms * of_waits,
+            wait_cpu_ms=each.wait_cpu_ms * of_waits,
+        )
+        for each in calls
+    ]
 
 
 def case_of_totals(

@@ -183,6 +183,8 @@ def test_waits_take_turns_and_end_in_a_verdict(known, client, wait):
     names = ["original", "callback", "poll", "predict"]
     result = clprobe.trace([client, "frames=100", f"wait={wait}"], strategy=names)
     assert [case.name for case in result.cases] == names
+    for case in result.cases:
+        assert sum(each.wait_cpu_ms for each in case.calls) <= case.cpu_ms.wait * 1.001
     for case in result.cases[1:]:
         assert case.vs_baseline.verdict == "lower"
         assert case.cpu_ms.wait < result.cases[0].cpu_ms.wait / 5

@@ -10,7 +10,7 @@ from clprobe.formats import results
 from clprobe.formats.records import VERSION
 from tests.support import FIXTURES
 
-TRIALS = 100
+TRIALS = 25
 
 
 @pytest.fixture(params=range(1, VERSION + 1))

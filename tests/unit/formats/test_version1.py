@@ -1,14 +1,16 @@
-"""Spans of version 1 become the batches, launches and turns that version 2 records."""
+"""Spans of version 1 become the batches, launches and turns that later versions record."""
 
 import struct
 
 import pytest
 
+from clprobe.analysis.attribution import tallies
 from clprobe.errors import UsageError
 from clprobe.formats import records
 from clprobe.formats.capture import write
 from clprobe.formats.capture.read import read
 from clprobe.formats.records import BatchFlag, Flag, Kind
+from clprobe.result import Cure
 
 WAITED, OUTPUT, UPLOAD = BatchFlag.WAITED, BatchFlag.OUTPUT, BatchFlag.UPLOAD
 LAUNCH, WAIT = {"kernels": 2, "under_way": 7}, {"flags": Flag.WAITED}
@@ -63,3 +65,13 @@ def test_turns():
 def test_a_newer_version_is_refused():
     with pytest.raises(UsageError, match=r"newer than this clprobe reads.*Upgrade"):
         read(header(records.VERSION + 1))
+
+
+def test_each_wait_under_a_strategy_was_replaced():
+    names = write.note("variant", "original") + write.note("variant", "poll")
+    spans = [
+        write.fixed(Kind.SPAN, records.SPAN, start=n, end=n + 1, variant=n % 2, **LAUNCH, **WAIT)
+        for n in range(1, 6)
+    ]
+    counted = tallies.between(read(header(1) + names + b"".join(spans)), 0, 10, variant=1)
+    assert tallies.cures([counted], "poll") == {"poll": Cure(applied=3, declined=0)}
