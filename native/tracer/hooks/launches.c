@@ -181,13 +181,16 @@ __attribute__((noinline)) static cl_int launch_kernel(const struct library *libr
     throttle_count(call->strategy, queue);
     if (call_is_recorded(call))
         count_habits(&passage);
+    else if (offer && !queue->replay && !strategies.any_flush && !call->strategy->throttle)
+        queue->has_no_cure = true; // it has declined once, and no report wants more counts
     call_end_submission(call, queue, 0);
     return CL_SUCCESS;
 }
 
 // Nearly every launch needs none of the above but its booking.
 static inline bool is_usual(const struct request *request, const struct queue *queue) {
-    bool has_cure = strategies.any_for_launches && (gate_is_on() || queue->replay);
+    bool has_cure =
+        strategies.any_for_launches && !queue->has_no_cure && (gate_is_on() || queue->replay);
     return !request->event && !request->waits && !queue->facts.flags && !has_cure;
 }
 

@@ -9,7 +9,7 @@ struct bytes {
 };
 
 // Adds room at the end, and returns it. NULL if memory has run out.
-static inline void *bytes_extend(struct bytes *bytes, size_t more) {
+ALWAYS_INLINE void *bytes_extend(struct bytes *bytes, size_t more) {
     if (__builtin_expect(bytes->size + more > bytes->capacity, false)) {
         size_t capacity = MAX(2 * bytes->capacity, bytes->size + more);
         uint8_t *grown = realloc(bytes->at, capacity);

@@ -22,7 +22,7 @@ static void prepare(void *record, const void *facts) {
     queue->output_due = queue->flush_needed = queue->flush_owed = false;
     queue->error = CL_SUCCESS;
     queue->replay_obstacle = COUNT_REPLAY_UNSEEN; // unless we saw the queue being made
-    queue->trusts_reads = false;
+    queue->trusts_reads = queue->has_no_cure = false;
     queue->next_survey = UINT64_MAX;
     lock_release(&queue->lock);
 }

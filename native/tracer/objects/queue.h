@@ -50,6 +50,7 @@ struct queue {
     struct wait_history histories[WAIT_SITES];
     atomic_bool trusts_reads;            // see sleep_trusts_reads
     _Atomic(enum count) replay_obstacle; // why nothing can be replayed, or COUNT_REPLAY_APPLIED
+    atomic_bool has_no_cure;             // none can ever act on its launches
     uint64_t next_survey;                // the position from which launches are surveyed
 
     // Each belongs to the file of its name, and may be NULL.

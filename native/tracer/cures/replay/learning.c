@@ -103,7 +103,7 @@ void learning_add_parcel(struct queue *queue, const struct parcel *parcel) {
     struct step *const *steps = parcel->stretch->steps;
     if (parcel->is_whole) {
         add(queue, steps, parcel->count, repeats_see_key(repeats, steps[0]->key, steps[0]->open));
-        repeats_skip_to(repeats, steps[parcel->count - 1]->key);
+        repeats_skip_to(repeats, steps[parcel->count - 1]->key, parcel->count);
         return;
     }
     for (uint32_t i = 0; i < parcel->count; i++)

@@ -1,6 +1,6 @@
 #include "repeats.h"
 
-enum { SETS = 1 << 14, WAYS = 4 };
+enum { SETS = 1 << 13, WAYS = 4, LONGEST_PASS = 2048 };
 
 // A launch that has changed twice counts as changing for this many frames after each change. The
 // launches around it are then recorded without it, and outlive its next change.
@@ -14,24 +14,32 @@ struct place {
     uint32_t changes, wary, last_seen;
 };
 
-// Each entry is part of a key, with its count in the low bits. All queues share the table without
-// a lock: a race only loses a count.
-static atomic_uint sightings[SETS][WAYS];
+// All queues share this table without a lock: a race only loses a count.
+static _Atomic(uint64_t) sightings[SETS][WAYS];
+
+union entry {
+    uint64_t bits;
+    struct {
+        uint32_t tag;
+        uint32_t pass : 26, count : 6; // the latest pass that it was seen in, and how many so far
+    };
+};
 
 unsigned repeats_count(const struct repeats *repeats, uint64_t key) {
     key = hash_mix(hash_mix(key, (uintptr_t)repeats), 0);
-    atomic_uint *set = sightings[key >> 50];
-    uint32_t tag = (uint32_t)(key >> 18) & ~(uint32_t)MOST_SIGHTINGS;
-    unsigned way = 0, count = 0;
-    for (; way < WAYS && !count; way++) {
-        uint32_t entry = atomic_load_explicit(&set[way], memory_order_relaxed);
-        count = (entry & ~(uint32_t)MOST_SIGHTINGS) == tag ? entry & MOST_SIGHTINGS : 0;
-    }
-    while (--way) // the latest goes to the front, and the stalest falls off the end
+    _Atomic(uint64_t) *set = sightings[hash_slot(key, SETS)];
+    union entry new = {.tag = (uint32_t)(key >> 32), .pass = repeats->pass}, old;
+    unsigned way = 0;
+    do
+        old.bits = atomic_load_explicit(&set[way], memory_order_relaxed);
+    while (old.tag != new.tag && ++way < WAYS);
+    unsigned before = way < WAYS && old.count ? old.count - (old.pass == new.pass) : 0;
+    new.count = MIN(before, MOST_SIGHTINGS) + 1;
+    for (way = MIN(way, WAYS - 1); way; way--) // the latest goes first, and the stalest falls off
         atomic_store_explicit(&set[way], atomic_load_explicit(&set[way - 1], memory_order_relaxed),
                               memory_order_relaxed);
-    atomic_store_explicit(set, tag | MIN(count + 1, MOST_SIGHTINGS), memory_order_relaxed);
-    return count;
+    atomic_store_explicit(set, new.bits, memory_order_relaxed);
+    return MIN(before, MOST_SIGHTINGS);
 }
 
 static uint64_t pair_of(uint64_t first, uint64_t second) {
@@ -58,6 +66,8 @@ static bool move_on(struct repeats *repeats, uint64_t key, bool has_followed, bo
     bool follows = has_followed && repeats->previous && !is_cut(repeats, key);
     repeats->previous = key;
     repeats->has_flushed = false;
+    if (++repeats->launches >= LONGEST_PASS)
+        repeats->pass++, repeats->launches = 0;
     repeats->anchor = is_anchor ? key : repeats->anchor;
     repeats->distance = is_anchor ? 0 : repeats->distance + 1;
     return follows;
@@ -68,7 +78,8 @@ bool repeats_see_key(struct repeats *repeats, uint64_t key, open_mask open) {
     return move_on(repeats, key, has_followed(repeats, key), !open);
 }
 
-void repeats_skip_to(struct repeats *repeats, uint64_t key) {
+void repeats_skip_to(struct repeats *repeats, uint64_t key, uint32_t launches) {
+    repeats->launches += launches;
     move_on(repeats, key, false, true);
 }
 
@@ -124,7 +135,7 @@ struct sighting repeats_see(struct repeats *repeats, const struct launch *launch
     } else {
         sighting.key = launch_key(launch, 0);
         followed = has_followed(repeats, sighting.key);
-        bool is_known = repeats_count(repeats, sighting.key);
+        bool is_known = (sighting.passes = repeats_count(repeats, sighting.key));
         // A known launch may also follow a changing one, and then says nothing about this place.
         if (!is_known || (!followed && !repeats->distance)) {
             sighting.change.reason = is_known ? COUNT_REPLAY_APPLIED : COUNT_REPLAY_UNMATCHED;
@@ -140,8 +151,10 @@ struct sighting repeats_see(struct repeats *repeats, const struct launch *launch
     if (sighting.open) {
         sighting.key = launch_key(launch, sighting.open);
         sighting.change = NO_OBSTACLE;
+        sighting.passes = repeats_count(repeats, sighting.key);
         followed = has_followed(repeats, sighting.key);
     }
+    sighting.past_change = place && place->changes >= 2 ? place->change : NO_OBSTACLE;
     bool is_anchor = !sighting.open && !is_obstacle(sighting.change);
     sighting.follows = move_on(repeats, sighting.key, followed, is_anchor);
     return sighting;

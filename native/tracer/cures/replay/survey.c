@@ -10,6 +10,8 @@
 // new, only a window of them is looked at now and then. The gap is odd, to drift through the frame.
 enum { SETTLED_AFTER = 8192, WINDOW = 64, WEIGHT = 32, GAP = WINDOW * (WEIGHT - 1) - 1 };
 
+enum { PASSES_TO_LEARN = 3 }; // a launch is seen, then copied, and then recorded
+
 struct survey {
     struct repeats repeats;
     bool may_open;
@@ -58,7 +60,12 @@ static struct sighting judge(struct queue *queue, const struct kernel *kernel,
         repeats_interrupt(&survey->repeats);
     if (is_obstacle(obstacle))
         return (struct sighting){.change = obstacle};
-    return repeats_see(&survey->repeats, &launch, survey->may_open);
+    struct sighting sighting = repeats_see(&survey->repeats, &launch, survey->may_open);
+    if (!is_obstacle(sighting.change) && sighting.passes < PASSES_TO_LEARN)
+        sighting.change = is_obstacle(sighting.past_change)
+                              ? sighting.past_change
+                              : (struct obstacle){COUNT_REPLAY_UNMATCHED, -1};
+    return sighting;
 }
 
 static void count(enum count reason, const struct kernel_name *name, int argument,
