@@ -5,7 +5,8 @@ may work for the frames or keep a clock of their own. Cases at different frame r
 At a single rate it is judged from how often each helper wakes.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import linear_regression
 
@@ -27,7 +28,13 @@ def with_background(cases: Sequence[Case], same_program: bool) -> list[Case]:
     framed = [case for case in cases if has_rate(case)]
     measured = measured_background(framed, same_program)
     helpers = iter(measured or map(_out_of_step, framed))
-    return [with_helpers(case, next(helpers)) if has_rate(case) else case for case in cases]
+    # Wake-ups are counted a few times a second, so a short trace may lack them. But a thread
+    # that is as busy at one frame rate as at another is not working for the frames either.
+    busy = [{thread.name for thread in _busy_drivers(case)} for case in framed]
+    always_busy = set.intersection(*busy) if measured and same_program else set()
+    return [
+        with_helpers(case, next(helpers), always_busy) if has_rate(case) else case for case in cases
+    ]
 
 
 def has_rate(case: Case) -> bool:
@@ -50,22 +57,27 @@ def measured_background(cases: Sequence[Case], same_program: bool) -> list[float
     return list(map(float, loads * (a_second < a_frame)))
 
 
-def with_helpers(case: Case, helpers_pct: float) -> Case:
+def with_helpers(case: Case, helpers_pct: float, always_busy: Collection[str] = ()) -> Case:
     """The case, given the background among its helpers."""
-    whole = min(helpers_pct + spinning_pct(case), case.load.avg.single_core_pct)
+    whole = min(helpers_pct + spinning_pct(case, always_busy), case.load.avg.single_core_pct)
     return replace(case, background_pct=whole)
 
 
-def spinning_pct(case: Case) -> float:
+def spinning_pct(case: Case, always_busy: Collection[str] = ()) -> float:
     """The load of the driver's threads that never sleep, even when they have run out of work."""
-    runs_dry = case.waits_per_frame >= 1 / 2 and case.frame_ms.mean < _ALIKE * case.period_ms
     spinning = [
         thread
-        for thread in case.threads
-        if runs_dry and thread.role == "driver" and _load([thread], case) >= _SPINNING
-        if thread.sleeps is not None and thread.sleeps < 1 / 2
+        for thread in _busy_drivers(case)
+        if (thread.name in always_busy if thread.sleeps is None else thread.sleeps < 1 / 2)
     ]
     return _load(spinning, case)
+
+
+def _busy_drivers(case: Case) -> list[Thread]:
+    """None count where frames overlap, since the driver then always has work."""
+    runs_dry = case.waits_per_frame >= 1 / 2 and case.frame_ms.mean < _ALIKE * case.period_ms
+    drivers = (thread for thread in case.threads if thread.role == "driver" and runs_dry)
+    return [thread for thread in drivers if _load([thread], case) >= _SPINNING]
 
 
 def asleep_ms(case: Case) -> float:
@@ -82,9 +94,12 @@ def _out_of_step(case: Case) -> float:
 
 
 def _is_in_step(threads: Sequence[Thread], callers_sleep_ms: float) -> bool:
+    cpu_ms = sum(thread.cpu_ms for thread in threads)
+    if all(thread.sleeps is None for thread in threads):
+        return math.isclose(cpu_ms, callers_sleep_ms, rel_tol=_ALIKE - 1)
     wakes = sum(thread.sleeps or 0 for thread in threads)
     # A helper that is handed its work under a lock may sleep once more, for that lock.
-    may_be_awaited = _ALIKE * callers_sleep_ms >= sum(thread.cpu_ms for thread in threads)
+    may_be_awaited = _ALIKE * callers_sleep_ms >= cpu_ms
     is_whole = any(abs(wakes - each) <= _WAKES_TOLERANCE for each in _WAKES)
     return is_whole or (may_be_awaited and 1 < wakes < 2)
 

@@ -82,7 +82,10 @@ def at_period(case: Case, period_ms: float) -> Case:
     """The case with the CPU a frame that it would take, in all and in each round, at this pace."""
     if not case.background_pct:
         return case
-    spinning = min(background.spinning_pct(case), case.background_pct)
+    beyond_app = case.background_pct - 100 * case.cpu_ms.app / case.period_ms
+    spinning = background.spinning_pct(case)
+    if case.cpu_ms.driver_threads > case.cpu_ms.app:
+        spinning = max(spinning, beyond_app)
     shares = {
         part: load / 100 * case.period_ms / (getattr(case.cpu_ms, part) or math.inf)
         for part, load in (("app", case.background_pct - spinning), ("driver_threads", spinning))

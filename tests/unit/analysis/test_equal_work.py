@@ -88,8 +88,16 @@ def test_at_one_rate_a_thread_follows_the_frames_if_it_wakes_with_them(threads, 
     assert case.background_pct == pytest.approx(background)
 
 
-def test_a_helper_that_the_caller_waits_for_may_also_sleep_for_a_lock():
-    case = with_threads(("app", 4, 1.3), wall_ms={**PLAIN.cases[0].wall_ms, "app": 4.1})
+def test_a_thread_that_spins_at_two_rates_is_background_though_its_sleeps_are_unknown():
+    slow, fast = (with_threads(("driver", ms, None), period_ms=ms) for ms in (20.0, 8.0))
+    slow, fast = judge(replace(PLAIN, cases=[slow, fast])).cases
+    assert [slow.background_pct, fast.background_pct] == pytest.approx([100, 100])
+    assert fast.vs_baseline.cpu_ratio == pytest.approx(1)
+
+
+@pytest.mark.parametrize("sleeps", [1.3, None], ids=["also for a lock", "unknown"])
+def test_a_helper_that_the_caller_waits_for_follows_the_frames(sleeps):
+    case = with_threads(("app", 4, sleeps), wall_ms={**PLAIN.cases[0].wall_ms, "app": 4.1})
     assert judge(replace(PLAIN, cases=[case])).cases[0].background_pct == 0
 
 
