@@ -26,7 +26,7 @@ from clprobe.analysis.story import stalls
 from clprobe.analysis.story.calls import SLOW_FRAMES, Diary
 from clprobe.analysis.story.load import Course, find_change
 from clprobe.analysis.story.memory import measure_memory
-from clprobe.analysis.story.ready import most_ready, ready_curve
+from clprobe.analysis.story.ready import ready_around, ready_curve
 from clprobe.analysis.story.records import read_footprints
 from clprobe.analysis.story.start_up import divide_start_up
 from clprobe.formats.capture.read import Capture, Integers, Records
@@ -89,7 +89,7 @@ def _with_frames(result: Result, main: Looping, origin: int) -> Result:
 
     own = np.flatnonzero(variants == 0)
     frames = frames[own]
-    ready = most_ready(ready_curve(main.capture), frames["start"], frames["end"]) / MS
+    ready = ready_around(ready_curve(main.capture), frames)
     if len(places := stalls.stalled(frames, ready)):
         found = stalls.describe(frames, places, own + 1, origin)
         result = replace(result, stalls=stalls.with_call(found, cases[0].timed_frames))

@@ -1,7 +1,10 @@
 """How long a process's threads waited for a core, which delays them through no fault of theirs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from clprobe.analysis.attribution.cases import MS
 from clprobe.analysis.clocks import Curve, Floats
 from clprobe.formats.capture.inside import InsideKind, read_totals
 from clprobe.formats.capture.read import Capture, Records
@@ -18,10 +21,21 @@ def ready_curve(capture: Capture) -> Curve:
     return times, np.cumsum(np.bincount(record[order], np.maximum(gains, 0), len(times)))
 
 
-def most_ready(curve: Curve, starts: Records, ends: Records) -> Floats:
-    """For each stretch, the most of it that the threads can have spent waiting for a core."""
+class Ready(NamedTuple):
+    """Milliseconds of waiting for a core, between the readings on either side of each frame."""
+
+    in_all: Floats  # infinite if there is no reading after the frame
+    unusual: Floats  # beyond what is usual in such a time
+
+
+def ready_around(curve: Curve, frames: Records) -> Ready:
     times, totals = curve
-    if not len(times):
-        return np.zeros(len(starts))
-    before = np.maximum(np.searchsorted(times, starts, "right") - 1, 0)
-    return np.asarray(np.r_[totals, np.inf][np.searchsorted(times, ends)] - totals[before])
+    if len(times) < 2:
+        return Ready(np.zeros(len(frames)), np.zeros(len(frames)))
+    before = np.maximum(np.searchsorted(times, frames["start"], "right") - 1, 0)
+    after = np.minimum(np.searchsorted(times, frames["end"]), len(times) - 1)
+    waited = totals[after] - totals[before]
+    usual = np.median(np.diff(totals) / np.maximum(np.diff(times), 1)) * (
+        times[after] - times[before]
+    )
+    return Ready(np.where(frames["end"] > times[-1], np.inf, waited) / MS, (waited - usual) / MS)

@@ -8,6 +8,7 @@ import numpy as np
 
 from clprobe.analysis.attribution.cases import MS, whole_ms
 from clprobe.analysis.clocks import Floats
+from clprobe.analysis.story.ready import Ready
 from clprobe.analysis.story.trends import running_median
 from clprobe.formats.capture.read import Integers, Records
 from clprobe.formats.records import Phase
@@ -20,8 +21,8 @@ _BEYOND_SCATTER = 8  # and this many times as far from it as the median frame is
 _MOST_STALLS = 0.25  # of the frames. Slow frames that are commoner are the program's usual work.
 # Any machine delays a frame now and then, so the extra milliseconds must be at least these:
 _LEAST_WORK = 10  # of CPU,
-_LEAST_DELAY = 30  # or of a delay that waiting for a core does not explain,
-_SURE = 150  # or of any kind.
+_LEAST_DELAY = 30  # or of a delay beyond all the waiting for a core around it,
+_LONG_DELAY = 150  # or of one that came with no surge in such waiting.
 _SEVERAL = 3  # Fewer stalls than this are told only if one is as long as
 _LEAST_ALONE = 100
 _LONG_REST = 10  # times the program's usual rest between frames
@@ -39,8 +40,8 @@ def frame_times(frames: Records) -> Floats:
     return whole if bursts else whole + is_long * (rests - np.median(rests))
 
 
-def stalled(frames: Records, ready_ms: Floats) -> Integers:
-    """The places of the stalls. `ready_ms` is how long each frame may have waited for a core."""
+def stalled(frames: Records, ready: Ready) -> Integers:
+    """The places of the stalls."""
     if len(frames) < _LEAST_FRAMES:
         return np.zeros(0, np.int64)
     times = np.maximum(frame_times(frames), 1e-6)
@@ -51,7 +52,8 @@ def stalled(frames: Records, ready_ms: Floats) -> Integers:
     # A wait that spins takes CPU for as long as it is delayed, so its CPU is no sign of work.
     work = np.delete(frames["cpu"], [Phase.WAIT, Phase.PROBE], axis=1).sum(axis=1) / MS
     has_worked = work - running_median(work, _NEIGHBOURS) >= _LEAST_WORK
-    is_real = has_worked | (extra - ready_ms >= _LEAST_DELAY) | (extra >= _SURE)
+    is_long = (extra >= _LONG_DELAY) & (ready.unusual < extra / 2)
+    is_real = has_worked | (extra - ready.in_all >= _LEAST_DELAY) | is_long
     places = np.flatnonzero(is_far & is_real)
     matters = len(places) >= _SEVERAL or (extra[places] >= _LEAST_ALONE).any()
     return places if matters and len(places) <= _MOST_STALLS * len(frames) else places[:0]

@@ -45,7 +45,7 @@ def stalls(evidence: Evidence) -> Iterator[Finding]:
     count, p99 = len(found.numbers), evidence.case.frame_ms.p99
     is_asleep = found.phase == "app" and found.extra_cpu_ms < found.extra_ms / 2
     which = (
-        f"Frame {found.numbers[0]:,} of {found.frames:,} took {duration(found.slowest_ms)}"
+        f"Frame {found.numbers[0]:,} took {duration(found.slowest_ms)}"
         if count == 1
         else f"{count:,} of {found.frames:,} frames stalled, about one in {_spacing(found):,}. The "
         f"slowest took {duration(found.slowest_ms)}"

@@ -9,9 +9,10 @@ import pytest
 from clprobe.analysis.story.records import Preparing, StoryKind
 from clprobe.findings.advice import advise
 from clprobe.formats.capture import write
+from clprobe.formats.capture.inside import InsideKind, totals_payload
 from clprobe.formats.capture.read import read
 from clprobe.result import Sensor
-from tests.invented.captures import MS, Batch, Program, Rest, Work, analyse
+from tests.invented.captures import MAIN, MS, Batch, Program, Rest, Work, analyse
 from tests.invented.stories import (
     FUNCTIONS,
     MB,
@@ -68,7 +69,7 @@ def test_a_planted_leak_is_placed_within_a_few_frames_and_weighed(seed):
 def test_one_long_stall_is_told_and_is_the_slowest_frame():
     result = frames(100, lambda n: [Work(400 * (n == 60))]).result()
     assert result.cases[0].frame_ms.max == pytest.approx(407, abs=1)
-    assert "Frame 60 of 99 took 407.0 ms, where 7.0 ms is usual" in told(result)["stalls"].text
+    assert "Frame 60 took 407.0 ms, where 7.0 ms is usual" in told(result)["stalls"].text
 
 
 def test_a_program_that_blocks_now_and_then_stalls_asleep():
@@ -89,6 +90,16 @@ def test_a_program_that_blocks_now_and_then_stalls_asleep():
 )
 def test_a_program_s_usual_ways_are_no_story(before):
     assert not told(frames(200, before).result())
+
+
+@pytest.mark.parametrize("waited_ms", [0, 300])
+def test_a_frame_that_only_waited_for_a_core_is_no_stall(waited_ms):
+    capture = frames(100, lambda n: [Rest(300 * (n == 60))]).capture()
+    for frame, time in list(enumerate(read(capture).batches["done"]))[::7]:
+        ready = (1 + frame + waited_ms * (frame >= 60)) * MS
+        entries = totals_payload(InsideKind.SCHEDULING, time, [(MAIN, 0, 0, 0, ready, 0, 0)])
+        capture += write.record(InsideKind.SCHEDULING, entries)
+    assert ("stalls" in told(analyse(capture))) == (waited_ms == 0)
 
 
 def test_a_creep_names_the_part_that_grew():
