@@ -70,6 +70,23 @@ void setup_once(void) {
     __cxa_atexit(at_exit, NULL, NULL); // Android does not run a preloaded library's destructors
 }
 
+#if HAS_RECORDER
+// These two are for the start-up agent in attach/.
+
+// The library that we came too late for, or NULL.
+EXPORT const char *clprobe_tracer(bool *has_seen_a_queue) {
+    reach_update();
+    *has_seen_a_queue = queue_table.newest;
+    return reach_too_late_for();
+}
+
+// Nobody will fetch the capture any more, so it ends here, and the cures go off.
+EXPORT void clprobe_retire(void) {
+    process_finish();
+    gate_switch(false);
+}
+#endif
+
 __attribute__((constructor)) static void when_loaded(void) {
     reach_update();
 }

@@ -13,12 +13,14 @@
 
 #define FOLDER "%s/code_cache/clprobe/%s"
 #define LOOK_EVERY (250 * MILLISECOND)
+#define CHECK_LEASE_EVERY (10 * SECOND) // once the app is at work, and being measured
 
 // A board without a battery for its clock starts in 1970, which must not revive old settings.
 enum { LONGEST_LEASE = 3600 /* seconds */ };
 
 static char settings_path[1024], signs_path[1024];
 static const char *(*ask_tracer)(bool *has_seen_a_queue);
+static void (*retire_tracer)(void);
 
 static struct sign {
     const char *library, *line;
@@ -95,8 +97,11 @@ static bool look(void) {
 
 static void *keep_looking(void *unused) {
     prctl(PR_SET_NAME, "clprobe-attach", 0, 0, 0);
-    while (!look() && read_settings())
-        clock_sleep(LOOK_EVERY);
+    for (bool is_at_work = false; read_settings();) {
+        is_at_work = is_at_work || look();
+        clock_sleep(is_at_work ? CHECK_LEASE_EVERY : LOOK_EVERY);
+    }
+    retire_tracer();
     return unused;
 }
 
@@ -134,7 +139,8 @@ EXPORT int Agent_OnAttach(void *runtime, const char *data_folder, void *reserved
     snprintf(path, sizeof path, FOLDER, data_folder, "libclprobe.so");
     void *tracer = open_in_default_namespace(path);
     ask_tracer = tracer ? dlsym(tracer, "clprobe_tracer") : NULL;
-    if (!ask_tracer) {
+    retire_tracer = ask_tracer ? dlsym(tracer, "clprobe_retire") : NULL;
+    if (!retire_tracer) {
         give_sign("failed", dlerror() ?: "");
         return 0;
     }

@@ -9,8 +9,9 @@ atomic_uintptr_t modules_by_page[1024];
 
 // Libraries that are part of a GPU's driver. Where a file lies says nothing: a car's own services
 // live under /vendor too.
-static const char *const driver_names[] = {"libOpenCL", "libGLES_mali", "libmali",  "libCB.",
-                                           "libgsl.",   "libadreno",    "libPVROCL"};
+static const char *const driver_names[] = {"libOpenCL.",   "libOpenCL-", "libOpenCL_",
+                                           "libGLES_mali", "libmali",    "libCB.",
+                                           "libgsl.",      "libadreno",  "libPVROCL"};
 
 // The linker's own lock keeps visitors apart. This one tells sanitizers so, and notices a visit
 // from inside another, as from a signal handler.
@@ -28,14 +29,15 @@ struct visit {
     bool is_first, is_whole, has_changed;
 };
 
-static bool has_drivers_name(const struct image *image) {
+bool modules_is_drivers_name(const char *path) {
+    const char *name = image_name(&(struct image){.path = path});
     for (size_t i = 0; i < COUNT(driver_names); i++)
-        if (!strncmp(image_name(image), driver_names[i], strlen(driver_names[i])))
+        if (!strncmp(name, driver_names[i], strlen(driver_names[i])))
             return true;
     return false;
 }
 
-static uint64_t hash_of(const char *path) {
+uint64_t modules_hash(const char *path) {
     uint64_t hash = 0;
     for (; path && *path; path++)
         hash = hash * 33 + (uint8_t)*path;
@@ -44,7 +46,7 @@ static uint64_t hash_of(const char *path) {
 
 // The order stays, so this is nearly always the first that is left.
 static struct module *take_known(struct visit *visit, const struct dl_phdr_info *loaded) {
-    uint64_t hash = hash_of(loaded->dlpi_name);
+    uint64_t hash = modules_hash(loaded->dlpi_name);
     for (struct module **link = &visit->unmatched, *each; (each = *link); link = &each->next) {
         if (each->image.segments == (const void *)loaded->dlpi_phdr &&
             each->image.path == (loaded->dlpi_name ?: "") && path_hashes[each - modules] == hash) {
@@ -65,13 +67,13 @@ static struct module *add(struct visit *visit, const struct dl_phdr_info *loaded
     struct module *module = &modules[place];
     struct image image = image_of(loaded);
     is_taken[place] = visit->has_changed = true;
-    path_hashes[place] = hash_of(loaded->dlpi_name);
+    path_hashes[place] = modules_hash(loaded->dlpi_name);
     visit->root = visit->root ?: module;
     *module = (struct module){.image = image,
                               .root = visit->root,
                               .is_new = true,
                               .is_first = visit->is_first,
-                              .is_drivers = has_drivers_name(&image),
+                              .is_drivers = modules_is_drivers_name(image.path),
                               .next_definition = image_symbol(&image, "clprobe_next")};
     if (image_holds(&image, (const void *)modules_visit))
         modules_self = module;

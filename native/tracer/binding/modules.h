@@ -24,6 +24,9 @@ struct module {
     atomic_uchar default_libraries[FUNCTION_COUNT];
 };
 
+bool modules_is_drivers_name(const char *path);
+uint64_t modules_hash(const char *path);
+
 // Brings the list up to date, and calls `work` while nothing can be loaded or unloaded. `work` must
 // not call the dynamic linker or the driver. It is told whether the list has room for every module.
 void modules_visit(void (*work)(void *state, bool is_whole), void *state);

@@ -80,7 +80,7 @@ static void begin_load(struct update *update) {
         load++;
     if (load == loads + MOST_LOADS)
         return examine_fail(&verdict, "too many threads", "load libraries at once", "");
-    load->is_drivers = update->module->is_drivers;
+    load->is_drivers = update->module->is_drivers || modules_is_drivers_name(update->about_to_load);
     load->is_deep = update->is_deep;
     // A sanitizer's dlopen hides the caller, and a driver must not be made to wait for itself.
     load->pauses_cures = update->pauses_cures =
@@ -148,6 +148,11 @@ void reach_end_loads(void) {
 }
 
 void reach_expect(const char *name, bool is_deep, const void *caller) {
+    // Some wrappers open the driver at every call. Once it is in use, it stays loaded.
+    static _Atomic uint64_t last_opened;
+    if (modules_is_drivers_name(name) && library_with(FUNCTION_clEnqueueNDRangeKernel) &&
+        atomic_exchange(&last_opened, modules_hash(name)) == modules_hash(name))
+        return;
     carry_out(&(struct update){.address = caller, .about_to_load = name, .is_deep = is_deep});
 }
 
@@ -176,12 +181,6 @@ void reach_abandon(void) {
     modules_abandon();
 }
 
-#if HAS_RECORDER
-// For the start-up agent, which says how things stand even if OpenCL is never called. It gives the
-// library that we came too late for, or NULL. The cure library knows the tracer by this name.
-EXPORT const char *clprobe_tracer(bool *has_seen_a_queue) {
-    reach_update();
-    *has_seen_a_queue = queue_table.newest;
+const char *reach_too_late_for(void) {
     return is_too_late ? verdict.too_late_for : NULL;
 }
-#endif

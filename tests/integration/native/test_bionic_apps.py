@@ -35,6 +35,7 @@ class App:
         self.steps = {
             "attach": f"attach={binary_path('libclprobe-attach.so', android.abi)}",
             "namespace": f"app={self.libraries}",
+            "expire": f"remove={self.ours}/settings",
             "run": "run=libOpenCL.so",
         }
         self.build_framework(linked=False)
@@ -121,6 +122,12 @@ def test_an_agent_whose_settings_have_expired_does_nothing(app, lease):
     app.prepare_agent(lease, STRATEGY="callback")
     assert app.start("attach namespace libapp.so run") == (0, 0, [])
     assert not list(app.captures.iterdir())
+
+
+def test_the_cures_go_off_in_a_running_app_once_its_settings_are_gone(app):
+    app.prepare_agent(STRATEGY="callback")
+    assert app.start("attach expire namespace libapp.so run")[0] == 0
+    assert "attached\n" in app.signs()
 
 
 @pytest.mark.parametrize("linked", [False, True])

@@ -3,8 +3,11 @@
 //     attach=AGENT    loads a start-up agent, and gives it the folder in DATA
 //     app=FOLDER      makes the namespace of the app's libraries
 //     load=LIBRARY    loads one, as System.loadLibrary does if that namespace exists
+//     remove=FILE     removes it, and gives other threads a second to notice
 //     run=DRIVER      runs app.c, and prints what it returns
-#include "../../../../native/system.h"
+#include "../../../../native/clock.h"
+
+EXPORT __attribute__((weak)) int unlink(const char *);
 
 #define SYSTEMS "libc.so:libdl.so:liblog.so"
 enum { ISOLATED = 1, USE_NAMESPACE = 0x200 };
@@ -67,6 +70,9 @@ static void take_step(const char *step, const char *value) {
         int (*attach)(void *, const char *, void *) =
             dlsym(needed(dlopen(value, RTLD_NOW)), "Agent_OnAttach");
         needed(attach(NULL, getenv("DATA"), NULL) ? NULL : line);
+    } else if (!strcmp(step, "remove")) {
+        unlink(value);
+        clock_sleep(SECOND);
     } else if (!strcmp(step, "app")) {
         how.namespace = make_namespace("app", value);
     } else if (!strcmp(step, "load")) {
