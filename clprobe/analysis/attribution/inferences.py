@@ -35,10 +35,6 @@ class Inferences:
     frames: Records  # a span for each whole frame, which may hold several inferences
 
     @property
-    def runs(self) -> Records:
-        return self.rows
-
-    @property
     def launches_a_frame(self) -> float:
         return float(self.rows["kernels"].sum() / max(len(self.frames), 1))
 

@@ -82,10 +82,9 @@ def at_period(case: Case, period_ms: float) -> Case:
     """The case with the CPU a frame that it would take, in all and in each round, at this pace."""
     if not case.background_pct:
         return case
-    beyond_app = case.background_pct - 100 * case.cpu_ms.app / case.period_ms
     spinning = background.spinning_pct(case)
-    if case.cpu_ms.driver_threads > case.cpu_ms.app:
-        spinning = max(spinning, beyond_app)
+    if case.cpu_ms.driver_threads > case.cpu_ms.app:  # a spin may have been found without sleeps
+        spinning = max(spinning, case.background_pct - 100 * case.cpu_ms.app / case.period_ms)
     shares = {
         part: load / 100 * case.period_ms / (getattr(case.cpu_ms, part) or math.inf)
         for part, load in (("app", case.background_pct - spinning), ("driver_threads", spinning))

@@ -1,4 +1,4 @@
-"""Finding a traced program's loops, and the inferences of them that are its frames.
+"""Finding a traced program's loops, and its frames.
 
 Each pass is in a module of its own, and knows nothing of the passes after it:
 
@@ -38,10 +38,6 @@ class Loops:
     prepared: int  # when the last tuning or warming up finished, or 0
     frames: Records  # those inferences again, stretched over their whole frames, as these finished
     frame_of: Integers  # each inference's place in `frames`, or NO_FRAME
-
-    @property
-    def runs(self) -> Records:
-        return self.inferences
 
 
 def find_loops(capture: Capture, keys: Sequence[int] = ()) -> Loops:

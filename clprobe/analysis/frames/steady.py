@@ -54,9 +54,8 @@ def find_steady(capture: Capture, kernel: str | None = None) -> Steady | None:
     stop = len(frames) - count_draining(frames, warm_up)
     steady = Steady(loops, frames["finish"][warm_up - 1 : stop], warm_up)
     last = int(loops.inferences["finish"][-1])
-    is_probe = not (kernel or capture.full) and has_moved_on(
-        capture, steady.start, last, len(frames)
-    )
+    may_be_probe = not kernel and not capture.full
+    is_probe = may_be_probe and has_moved_on(capture, steady.start, last, len(frames))
     return None if is_probe or steady.start == steady.end else steady
 
 

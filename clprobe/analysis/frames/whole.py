@@ -97,10 +97,8 @@ def _handed_on(
     for shift in range(DEEPEST_PIPELINE, -DEEPEST_PIPELINE - 1, -1):  # the closest pairs first
         given, taken = givers[max(shift, 0) :], takers[max(-shift, 0) :]
         given, taken = given[: len(taken)], taken[: len(given)]
-        if (
-            2 * len(given) > len(givers)
-            and (inferences["end"][given] <= inferences["begin"][taken]).all()
-        ):
+        is_in_order = (inferences["end"][given] <= inferences["begin"][taken]).all()
+        if is_in_order and len(given) > len(givers) / 2:
             delay = inferences["begin"][taken[1:]] - inferences["finish"][given[1:]]
             idle = inferences["begin"][taken[1:]] - inferences["finish"][taken[:-1]]
             awaits = np.mean((delay >= 0) & (delay < np.minimum(idle, PAUSE / 4))) > 1 / 2
