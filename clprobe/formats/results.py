@@ -11,7 +11,7 @@ import msgspec
 
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.formats.migrations import result1
-from clprobe.result import FORMAT, VERSION, Result
+from clprobe.result import FORMAT, HOST_PARTS, PHASES, VERSION, Result
 from clprobe.storage.files import read_within, write_atomically
 from clprobe.storage.text import decode
 
@@ -111,7 +111,17 @@ def _faults(result: Result) -> Iterator[str]:
             series.tid,
             *series.wall_ms.values(),
             *series.cpu_ms.values(),
+            *([series.end_ms, series.whole_ms] if series.end_ms else []),
         )
+        if any(call.phase not in PHASES for frame in case.timed_frames for call in frame.calls):
+            yield f"a call in `$.cases[{index}].timed_frames` has an unknown phase"
+    if memory := result.memory:
+        counted = filter(None, [memory.objects_mb, memory.objects])
+        yield from _unequal("$.memory", memory.time_ms, memory.process_mb, *counted)
+    if change := result.load_change:
+        old, new = ([*each.parts_pct, *each.sensors] for each in (change.before, change.after))
+        if set(old) != set(new) or set(change.before.parts_pct) != set(HOST_PARTS):
+            yield "the two levels of `$.load_change` lack some of their figures"
     timeline = result.timeline
     loads = (thread.single_core_pct for thread in timeline.threads)
     yield from _unequal("$.timeline", timeline.time_ms, *loads)
