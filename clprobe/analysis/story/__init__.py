@@ -75,7 +75,7 @@ def _on_boot_clock(result: Result, capture: Capture, origin: int) -> Result:
 
 def _with_frames(result: Result, main: Looping, origin: int) -> Result:
     """Stalls and changes are the baseline's: the other strategies are only on trial."""
-    frames = main.runs.frames
+    frames = main.inferences.frames
     variants = _variants(main, frames["start"], frames["end"])
     diary, cases = Diary(main.capture, origin), list(result.cases)
     for place, case in enumerate(cases):
