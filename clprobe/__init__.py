@@ -3,7 +3,7 @@
 What `__all__` lists is the public API. Every other module is internal and may change.
 """
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 __all__ = ["Case", "ClprobeError", "Finding", "Result", "load", "run", "trace", "versus"]
 
 # The command runs this file before it can catch Ctrl-C, so nothing is imported until it is used,
