@@ -17,18 +17,19 @@ from clprobe.findings.winner import is_out, is_slow
 from clprobe.result import Case, Result
 from clprobe.strategies.extensions import QUALCOMM_RECORDINGS, can_replay
 from clprobe.strategies.strategy import DRIVER_WAITS, ORIGINAL, SLEEPING_WAITS, kind
-from clprobe.words import listed
+from clprobe.words import listed, uncapitalised
 
 # Polling cannot oversleep by more than a nap, and asks nothing new of the driver. On some drivers
-# a callback comes late and leaves a thread spinning, so it is tried only when the others fail.
+# a callback comes late and leaves a thread spinning, so it is never advised unmeasured.
 WAITS_TO_TRY = ("poll", "predict", "callback")
 _RISKY = "callback"
-_RISK = "On some drivers, callbacks cost more than they save."
+_RISK = "`callback` is untried. On some drivers it costs more than it saves, so measure it first."
 
 _NO_CURES = (ORIGINAL, *DRIVER_WAITS)  # the parts of a strategy that change nothing
 # A strategy can win for another reason. It cures a part only if less than this share is left.
 _MOST_LEFT = 0.85
 _MOVED = "only moved the CPU to a thread of the driver"
+_SLOW = "saved CPU but slowed the frames"
 _IDLE = "could not act here"
 _CANNOT_TAKE = "could take few of this program's launches"
 
@@ -96,23 +97,47 @@ def remedy(
     in_use = {kind(cure) for cure in cures_of(evidence.case)}
     cures = [cure for cure in cures if kind(cure) not in in_use]
     obstacles = {cure: _outcome(evidence, cure) or _obstacle(evidence, cure) for cure in cures}
-    ruled_out = _ruled_out(obstacles)
-    if not (left := [cure for cure in cures if not obstacles[cure]]):
-        blocked = obstacles.get("replay") == _CANNOT_TAKE
-        change = describe(evidence.case.obstacles) if blocked else ""
-        tried = _trial(result, "replay") if obstacles.get("replay") == _IDLE else None
-        # Removing an obstacle comes before any larger change. A trial's are told with its counts.
-        can_be_freed = change or (tried and any(cure.obstacles for cure in tried.cures.values()))
-        return Remedy(sentences(ruled_out, change, "" if can_be_freed else otherwise))
-    left = [cure for cure in left if cure != _RISKY or cure == left[0]]
-    warning = _RISK * (left[0] == _RISKY)
-    text = sentences(in_opencl(left[0]), warning, in_framework(evidence, left[0]), ruled_out)
-    if result.command == "watch":
-        return Remedy(text)
+    left = [cure for cure in cures if not obstacles[cure]]
+    if safe := [cure for cure in left if cure != _RISKY]:
+        text = sentences(in_opencl(safe[0]), in_framework(evidence, safe[0]), _ruled_out(obstacles))
+        if result.command == "watch":
+            return Remedy(text)
+        strategy = _combined(_strategy(evidence.case), safe[0])
+        return Remedy(f"{text} Measure `{safe[0]}` first.", strategy, _measure(evidence, safe))
+    text = _without_a_cure(evidence, obstacles, otherwise)
+    return (
+        Remedy(sentences(text, _RISK), command=_measure(evidence, left)) if left else Remedy(text)
+    )
+
+
+def _measure(evidence: Evidence, cures: Sequence[str]) -> str | None:
     baseline = _strategy(evidence.case)
-    names = [_combined(baseline, cure) for cure in left]
-    text = sentences(text, f"Measure `{left[0]}` first.")
-    return Remedy(text, names[0], commands.compare_strategies(result, [baseline, *names]))
+    names = [baseline, *(_combined(baseline, cure) for cure in cures)]
+    return commands.compare_strategies(evidence.result, names)
+
+
+def _without_a_cure(evidence: Evidence, obstacles: Mapping[str, str | None], otherwise: str) -> str:
+    """A saving at a price, or removing an obstacle, comes before any larger change."""
+    result, ruled_out = evidence.result, _ruled_out(obstacles)
+    dear = [
+        (versus.cpu_ratio, versus.latency_ratio, cure)
+        for cure, outcome in obstacles.items()
+        if outcome == _SLOW and (case := _trial(result, cure)) and (versus := case.vs_baseline)
+    ]
+    if dear:
+        cpu, latency, cure = min(dear)
+        price = (
+            f"`{cure}` saved {1 - cpu:.0%} of the CPU, but slowed the frames by {latency - 1:.0%}."
+        )
+        rest = _ruled_out({each: its for each, its in obstacles.items() if its != _SLOW})
+        change = uncapitalised(in_opencl(cure))
+        return sentences(price, f"If you can spare that time, {change}", rest)
+    if obstacles.get("replay") == _CANNOT_TAKE:
+        return sentences(ruled_out, describe(evidence.case.obstacles))
+    tried = _trial(result, "replay") if obstacles.get("replay") == _IDLE else None
+    if tried and any(cure.obstacles for cure in tried.cures.values()):
+        return ruled_out  # the finding with its counts tells what to change
+    return sentences(ruled_out, otherwise)
 
 
 def _asks_to_record(evidence: Evidence) -> bool:
@@ -179,7 +204,7 @@ def _outcome(evidence: Evidence, cure: str) -> str | None:
     if case.failure:
         return "made the program fail"
     if versus and versus.verdict == "lower" and is_slow(versus):
-        return "saved CPU but slowed the frames"
+        return _SLOW
     if kind(cure) in map(kind, idle_cures(case)):
         return _IDLE
     if versus is None or versus.low is None:

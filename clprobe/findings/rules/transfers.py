@@ -53,7 +53,7 @@ def readback_bound(evidence: Evidence) -> Iterator[Finding]:
     fix = _cheaper_readback(evidence, cause, _READ_LESS if is_small else _SHRINK)
     if is_small and evidence.result.command != "run":
         trial = remedy(evidence, WAITS_TO_TRY, ["readback"])
-        if trial.command:
+        if trial.command and trial.strategy:
             doubt = f"So few bytes need less, so try `{trial.strategy}` first: it may be a spin."
             fix = Remedy(sentences(doubt, fix.text), trial.strategy, trial.command)
     yield Finding(

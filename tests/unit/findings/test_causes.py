@@ -40,10 +40,20 @@ def test_unmeasured_advice_names_the_wait_that_cannot_do_harm_and_how_to_measure
     assert "allback" not in found.text
 
 
-def test_a_callback_is_tried_last_and_with_a_warning():
+def test_a_callback_is_only_ever_offered_for_measuring():
     found = first(case(wait=39), case("poll", 1.0, wait=39), case("predict", 1.0, wait=39))
-    assert found.strategy == "callback"
-    assert "cost more than they save" in found.text
+    assert found.strategy is None
+    assert "--strategy original,callback " in found.command
+    assert "costs more than it saves" in found.text
+    assert "clSetEventCallback" not in found.text
+
+
+def test_a_wait_that_saved_cpu_but_cost_time_is_advised_with_its_price():
+    slow = [case("poll", 0.4, latency=1.3), case("predict", 0.5, latency=1.2)]
+    assert (
+        "`poll` saved 60% of the CPU, but slowed the frames by 30%. If you can spare that time, "
+        "before the wait, flush and poll"
+    ) in first(case(wait=39), *slow).text
 
 
 @pytest.mark.parametrize(
