@@ -125,7 +125,7 @@ def test_a_library_that_cannot_be_preloaded_fails_that_check_alone(
 
 def test_a_build_log_reaches_the_report(known, only):
     known(fault="build")
-    *_, checkup = only()
+    *_, checkup = only(*WAITS, "flush", "replay", "run")  # the fault is in a kernel of that one
     texts = " ".join(getattr(each, "text", "") for each in report(checkup, None))
     assert "1 check failed" in texts
     assert "turns" in texts
