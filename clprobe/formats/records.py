@@ -9,7 +9,7 @@ from enum import IntEnum, IntFlag
 import numpy as np
 
 MAGIC = b"CLPROBE"  # and then the version, as one byte
-VERSION = 3  # 2 lacked the records from CALL on, since it divided waits from work as it went
+VERSION = 3
 FILE_STEP = 32 << 10  # the tracer's file grows by this many bytes of zeros at a time
 HEADER = np.dtype([("magic", "S8"), ("full", "<u4"), ("error", "<u4")])
 

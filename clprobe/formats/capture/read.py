@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clprobe.errors import UsageError
 from clprobe.formats import records
-from clprobe.formats.migrations import capture1
+from clprobe.formats.migrations import capture1, capture2
 from clprobe.formats.records import GROWTH_ROW, Kind
 
 Records = NDArray[Any]  # a structured array of one of the record types
@@ -94,7 +94,9 @@ def read(data: bytes, name: str = "The capture") -> Capture:
         )
     try:
         capture = _assemble(data)
-        return _migrate(capture) if version == 1 else capture
+        for migrate in (_from_version_1, _from_version_2)[max(version - 1, 0) :]:
+            capture = migrate(capture)
+        return capture
     except (ValueError, OverflowError, struct.error) as error:
         raise UsageError(f"{name} is damaged. Copy it again, or trace again.") from error
 
@@ -164,7 +166,7 @@ def _launch_costs(heads: Records, payloads: list[bytes]) -> list[LaunchCosts]:
     ]
 
 
-def _migrate(capture: Capture) -> Capture:
+def _from_version_1(capture: Capture) -> Capture:
     batches, launches = capture1.batches(capture.spans, capture.payloads[Kind.SEQUENCE])
     name, tally, growth = capture1.replaced_waits(
         capture.spans, capture.values("variant"), len(capture.tallies)
@@ -179,6 +181,10 @@ def _migrate(capture: Capture) -> Capture:
         tally_names=[*capture.tally_names, name],
         growth=growth,
     )
+
+
+def _from_version_2(capture: Capture) -> Capture:
+    return replace(capture, tally_names=capture2.tally_names(capture.tally_names))
 
 
 def _growth(heads: Records, payloads: list[bytes]) -> Records:

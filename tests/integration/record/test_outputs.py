@@ -25,7 +25,7 @@ def outputs(known, compiled):
     known(dma_us=1000)
     program = compiled(Path(__file__).parent / "programs" / "transfers.c")
 
-    def of_one_start(changed=-1, junk=0, checked="1", strategy="original"):
+    def of_one_start(changed=0, junk=0, checked="1", strategy="original"):
         folder = tempfile.mkdtemp(dir=".")
         settings = {
             "LD_PRELOAD": str(binary_path(TRACER, Local().facts.abi)),
@@ -49,9 +49,9 @@ def test_each_way_of_reading_gives_the_same_digest_of_the_same_bytes(outputs):
 
 def test_one_bit_changes_that_output_s_digest_alone(outputs):
     usual = outputs()
-    for changed in range(len(WAYS)):
+    for changed in 0b10101010101, 0b01010101010:
         differs = [one != other for one, other in zip(usual, outputs(changed), strict=True)]
-        assert differs == [place == changed for place in range(len(WAYS))]
+        assert differs == [bool(changed >> place & 1) for place in range(len(WAYS))]
 
 
 @pytest.mark.parametrize("strategy", ["original", "poll"])

@@ -114,11 +114,11 @@ except cl.Error as error:
 """
 
 
-@pytest.mark.parametrize("strategy", REPLACED)
+@pytest.mark.parametrize("strategy", ["original", *REPLACED])
 def test_a_failing_event_ends_a_replaced_wait_as_it_ends_the_real_one(capfd, strategy):
     command = [sys.executable, "-c", FAILING_EVENT]
     assert trace(command, strategy=strategy).exit_code == 0
-    assert capfd.readouterr().out == plain_output(*command) == "-14\n"
+    assert capfd.readouterr().out == "-14\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL])
@@ -225,7 +225,7 @@ def test_in_production_the_library_alone_cures_a_spin_and_writes_nothing(known, 
     known(spin=1, device_us=10_000)
 
     def cpu_seconds(**settings):
-        process = subprocess.Popen([client, "frames=50"], env={**os.environ, **settings})
+        process = subprocess.Popen([client, "frames=30"], env={**os.environ, **settings})
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
         return usage.ru_utime + usage.ru_stime

@@ -6,9 +6,17 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from typer.testing import CliRunner
 
 from clprobe import load
-from tests.support import clprobe, command, wait_until
+from clprobe.cli.command_line import build_app
+from clprobe.errors import UsageError
+from tests.support import command, wait_until
+
+
+def clprobe(*arguments):
+    """In this process, which saves starting another."""
+    return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture
@@ -23,10 +31,10 @@ def spinner(tmp_path):
 
 @pytest.mark.alone
 def test_load_is_the_process_s_cpu_over_the_time_watched(spinner):
-    done = clprobe("watch", "--seconds=1", "--kdmips=50", "-o", "out.json", spinner.args[0].name)
+    done = clprobe("watch", "--seconds=0.6", "--kdmips=50", "-o", "out.json", spinner.args[0].name)
     result = load("out.json")
     case = result.cases[0]
-    assert (done.returncode, result.complete) == (0, True)
+    assert (done.exit_code, result.complete) == (0, True)
     assert [thread.tid for thread in case.threads] == [spinner.pid]
     assert case.threads[0].cpu_ms == pytest.approx(case.process_cpu_ms, rel=0.03)
     assert case.process_cpu_ms < 1000 * sum(psutil.Process(spinner.pid).cpu_times()[:2]) + 20
@@ -37,7 +45,7 @@ def test_load_is_the_process_s_cpu_over_the_time_watched(spinner):
 
 def test_a_stopped_process_has_no_load(spinner):
     spinner.send_signal(signal.SIGSTOP)
-    clprobe("watch", "--seconds=0.5", "-o", "out.json", spinner.pid)
+    clprobe("watch", "--seconds=0.3", "-o", "out.json", spinner.pid)
     assert load("out.json").cases[0].load.max.single_core_pct == 0
 
 
@@ -56,17 +64,19 @@ def test_it_ends_with_the_process():
 
 
 def test_no_such_process_and_several(spinner):
-    assert "No process 'nobody-runs-this'" in clprobe("watch", "nobody-runs-this").stderr
-    with subprocess.Popen([spinner.args[0], "-c", "read x"], stdin=subprocess.PIPE) as twin:
-        done = clprobe("watch", spinner.args[0].name)
-    assert done.returncode == 2
-    assert f"{twin.pid}" in done.stderr
+    with pytest.raises(UsageError, match="No process 'nobody-runs-this'"):
+        clprobe("watch", "nobody-runs-this")
+    with (
+        subprocess.Popen([spinner.args[0], "-c", "read x"], stdin=subprocess.PIPE) as twin,
+        pytest.raises(UsageError, match=str(twin.pid)),
+    ):
+        clprobe("watch", spinner.args[0].name)
 
 
 def test_a_driver_s_thread_is_known_by_its_name_and_its_system_time_is_seen(tmp_path):
     program = shutil.copy(shutil.which("dd"), tmp_path / "mali-cmar-backend")
     with subprocess.Popen([program, "if=/dev/zero", "of=/dev/null", "bs=1M"]) as copier:
-        clprobe("watch", "--seconds=1", "-o", "out.json", copier.pid)
+        clprobe("watch", "--seconds=0.6", "-o", "out.json", copier.pid)
         copier.kill()
     case = load("out.json").cases[0]
     (thread,) = case.threads

@@ -27,14 +27,14 @@ static void launch(cl_event *event) {
         exit(70);
 }
 
-// Each output has the same contents, but for one bit in the one whose number is `changed`. Memory
+// Each output has the same contents, but for one bit in those that are set in `changed`. Memory
 // that the driver does not write holds `junk`, and so does an output once the program has seen it.
 static unsigned char *prepare(void) {
     static int number;
     static unsigned char hosts[16][4 * SIZE];
     for (int i = 0; i < SIZE; i++)
         input[i] = i % 251;
-    input[SIZE - 1] ^= number == changed;
+    input[SIZE - 1] ^= changed >> number & 1;
     clEnqueueWriteBuffer(queue, buffer, true, 0, SIZE, input, NO_EVENTS);
     return memset(hosts[number++], junk, sizeof *hosts);
 }
@@ -173,7 +173,7 @@ static void under_mutex(void) {
 
 int main(int count, char **words) {
     alarm(20);
-    changed = count > 2 ? atoi(words[2]) : -1;
+    changed = count > 2 ? atoi(words[2]) : 0;
     junk = count > 3 ? atoi(words[3]) : 0;
     cl_platform_id platform;
     cl_device_id device;
