@@ -60,7 +60,7 @@ def _misses(folder: Path) -> list[Figure]:
 
     figures = []
     for measure, baseline in (run, "blocking"), (trace, "original"):
-        names, alone = [baseline, "callback", "poll"], {}
+        names, alone = [baseline, "callback", "poll"], dict[str, float]()
         for ms in _LINGERS_MS:
             settings = driver.known_cost_environment(folder, callback_linger_ms=ms, **_DRIVER)
             with mock.patch.dict(os.environ, settings):

@@ -77,7 +77,8 @@ def first_after_effect(plan: Plan, capture: Capture) -> AfterEffect | None:
     frames = per_window(turns, capture.spans["end"])
     # One that comes only now and then may miss the rests, but not all the baseline's turns.
     probes = is_rest, is_rest | (turns["variant"] == 0)
-    found = [each for is_plain in probes for each in find_lingering(turns, is_plain, frames, cpu)]
+    names = thread_facts(capture, "name")
+    found = [each for mask in probes for each in find_lingering(turns, mask, frames, cpu, names)]
     if (first := min(found, key=lambda each: each.onset, default=None)) is None:
         return None
     return first.as_effect(plan.routines[turns["variant"][first.onset]].name, capture)

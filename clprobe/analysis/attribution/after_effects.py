@@ -46,22 +46,28 @@ class Lingering:
 
 
 def find_lingering(
-    turns: Records, is_plain: Mask, work: Floats, cpu: Mapping[int, Floats]
+    turns: Records,
+    is_plain: Mask,
+    work: Floats,
+    cpu: Mapping[int, Floats],
+    names: Mapping[int, str],
 ) -> Iterator[Lingering]:
     """`is_plain` marks the turns without a cure, of which the first must be one.
 
     `work` is how much each turn gave the driver to do, and `cpu` what each of its threads spent.
+    Threads with one name are taken for a pool.
     """
     lengths = np.maximum(turns["end"] - turns["start"], 1)
     # A driver's thread may work by the second or by the launch.
-    scale = np.maximum(lengths / lengths[0], work / max(work[0], 1))
-    excess = {tid: spent - spent[0] * scale for tid, spent in cpu.items()}
-    of_all = sum(excess.values())
-    for tid, more in excess.items():
-        usual = cpu[tid] - more
+    least, most = np.sort([lengths / lengths[0], work / max(work[0], 1)], axis=0)
+    for tid, spent in cpu.items():
+        usual = spent[0] * most
+        more = spent - usual
         woken = more > np.minimum(_TIMES_USUAL * usual + _LEAST_LOAD * lengths, _SPIN * lengths)
         # In a pool, one thread's rise may be another's fall.
-        pays = is_plain & woken & (more > _LEAST_CPU) & (of_all > more / 2)
+        pool = [cpu[each] for each in cpu if each != tid and names.get(each) == names.get(tid)]
+        fall = sum(each[0] * least - each for each in pool)
+        pays = is_plain & woken & (more > _LEAST_CPU) & (more > 2 * fall)
         if not pays.any():
             continue
         first, stop = _streak(woken, int(np.argmax(pays)))
@@ -104,7 +110,7 @@ def after_effects_in(capture: Capture, steady: Steady) -> Traced:
     launches = per_window(turns, finishes(batches), batches["kernels"])
     cpu = spent_in_turns(capture, turns, _driver_threads(capture))
 
-    for each in find_lingering(turns, is_plain, launches, cpu):
+    for each in find_lingering(turns, is_plain, launches, cpu, thread_facts(capture, "name")):
         earlier = (variants == variants[each.onset]) & (turns["start"] >= steady.start)
         if np.count_nonzero((earlier & ~each.woken)[: each.onset]) >= _CHANCES:
             continue

@@ -12,12 +12,13 @@ TURN = 100_000_000
 VARIANTS = [0, 1, 2, 0, 2, 1, 0]
 
 
-def onsets(*loads, work=(1,) * 7):
+def onsets(*loads, work=(1,) * 7, names=()):
     """Each argument has one thread's load in each turn."""
     rows = [(n * TURN, (n + 1) * TURN, variant, n // 3) for n, variant in enumerate(VARIANTS)]
     turns, cpu = np.array(rows, WINDOW), dict(enumerate(np.array(loads) * TURN))
     return [
-        each.onset for each in find_lingering(turns, turns["variant"] == 0, np.array(work), cpu)
+        each.onset
+        for each in find_lingering(turns, turns["variant"] == 0, np.array(work), cpu, dict(names))
     ]
 
 
@@ -48,7 +49,12 @@ def test_other_habits_are_no_after_effect(threads):
     assert onsets(*threads) == []
 
 
-def test_nor_is_more_work():
+def test_another_thread_s_start_up_does_not_hide_it():
+    names = {0: "compiler", 1: "events"}
+    assert onsets([1, 0, 0, 0, 0, 0, 0], [0, 1, 1, 1, 1, 1, 1], names=names) == [1]
+
+
+def test_more_work_is_no_after_effect():
     assert onsets([0.05, *[0.5] * 6], work=[1, *[10] * 6]) == []
 
 
