@@ -15,13 +15,17 @@ static bool holds_back(const struct queue *queue) {
     return queue_handle(queue) && (replay_is_holding(queue) || queue->flush_owed);
 }
 
-// The caller has the queue's lock, and loses it. The work is booked as the flush that it ends with.
-static void send(struct queue *queue) {
-    const struct library *library = queue->facts.library;
-    queue->flush_is_urgent = true;
-    lock_release(&queue->lock);
+// The work is booked as the flush that it ends with.
+static void send(struct queue *queue, const struct library *library, bool is_silent) {
     struct call call;
     bool is_booked = call_begin(&call, library, FUNCTION_clFlush);
+    lock_take(&queue->lock);
+    if (is_silent) {
+        queue->flush_owed |= holds_back(queue);
+        replay_time_out(queue);
+    }
+    queue->flush_is_urgent = true;
+    lock_release(&queue->lock);
     outbox_send(queue);
     if (is_booked)
         call_end(&call);
@@ -32,16 +36,13 @@ static bool look(void) {
     bool is_waiting = false;
     FOR_EACH_QUEUE(queue) {
         lock_take(&queue->lock);
-        bool is_silent = queue->watched == queue->sent && !queue->sender;
+        bool holds = holds_back(queue), is_silent = queue->watched == queue->sent && !queue->sender;
+        const struct library *library = queue->facts.library;
         queue->watched = queue->sent;
-        if (holds_back(queue) && is_silent) {
-            queue->flush_owed = true;
-            replay_time_out(queue);
-            send(queue);
-        } else {
-            is_waiting |= holds_back(queue);
-            lock_release(&queue->lock);
-        }
+        lock_release(&queue->lock);
+        if (holds && is_silent)
+            send(queue, library, true);
+        is_waiting |= holds && !is_silent;
     }
     return is_waiting;
 }
@@ -59,10 +60,10 @@ void watchdog_send_all(void) {
     FOR_EACH_QUEUE(queue) {
         lock_take(&queue->lock);
         replay_interrupt(queue);
-        if (holds_back(queue))
-            send(queue);
-        else
-            lock_release(&queue->lock);
+        const struct library *library = holds_back(queue) ? queue->facts.library : NULL;
+        lock_release(&queue->lock);
+        if (library)
+            send(queue, library, false);
     }
 }
 

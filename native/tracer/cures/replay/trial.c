@@ -128,23 +128,12 @@ static bool has_result(const struct test *test, const cl_uint *expected) {
     return true;
 }
 
-// A callback may come after the test has given up on it, so it touches only this.
-static atomic_int callbacks;
-
-static void count_callback(cl_event event, cl_int status, void *unused) {
-    (void)event, (void)status, (void)unused;
-    callbacks++;
-    system_wake(&callbacks);
-}
-
-static bool calls_back(const union opencl *cl, cl_event event) {
-    int before = callbacks;
-    if (cl->clSetEventCallback(event, CL_COMPLETE, count_callback, NULL) ||
-        cl->clWaitForEvents(1, &event))
-        return false;
-    for (int64_t end = clock_wall() + SECOND; callbacks == before && clock_wall() < end;)
-        system_sleep_while(&callbacks, before, &(struct timespec){0, 100 * MILLISECOND});
-    return callbacks != before;
+// No callback is set here: on some drivers the first one starts a thread that spins ever after.
+static bool completes(const union opencl *cl, cl_event event) {
+    cl_int status = CL_INVALID_EVENT;
+    if (event && cl->clWaitForEvents(1, &event) == CL_SUCCESS)
+        cl->clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    return status == CL_COMPLETE;
 }
 
 // The first launch's step is changed to this, where there are updates.
@@ -155,7 +144,7 @@ static bool replay(const struct test *test, cl_uint first_step) {
     if (replayer_replay(test->replayer, test->recording, test->has_updates, &update,
                         test->has_events ? &event : NULL))
         return false;
-    bool passed = !test->has_events || (event && calls_back(cl, event));
+    bool passed = !test->has_events || completes(cl, event);
     if (event)
         cl->clReleaseEvent(event);
     return passed;
@@ -253,8 +242,7 @@ static bool has_user_events(const struct replayer *replayer) {
         !cl->clGetEventInfo || !cl->clWaitForEvents || !cl->clRetainEvent || !cl->clReleaseEvent)
         return false;
     cl_event event = cl->clCreateUserEvent(replayer->context, NULL);
-    bool passed =
-        event && !cl->clSetUserEventStatus(event, CL_COMPLETE) && !cl->clWaitForEvents(1, &event);
+    bool passed = event && !cl->clSetUserEventStatus(event, CL_COMPLETE) && completes(cl, event);
     if (event)
         cl->clReleaseEvent(event);
     return passed;
