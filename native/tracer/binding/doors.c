@@ -93,7 +93,8 @@ enum { MOST_WORDS = 18 };
 typedef uintptr_t word;
 #define SIX word, word, word, word, word, word
 
-#define AT(i) words[(i) + ((i) >= GAP_AFTER)]
+// One word at a time: a wider load of words that were just stored singly stalls the processor.
+#define AT(i) ((const volatile word *)words)[(i) + ((i) >= GAP_AFTER)]
 #define FIVE_FROM(i) AT(i), AT(i + 1), AT(i + 2), AT(i + 3), AT(i + 4)
 
 UNCHECKED static word call_plainly(void *function, const word *words) {
