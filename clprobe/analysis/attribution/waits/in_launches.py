@@ -31,7 +31,7 @@ def rebook_launches(ledger: Ledger) -> None:
     places = np.flatnonzero((homes >= 0) & (spans["kernels"] > 0))
     spent = np.array([spans[clock][places, Phase.ENQUEUE] for clock in CLOCKS])
     shares = _shared(waits, homes[places], spent - own[homes[places]] * spans["kernels"][places])
-    ledger.move_to_wait(places, Phase.ENQUEUE, shares)
+    ledger.move_to_wait(places, np.full(len(places), Phase.ENQUEUE), shares)
     spans["flags"][places[shares[1] > 0]] |= Flag.SPLIT.value
 
     # A kernel's tally is of its own cost on the host.

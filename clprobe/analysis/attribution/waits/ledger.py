@@ -63,12 +63,12 @@ class Ledger:
             rest["variant"][own] = self.spans["variant"][spans[-1]]
         return rest
 
-    def move_to_wait(self, places: Integers, phases: Records | int, amounts: Floats) -> None:
+    def move_to_wait(self, places: Integers, phases: Records, amounts: Floats) -> None:
         """In the spans at these places. `amounts` has a row for each clock."""
         for clock, amount in zip(CLOCKS, amounts.astype(np.int64), strict=True):
             moved = np.minimum(amount, self.spans[clock][places, phases])
             np.subtract.at(self.spans[clock], (places, phases), moved)
-            np.add.at(self.spans[clock], (places, Phase.WAIT), moved)
+            np.add.at(self.spans[clock][:, Phase.WAIT], places, moved)
 
     def take_from_growth(self, places: Integers, amounts: Floats) -> None:
         for clock, amount in zip(CLOCKS, amounts.astype(np.int64), strict=True):
