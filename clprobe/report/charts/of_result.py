@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from clprobe.findings.verdict import best_saving
+from clprobe.findings.winner import best_saving
 from clprobe.report import parts
 from clprobe.report.blocks import Bar, Bars, Block, Chart, Flame
 from clprobe.report.charts.drawing import INK, MIST, SLATE, finish, label, new_axes, style
