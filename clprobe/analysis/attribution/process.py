@@ -51,10 +51,6 @@ class Looping(Process):
     inferences: Inferences
     strategies: Strategies  # by variant. If no turn held a whole frame, one stands for all.
 
-    @property
-    def runs(self) -> Inferences:
-        return self.inferences
-
     def tallied(self, variant: int) -> tallies.Tallied:
         """Under one strategy in the steady state, and after any recording of its first turn."""
         start, own = self.steady.start, self.usage.windows["variant"] == variant
