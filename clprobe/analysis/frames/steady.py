@@ -67,9 +67,12 @@ def count_warm_up(frames: Records, inferences: Records, capture: Capture) -> int
     """
     finishes, early = frames["finish"], max(int(_EARLY * len(frames)), 1)
     lengths = np.diff(finishes)
-    # A model that takes over later may well be faster, so the first is held against itself.
-    own = lengths[frames["loop"][1:] == frames["loop"][1]]
-    own = own if len(own) >= MANY else lengths
+    # A model or a cure that takes over later may be faster, so the first is held against itself.
+    turns = np.sort(capture.turns, order="start")
+    variants = np.r_[0, turns["variant"]][np.searchsorted(turns["start"], finishes[1:])]
+    alike = variants == variants[0]
+    own = lengths[alike & (frames["loop"][1:] == frames["loop"][1])]
+    own = own if len(own) >= MANY else lengths[alike]
     is_slow = lengths > SLOW * np.quantile(own[len(own) // 2 :], 1 - 1 / MANY)
 
     events = [
