@@ -197,6 +197,6 @@ def test_what_a_board_could_not_clear_away_expires_and_does_nothing(phone, model
     assert ("libagent.so" in maps.read_text(), "libclprobe.so" in maps.read_text()) == (True, False)
     assert phone.files() == left
 
-    monkeypatch.setattr(app_agent, "_LEASE_SECONDS", 60)
+    monkeypatch.setattr(app_agent, "_LEASE_SECONDS", 120)
     assert trace(app=PACKAGE, serial=serial, seconds=0.1).complete
     assert [name for name in phone.files() if "/capture-" not in name] == ["code_cache/clprobe"]
