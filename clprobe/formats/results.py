@@ -116,7 +116,7 @@ def _faults(result: Result) -> Iterator[str]:
         if any(call.phase not in PHASES for frame in case.timed_frames for call in frame.calls):
             yield f"a call in `$.cases[{index}].timed_frames` has an unknown phase"
     if memory := result.memory:
-        counted = filter(None, [memory.objects_mb, memory.objects])
+        counted = [each for each in (memory.objects_mb, memory.objects) if each]
         yield from _unequal("$.memory", memory.time_ms, memory.process_mb, *counted)
     if change := result.load_change:
         old, new = ([*each.parts_pct, *each.sensors] for each in (change.before, change.after))
