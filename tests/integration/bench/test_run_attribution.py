@@ -59,7 +59,7 @@ def test_each_planted_cause_gets_its_finding_and_no_other(known, knobs, causes, 
     known(device_us=20_000, **knobs, **({"name": name} if name else {}))
     found = finding_ids(clprobe.run(engine="native", size=8, strategy="finish", rounds=2, frames=3))
     assert found & CAUSES == causes
-    assert ("sleeping-wait" in found) == ("spin" not in knobs)
+    assert ("sleeping-wait" in found) == (not knobs.keys() & {"spin", "read_us"})
     assert ("cpu-device" in found) == (name is None)
 
 
