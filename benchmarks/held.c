@@ -1,5 +1,6 @@
-// Run it under `replay`. Prints the nanoseconds that a held launch takes, and then those of a
-// reading of the monotonic clock. The last launch of each frame sends the replay, and is not timed.
+// Run it under `replay`. Prints the nanoseconds that a held launch takes with its event, and
+// then those of a reading of the monotonic clock. The last launch of each frame sends the replay,
+// and is not timed.
 #include "../tests/integration/native/programs/common.h"
 
 #include <time.h>
@@ -31,8 +32,10 @@ int main(void) {
         for (int i = 0; i < LAUNCHES; i++) {
             if (frame >= 0 && i == LAUNCHES - 1)
                 held += now() - start;
+            cl_event event;
             CHECK(clEnqueueNDRangeKernel(queue, kernels[i], 1, NULL, &(size_t){ITEMS}, &(size_t){8},
-                                         0, NULL, NULL));
+                                         0, NULL, &event));
+            CHECK(clReleaseEvent(event));
         }
         CHECK(clFinish(queue));
     }

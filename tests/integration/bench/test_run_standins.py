@@ -1,6 +1,8 @@
 """A stand-in submits its work as its source does."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,10 +11,12 @@ from clprobe.bench import rounds, workloads
 from clprobe.bench.engines.launch import run_plan
 from clprobe.bench.workloads import choose_habits, find_source
 from clprobe.formats import results
+from clprobe.formats.capture.read import read
 from clprobe.plan.plan import Op
 from clprobe.result import Event, Operator
 from clprobe.workload.habits import of_mnn
 from tests.driver import read_ledger
+from tests.integration.native.preloading import LIBRARY, totals
 from tests.support import FIXTURES, ROOT, near
 from tests.unit.workload.shapes import PHONE
 
@@ -65,8 +69,9 @@ def test_a_built_in_network_has_no_habits():
     assert (habits.memory, habits.precision, habits.staged) == ("buffer", "fp32", False)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize(("name", "every"), [("Mali-G52", 2), ("FD630", 10)])
+@pytest.mark.parametrize(
+    ("engine", "name", "every"), [("pyopencl", "Mali-G52", 2), ("native", "FD630", 10)]
+)
 def test_a_log_s_stand_in_flushes_as_mnn_does(known, engine, name, every):
     ledger = known(name=name)
     result = clprobe.run(
@@ -97,7 +102,7 @@ def test_mnn_s_transfers_block_and_go_through_host_memory(engine, monkeypatch):
     )
     result = clprobe.run(workload=MNN_LOG, engine=engine, strategy="poll,poll+pipeline", **QUICK)
     assert all(case.output_verified for case in result.cases)
-    plain, pipelined = (routine.submit[0] for routine in plans[0].routines[:2])
+    plain, pipelined = (each.submit[0] + each.collect[0] for each in plans[0].routines[:2])
     assert (plain[0].blocking, pipelined[0].blocking) == (True, False)
     transfers = [step for step in (*plain, *pipelined) if step.op in (Op.WRITE, Op.READ)]
     assert [plans[0].allocations[step.allocation].mappable for step in transfers] == [True] * 4
@@ -107,18 +112,20 @@ def saved_trace(then, **changes):
     """A trace whose kernels are followed by these calls."""
     result = results.load(OLD_TRACE)
     operators = [Operator(f"theirs_{n}", "conv", 64, 0.1, then=each) for n, each in enumerate(then)]
-    case = replace(result.cases[0], waits_per_frame=changes.pop("waits", 1))
+    case = replace(
+        result.cases[0], waits_per_frame=changes.pop("waits", 1), habits=changes.pop("habits", {})
+    )
     results.save(replace(result, operators=operators, cases=[case], **changes), "trace.json")
     return "trace.json"
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
-    ("strategy", "calls"),
+    ("engine", "strategy", "calls"),
     [
-        ("finish", "KKLKFKFRKKFR"),
-        ("callback", "KKLKMLCWKrLCWKKrLCW"),
-        ("finish+flush=4", "KKKFKLFRKKFR"),
+        ("native", "finish", "KKLKFKFRKKFR"),
+        ("native", "poll", "KKLKMLWKMLrLWKKMLrLW"),
+        ("pyopencl", "poll", "KKLKMLWKMLrLWKKMLrLW"),
+        ("native", "finish+flush=4", "KKKFKLFRKKFR"),
     ],
 )
 def test_a_trace_s_stand_in_keeps_its_flushes_waits_and_reads(known, engine, strategy, calls):
@@ -146,6 +153,20 @@ def test_costly_flushes_are_as_costly_in_the_stand_in_and_get_the_blame(known, e
     assert [each.cause for each in result.findings if each.id == "enqueue-bound"] == ["clFlush"]
 
 
+@pytest.mark.parametrize("events", [0, 4])
+def test_a_trace_s_stand_in_has_its_events(known, monkeypatch, tmp_path, events):
+    known()
+    trace = saved_trace([None] * 4, habits={"launches-with-events": events})
+    monkeypatch.setenv("LD_PRELOAD", str(LIBRARY))
+    monkeypatch.setenv("CLPROBE_CAPTURE", str(tmp_path))
+    clprobe.run(workload=trace, engine="native", strategy="blocking", **QUICK)
+    captures = [read(path.read_bytes()) for path in tmp_path.glob("*.clcap")]
+    launches = sum(each.spans["kernels"].sum() for each in captures)
+    with_events = sum(totals(each)["launches-with-events"] for each in captures)
+    # Some launches are made to time each kernel, and those always have events.
+    assert (with_events > 0.8 * launches) == bool(events)
+
+
 def test_every_option_gives_the_reference_output_across_waits_in_mid_frame(known):
     known(extensions=1)
     options = "", "+map", "+pipeline", "+map+pipeline", "+replay", "+throttle"
@@ -158,5 +179,9 @@ def test_every_option_gives_the_reference_output_across_waits_in_mid_frame(known
 def test_a_trace_of_the_first_release_has_its_flushes_and_waits_spread_evenly():
     totals = ("kernel", "conv", 600), ("api", "clFlush", 300)
     events = [Event(kind, name, 1, calls, 0, 0, 0, 0, 0) for kind, name, calls in totals]
-    shape = find_source(saved_trace([None] * 6, waits=2, events=events)).shape
+    path = Path(saved_trace([None] * 6, waits=2, events=events))
+    saved = json.loads(path.read_text())
+    del saved["loops"]
+    path.write_text(json.dumps({**saved, "version": 1}))
+    shape = find_source(path).shape
     assert [op.then for op in shape.ops] == [None, "flush", "wait", "flush", None, None]

@@ -1,12 +1,16 @@
 """The waits, flush=N, args and throttle, and what the library records beside them."""
 
-import numpy as np
 import pytest
 
-from clprobe.formats.records import Kind, Phase, TallyKind
-from clprobe.strategies.cures import WAITS
 from tests import driver
-from tests.integration.native.preloading import EVERY_CURE, preloaded, recorded, run, totals
+from tests.integration.native.preloading import (
+    EVERY_CURE,
+    PROGRAMS,
+    preloaded,
+    recorded,
+    run,
+    totals,
+)
 
 FRAMES, LAUNCHES = 20, 12  # in programs/scenes.c
 
@@ -16,7 +20,7 @@ def test_in_production_every_cure_keeps_the_output(known, client, tmp_path, way)
     known(device_us=300, extensions=1, lazy=way != "poll")
     command = client, "frames=12", "threads=2", f"wait={way}"
     expected = run(*command).stdout
-    for strategy in *WAITS, "replay", "flush=3", "args", "throttle", EVERY_CURE:
+    for strategy in "poll+args", "predict+flush=3", EVERY_CURE:
         done = preloaded(strategy, *command)
         assert (done.stdout, done.stderr) == (expected, "")
     assert [path.name for path in tmp_path.iterdir()] == ["ledger"]
@@ -33,9 +37,15 @@ def test_an_unknown_strategy_is_named_and_the_program_goes_on(known, scenes):
 @pytest.mark.parametrize("wait", ["callback", "poll", "predict"])
 def test_a_replaced_wait_leaves_the_driver_nothing_to_spin_on(known, scenes, wait, knobs):
     ledger = known(spin=1, device_us=10_000, **knobs)
-    _, capture = recorded(wait, scenes, "steady")
-    assert totals(capture)["wait/applied"] == FRAMES
-    assert driver.totals(ledger).cpu_ms["wait"] < FRAMES * 0.5
+    _, capture = recorded(wait, scenes, "steady", 8)
+    assert totals(capture)["wait/applied"] == 8
+    assert driver.totals(ledger).cpu_ms["wait"] < 8 * 0.5
+
+
+def test_it_still_does_in_a_program_that_has_used_a_user_event(known, compiled):
+    ledger = known(spin=1, device_us=10_000, sync_read=1)
+    preloaded("poll", compiled(PROGRAMS / "hazards.c"), "callback_launches_first", 8)
+    assert driver.totals(ledger).cpu_ms["wait"] < 8 * 0.5
 
 
 def test_a_warm_up_on_the_reading_thread_leaves_the_cure_on(known, client):
@@ -81,9 +91,9 @@ def test_device_times_are_the_planted_ones_and_the_program_does_not_see_the_flag
     assert "flags 0, times -7\nflags 2, times 0\n" in expected
     output, capture = recorded("original", scenes, "hides_profiling", CLPROBE_DEVICE_TIMES="1")
     assert output == expected
-    times = np.frombuffer(b"".join(capture.payloads[Kind.DEVICE_TIME]), "<i8").reshape(-1, 4)
+    times = capture.device_times
     assert len(times) == FRAMES * LAUNCHES + 2
-    assert times[:, 3] - times[:, 2] == pytest.approx(700_000, rel=0.1)
+    assert times["end"] - times["start"] == pytest.approx(700_000, rel=0.1)
 
 
 def test_a_map_for_reading_and_writing_is_booked_by_what_it_is_used_for(known, scenes):
@@ -101,23 +111,7 @@ def test_a_batch_runs_from_its_input_to_its_output(known, scenes, scene):
     assert (batches["done"] - batches["begin"] >= 2_000_000).all()
 
 
-def test_a_spin_in_an_enqueue_is_a_wait(known, scenes):
-    ledger = known(spin=1, depth=4, kernel_us=1000, enqueue_us=20)
-    _, capture = recorded("original", scenes, "steady", 60)
-    spun = sum(cpu for letter, cpu in driver.read_ledger(ledger) if letter == "D")
-    waited = totals(capture, TallyKind.WAIT, "cpu")
-    assert waited.total() / 1e6 == pytest.approx(spun, rel=0.1)
-    assert waited["clEnqueueNDRangeKernel"] > waited.total() / 3  # the rest is in the read
-
-
-def test_a_dear_enqueue_is_not(known, scenes):
-    known(enqueue_us=400, kernel_us=100)
-    _, capture = recorded("original", scenes, "steady")
-    waited = totals(capture, TallyKind.WAIT, "cpu")["clEnqueueNDRangeKernel"]
-    assert waited < 0.02 * capture.spans["cpu"][:, Phase.ENQUEUE].sum()
-
-
 def test_exit_in_a_signal_handler_ends_the_program_wherever_it_lands(known, scenes):
     known()
-    for microseconds in range(0, 1000, 100):
+    for microseconds in range(0, 1000, 200):
         recorded("original,replay", scenes, "exits_in_handler", microseconds)

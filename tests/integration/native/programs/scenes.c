@@ -1,60 +1,15 @@
-// Small programs that each put the preloaded library in one situation: `scenes NAME [FRAMES]`.
-// Each prints a digest of its outputs, and its inputs change in every frame.
-#include "common.h"
+// Small programs that each put the preloaded library in one situation: see scene.h.
+#include "scene.h"
 
 #include <dlfcn.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <sys/time.h>
-
-enum { LAUNCHES = 12 };
-
-static int frames = 20;
-static cl_program program;
-static cl_command_queue queue;
-static cl_kernel kernel;
-static cl_mem input, output;
-static uint64_t outputs;
-
-static void upload(cl_uint frame) {
-    cl_uint values[ITEMS] = {frame, frame * frame};
-    CHECK(clEnqueueWriteBuffer(queue, input, true, 0, SIZE, values, 0, NULL, NULL));
-}
-
-// One kernel object, with another argument in each launch.
-static void launch(cl_uint first, cl_uint count, cl_event *event) {
-    for (cl_uint n = first; n < first + count; n++) {
-        CHECK(clSetKernelArg(kernel, 0, sizeof output, &output));
-        CHECK(clSetKernelArg(kernel, 1, sizeof input, &input));
-        CHECK(clSetKernelArg(kernel, 2, sizeof n, &n));
-        CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ITEMS}, &(size_t){8}, 0,
-                                     NULL, event));
-        if (event)
-            CHECK(clReleaseEvent(*event));
-    }
-}
-
-static void download(void) {
-    cl_uint values[ITEMS];
-    CHECK(clEnqueueReadBuffer(queue, output, true, 0, SIZE, values, 0, NULL, NULL));
-    outputs = digest(outputs, values, ITEMS);
-}
-
-#define EACH_FRAME for (int frame = 0; frame < frames && (upload(frame), true); frame++)
-
-static void steady(void) {
-    EACH_FRAME launch(0, LAUNCHES, NULL), download();
-}
-
-static void with_events(void) {
-    EACH_FRAME launch(0, LAUNCHES, &(cl_event){0}), download();
-}
 
 static void on_queue_with(cl_ulong flags) {
     queue = clCreateCommandQueue(context, device, flags, NULL);
     EACH_FRAME {
-        for (cl_uint n = 0; n < LAUNCHES; n++) {
-            launch(n, 1, NULL);
+        EACH_LAUNCH {
+            launch(n, 1);
             CHECK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
         }
         download();
@@ -71,8 +26,8 @@ static void out_of_order(void) {
 
 static void flush_each(void) {
     EACH_FRAME {
-        for (cl_uint n = 0; n < LAUNCHES; n++)
-            launch(n, 1, NULL), clFlush(queue);
+        EACH_LAUNCH
+        launch(n, 1), clFlush(queue);
         download();
     }
 }
@@ -80,8 +35,8 @@ static void flush_each(void) {
 // One run is the start of another, and a third takes over halfway.
 static void several_models(void) {
     EACH_FRAME {
-        launch(frame < frames / 2 ? 0 : 100, LAUNCHES, NULL), download();
-        launch(0, LAUNCHES / 2, NULL), download();
+        launch(frame < frames / 2 ? 0 : 100, launches), download();
+        launch(0, launches / 2), download();
     }
 }
 
@@ -89,13 +44,13 @@ static void several_models(void) {
 static void ever_changing(void) {
     EACH_FRAME {
         for (int repeat = 0; repeat < 4; repeat++)
-            launch((cl_uint)frame, 2, NULL), download();
+            launch((cl_uint)frame, 2), download();
     }
 }
 
 static void remade_input(void) {
     EACH_FRAME {
-        launch(0, LAUNCHES, NULL), download();
+        launch(0, launches), download();
         if (frame % 5 == 4) {
             CHECK(clReleaseMemObject(input));
             input = make_buffer(0);
@@ -118,15 +73,9 @@ static void released_in_callback(void) {
         cl_event over;
         CHECK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &over) ?: clWaitForEvents(1, &over));
         CHECK(clSetEventCallback(over, CL_COMPLETE, release_input, &released));
-        while (sem_wait(&released))
-            continue;
+        await(&released);
         input = make_buffer(0);
     }
-}
-
-static void CL_CALLBACK wake(cl_event event, cl_int status, void *arrived) {
-    (void)event, (void)status;
-    sem_post(arrived);
 }
 
 static void told_by_callback(void) {
@@ -135,11 +84,10 @@ static void told_by_callback(void) {
     cl_uint values[ITEMS];
     cl_event read;
     EACH_FRAME {
-        launch(0, LAUNCHES, NULL);
+        launch(0, launches);
         CHECK(clEnqueueReadBuffer(queue, output, false, 0, SIZE, values, 0, NULL, &read));
         CHECK(clSetEventCallback(read, CL_COMPLETE, wake, &arrived) ?: clFlush(queue));
-        while (sem_wait(&arrived))
-            continue;
+        await(&arrived);
         CHECK(clReleaseEvent(read));
     }
 }
@@ -148,7 +96,7 @@ static void transfers_apart(void) {
     cl_command_queue kernels = queue, transfers = clCreateCommandQueue(context, device, 0, NULL);
     EACH_FRAME {
         queue = kernels;
-        launch(0, LAUNCHES, NULL);
+        launch(0, launches);
         CHECK(clFinish(queue));
         queue = transfers;
         download();
@@ -169,9 +117,9 @@ static void falls_silent(void) {
     output = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, SIZE, (void *)shared, NULL);
     steady();
     cl_uint expected = shared[ITEMS - 1];
-    for (cl_uint n = 0; n < LAUNCHES / 2; n++)
+    for (cl_uint n = 0; n < launches / 2; n++)
         expected = expected * 31 + n + 8;
-    launch(0, LAUNCHES / 2, NULL);
+    launch(0, launches / 2);
     clFlush(queue);
     for (int naps = 0; shared[ITEMS - 1] != expected; naps++, usleep(1000))
         CHECK(naps > 10000);
@@ -202,7 +150,7 @@ static void map_both_ways(cl_mem buffer, size_t size) {
 static void maps_both_ways(void) {
     for (int frame = 0; frame < frames; frame++) {
         map_both_ways(input, SIZE);
-        launch(0, LAUNCHES, NULL);
+        launch(0, launches);
         map_both_ways(output, SIZE / 4);
     }
 }
@@ -213,10 +161,10 @@ static void peeks_by_extension(void) {
         dlsym(dlopen(getenv("VENDOR"), RTLD_NOW), "clEnqueuePeekVENDOR");
     cl_uint values[ITEMS];
     EACH_FRAME {
-        launch(0, LAUNCHES / 2, NULL);
+        launch(0, launches / 2);
         CHECK(peek(queue, output, SIZE / 4, SIZE / 4, SIZE / 4, SIZE / 4, values));
         outputs = digest(outputs, values, ITEMS);
-        launch(LAUNCHES / 2, LAUNCHES / 2, NULL), download();
+        launch(launches / 2, launches / 2), download();
     }
 }
 
@@ -232,42 +180,23 @@ static void exits_in_handler(void) {
         clFinish(queue);
 }
 
-#define SCENE(name) {#name, name}
-static const struct {
-    const char *name;
-    void (*play)(void);
-} scenes[] = {SCENE(steady),
-              SCENE(with_events),
-              SCENE(profiled),
-              SCENE(out_of_order),
-              SCENE(flush_each),
-              SCENE(several_models),
-              SCENE(ever_changing),
-              SCENE(remade_input),
-              SCENE(released_in_callback),
-              SCENE(rebuilt),
-              SCENE(told_by_callback),
-              SCENE(transfers_apart),
-              SCENE(falls_silent),
-              SCENE(hides_profiling),
-              SCENE(maps_both_ways),
-              SCENE(peeks_by_extension),
-              SCENE(exits_in_handler)};
-
 int main(int count, char **words) {
-    frames = count > 2 ? atoi(words[2]) : frames;
-    CHECK(chdir("/")); // as a daemon does
-    open_device();
-    program = build();
-    queue = clCreateCommandQueue(context, device, 0, NULL);
-    kernel = clCreateKernel(program, "blend", NULL);
-    input = make_buffer(0), output = make_buffer(0);
-    for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
-        if (!strcmp(scenes[i].name, words[1])) {
-            scenes[i].play();
-            printf("%lx\n", outputs);
-            return 0;
-        }
-    }
-    return 2;
+    static const struct scene scenes[] = {SCENE(steady),
+                                          SCENE(profiled),
+                                          SCENE(out_of_order),
+                                          SCENE(flush_each),
+                                          SCENE(several_models),
+                                          SCENE(ever_changing),
+                                          SCENE(remade_input),
+                                          SCENE(released_in_callback),
+                                          SCENE(rebuilt),
+                                          SCENE(told_by_callback),
+                                          SCENE(transfers_apart),
+                                          SCENE(falls_silent),
+                                          SCENE(hides_profiling),
+                                          SCENE(maps_both_ways),
+                                          SCENE(peeks_by_extension),
+                                          SCENE(exits_in_handler),
+                                          {0}};
+    return play(scenes, count, words);
 }
