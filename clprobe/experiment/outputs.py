@@ -83,9 +83,7 @@ class Prover:
                 return decisive[0]
         why = "differ from start to start" if any(self._reference(0)) else "never reach the host"
         found = "; ".join(each.account for each in proofs)
-        return Proof(
-            True, f"the program's outputs {why}, so it was checked in another way: {found}"
-        )
+        return Proof(True, f"the program's outputs {why}, but {found}")
 
     def _device_check(self, cure: str) -> Proof:
         if cure not in self._on_device:
