@@ -51,7 +51,7 @@ def _report(captures: Path, what: str) -> tuple[list[Figure], Path]:
 def _hour(folder: Path, waits: int) -> list[Figure]:
     """With 12 waits a frame, the capture has no room for the frames after the first 20 minutes."""
     program = driver.build(_PROGRAMS / "long_life.c", folder, "-rdynamic")
-    command = [program, driver.build("libnull.so", folder), "60", str(waits)]
+    command: list[str | Path] = [program, driver.build("libnull.so", folder), "60", str(waits)]
     what = f"an hour, with {counted(waits, 'wait')} a frame"
     figures, saved = _report(_capture(command, folder / f"hour-{waits}", {}), what)
     change = msgspec.json.decode(saved.read_bytes(), type=_Story).load_change
