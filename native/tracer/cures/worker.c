@@ -4,7 +4,10 @@
 #include "../../unnoticed.h"
 #include "../hooks/call.h"
 
+static char is_worker; // its address marks a worker's own thread
+
 void *worker_serve(struct worker *worker) {
+    pthread_setspecific(*worker->key, &is_worker);
     pthread_detach(pthread_self());
     prctl(PR_SET_NAME, worker->name, 0, 0, 0);
 #if HAS_RECORDER
@@ -27,6 +30,8 @@ void *worker_serve(struct worker *worker) {
 
 static void dismiss(void *state) {
     struct worker *worker = state;
+    if (state == &is_worker)
+        return;
     worker->state |= WORKER_DISMISSED;
     system_wake(&worker->state);
 }
@@ -45,6 +50,9 @@ static bool follow_caller(struct worker *worker) {
 
 bool worker_wake(struct worker *worker) {
     UNNOTICED;
+    // A worker that gives itself work is no reason for it to stay.
+    if (worker->key && pthread_getspecific(*worker->key) == &is_worker)
+        return worker->state |= WORKER_CALLED, true;
     if (!follow_caller(worker))
         return false;
     if (atomic_exchange(&worker->state, WORKER_RUNNING | WORKER_CALLED) & WORKER_RUNNING) {

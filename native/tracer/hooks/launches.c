@@ -171,6 +171,9 @@ __attribute__((noinline)) static cl_int launch_kernel(const struct library *libr
     if (offer)
         replay_prepare(offer, queue, passage.kernel, &request->range, request->waits,
                        request->wait_list, request->event);
+    if (offer && request->event && function == FUNCTION_clEnqueueTask &&
+        !is_obstacle(offer->obstacle))
+        offer->obstacle.reason = COUNT_REPLAY_HAS_EVENTS; // drivers differ on such an event's type
     bool has_sent = false, is_held = queue->replay && hold(&passage, offer, &has_sent);
     cl_int status = is_held ? CL_SUCCESS : send_live(&passage, offer, !has_sent);
     if (status) {

@@ -139,13 +139,15 @@ static bool is_known_to_be_over(const struct queue *waiter, cl_event event) {
     return status == CL_COMPLETE && context == waiter->replay->replayer.context;
 }
 
+// What becomes of a launch that waits for a failed command is left to the driver.
 static bool is_satisfied(const struct queue *queue, cl_event event) {
     const struct standin *standin = standin_find(event);
+    __auto_type ask = DRIVER(queue_functions(queue))->clGetEventInfo;
     cl_command_queue own = standin ? standin->queue_handle : NULL;
-    if (!standin && event)
-        DRIVER(queue_functions(queue))
-            ->clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof own, &own, NULL);
-    return own == queue_handle(queue) || is_known_to_be_over(queue, event);
+    cl_int status = CL_COMPLETE;
+    if (!standin && event && !ask(event, CL_EVENT_COMMAND_QUEUE, sizeof own, &own, NULL))
+        ask(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    return own == queue_handle(queue) ? status >= CL_COMPLETE : is_known_to_be_over(queue, event);
 }
 
 static enum count obstacle_to(struct offer *offer, const struct queue *queue,
