@@ -177,8 +177,16 @@ void reach_describe(void) {
         capture_note("unseen", verdict.reason);
 }
 
+// Another thread's load does not go on in a forked child, and may have left the linker locked.
 void reach_abandon(void) {
     modules_abandon();
+    for (struct load *load = loads; load < loads + MOST_LOADS; load++) {
+        if (load->thread && load->thread != lock_me()) {
+            load->thread = 0;
+            reach_programs_loads -= load->pauses_cures;
+            reach_loads--;
+        }
+    }
 }
 
 const char *reach_too_late_for(void) {

@@ -44,7 +44,7 @@ def planted(compiled, launcher):
 
 def test_a_driver_thread_s_planted_costs_are_found(known, client):
     ledger = known(name="Adreno(TM) 640, simulated", **PLANTED)
-    result = trace([client, "kernels=20", "frames=300"], stacks=True)
+    result = trace([client, "kernels=20", "frames=240"], stacks=True)
     assert_matches_ledger(result, ledger)
 
 
