@@ -51,8 +51,10 @@ static bool follow_caller(struct worker *worker) {
 bool worker_wake(struct worker *worker) {
     UNNOTICED;
     // A worker that gives itself work is no reason for it to stay.
-    if (worker->key && pthread_getspecific(*worker->key) == &is_worker)
-        return worker->state |= WORKER_CALLED, true;
+    if (worker->key && pthread_getspecific(*worker->key) == &is_worker) {
+        worker->state |= WORKER_CALLED;
+        return true;
+    }
     if (!follow_caller(worker))
         return false;
     if (atomic_exchange(&worker->state, WORKER_RUNNING | WORKER_CALLED) & WORKER_RUNNING) {
