@@ -13,8 +13,6 @@ from clprobe.strategies.cures import parts_of
 from clprobe.strategies.strategy import ORIGINAL
 from clprobe.words import duration, listed, milliseconds, percentage, rounded
 
-__all__ = ["best_saving", "conclude", "is_slow"]
-
 # A saving that the intervals should be able to rule out before "no difference" is the last word.
 _WORTH_KNOWING = 0.25
 # A finding with less than this share of the CPU does not lead the answer.

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from clprobe.analysis.attribution.load import SOCS, load_figure
-from clprobe.findings.verdict import best_saving, conclude
+from clprobe.findings.verdict import conclude
+from clprobe.findings.winner import best_saving
 from clprobe.result import Comparison, Conditions, Cure, Device, Finding, Load, Spread
 from tests.invented import factory
 
