@@ -1,7 +1,7 @@
 #include "setup.h"
 
 #include "binding/linker.h"
-#include "binding/reach.h"
+#include "binding/loads.h"
 #include "cures/strategy.h"
 #include "hooks/call.h"
 #include "hooks/recordings.h"
@@ -13,7 +13,7 @@
 _Static_assert(MOST_STRATEGIES == 1 << VARIANT_BITS, "a turn holds its strategy's place");
 
 static void after_fork(void) {
-    reach_abandon();
+    loads_abandon();
     process_abandon();
     queue_abandon();
     kernel_abandon();
@@ -62,31 +62,10 @@ void setup_once(void) {
     is_done = true;
     linker();
     shipped_find_logcat();
-    shipped_configure(setting("CLPROBE_STRATEGY"));
+    shipped_configure(setting("CLPROBE_STRATEGY"), HAS_RECORDER && setting("CLPROBE_CAPTURE"));
 #if HAS_RECORDER
     configure_recorder();
 #endif
     __register_atfork(NULL, NULL, after_fork, NULL);
     __cxa_atexit(at_exit, NULL, NULL); // Android does not run a preloaded library's destructors
-}
-
-#if HAS_RECORDER
-// These two are for the start-up agent in attach/.
-
-// The library that we came too late for, or NULL.
-EXPORT const char *clprobe_tracer(bool *has_seen_a_queue) {
-    reach_update();
-    *has_seen_a_queue = queue_table.newest;
-    return reach_too_late_for();
-}
-
-// Nobody will fetch the capture any more, so it ends here, and the cures go off.
-EXPORT void clprobe_retire(void) {
-    process_finish();
-    gate_switch(false);
-}
-#endif
-
-__attribute__((constructor)) static void when_loaded(void) {
-    reach_update();
 }

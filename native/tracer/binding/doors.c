@@ -1,41 +1,36 @@
 #include "doors.h"
 
-#include "../hooks/call.h"
-#include "../hooks/unknown.h"
-#include "linker.h"
-#include "reach.h"
-
 // The shared code puts the arguments that came in registers next to those on the stack, and calls
-// doors_enter. Every parameter in OpenCL is a pointer or an integer, so these are all of them.
+// dispatch. Every parameter in OpenCL is a pointer or an integer, so these are all of them.
 // clang-format off
 #if defined(__aarch64__)
-enum { DOOR_SIZE = 8, GAP_AFTER = 99 };
+enum { DOOR_SIZE = 8 };
 #define BEGIN_CODE ".cfi_startproc\n"
 #define DOOR "mov w9, #.Lnumber; b .Lshared\n"
 #define SHARED_CODE \
     "stp x29, x30, [sp, #-80]!; .cfi_def_cfa_offset 80; .cfi_offset x29, -80; .cfi_offset x30, -72\n" \
     "mov x29, sp\n" \
     "stp x0, x1, [sp, #16]; stp x2, x3, [sp, #32]; stp x4, x5, [sp, #48]; stp x6, x7, [sp, #64]\n" \
-    "add x0, sp, #16; mov w1, w9; mov x2, x30; bl doors_enter\n" \
+    "add x0, sp, #16; mov w1, w9; mov x2, x30; bl dispatch\n" \
     "ldp x29, x30, [sp], #80; .cfi_def_cfa_offset 0; .cfi_restore x29; .cfi_restore x30\n" \
     "ret; .cfi_endproc\n"
 #elif defined(__arm__)
-enum { DOOR_SIZE = 8, GAP_AFTER = 99 };
+enum { DOOR_SIZE = 8 };
 #define BEGIN_CODE ".arm; .fnstart\n"
 #define DOOR "movw ip, #.Lnumber; b .Lshared\n"
 #define SHARED_CODE \
     "push {r0-r3}; .pad #16; push {r11, lr}; .save {r11, lr}\n" \
-    "add r0, sp, #8; mov r1, ip; mov r2, lr; bl doors_enter\n" \
+    "add r0, sp, #8; mov r1, ip; mov r2, lr; bl dispatch\n" \
     "pop {r11, lr}; add sp, sp, #16; bx lr; .fnend\n"
 #else
-enum { DOOR_SIZE = 16, GAP_AFTER = 6 }; // words, since the return address lies between the two
+enum { DOOR_SIZE = 16 };
 #define BEGIN_CODE ".cfi_startproc\n"
 #define DOOR "mov $.Lnumber, %r11d; jmp .Lshared; .balign 16\n"
 #define SHARED_CODE \
     "sub $56, %rsp; .cfi_def_cfa_offset 64\n" \
     "mov %rdi, 8(%rsp); mov %rsi, 16(%rsp); mov %rdx, 24(%rsp)\n" \
     "mov %rcx, 32(%rsp); mov %r8, 40(%rsp); mov %r9, 48(%rsp)\n" \
-    "lea 8(%rsp), %rdi; mov %r11d, %esi; mov 56(%rsp), %rdx; call doors_enter\n" \
+    "lea 8(%rsp), %rdi; mov %r11d, %esi; mov 56(%rsp), %rdx; call dispatch\n" \
     "add $56, %rsp; .cfi_def_cfa_offset 8\n" \
     "ret; .cfi_endproc\n"
 #endif
@@ -57,8 +52,6 @@ __asm__(".pushsection .text; .balign 16; .set .Lnumber, 0\n"
 
 extern char doors_first[] __attribute__((visibility("hidden")));
 
-enum { FIRST_SPARE = (1 + MOST_LIBRARIES) * FUNCTION_COUNT };
-
 void *doors_by_caller(enum function function) {
     return doors_first + DOOR_SIZE * function;
 }
@@ -69,113 +62,4 @@ void *doors_into(const struct library *library, enum function function) {
 
 void *doors_spare(unsigned index) {
     return doors_first + DOOR_SIZE * (FIRST_SPARE + index);
-}
-
-#define WIDE_BIT(type, n) ((sizeof(type) > sizeof(uintptr_t)) << (n - 1))
-#define ONE(type, n) 1
-#define IS_STATUS(type, n) (n == 1 && __builtin_types_compatible_p(type, cl_int *))
-
-static const struct signature {
-    void *hook;
-    uint32_t wide; // a bit for each parameter that takes two words; the last has the lowest
-    uint8_t count;
-    bool returns_status, gives_status; // through its last parameter
-} signatures[] = {
-#define X(phase, result, name, ...)                                          \
-    {(void *)hook_##name, SUM(WIDE_BIT, __VA_ARGS__), SUM(ONE, __VA_ARGS__), \
-     __builtin_types_compatible_p(result, cl_int), SUM(IS_STATUS, __VA_ARGS__)},
-    OPENCL_FUNCTIONS(X)
-#undef X
-};
-
-// A function that is given more words than it takes does not notice.
-enum { MOST_WORDS = 18 };
-typedef uintptr_t word;
-#define SIX word, word, word, word, word, word
-
-// One word at a time: a wider load of words that were just stored singly stalls the processor.
-#define AT(i) ((const volatile word *)words)[(i) + ((i) >= GAP_AFTER)]
-#define FIVE_FROM(i) AT(i), AT(i + 1), AT(i + 2), AT(i + 3), AT(i + 4)
-
-UNCHECKED static word call_plainly(void *function, const word *words) {
-    return ((word (*)(SIX, SIX, SIX))function)(FIVE_FROM(0), FIVE_FROM(5), FIVE_FROM(10), AT(15),
-                                               AT(16), AT(17));
-}
-
-// On 32-bit Arm a wide argument starts at an even word, so it needs more than a shift by one.
-UNCHECKED static word call_realigned(const struct signature *signature,
-                                     const struct library *library, const word *words) {
-    word moved[MOST_WORDS] = {(word)library};
-    for (unsigned left = signature->count, from = 0, to = 1; left--;) {
-        if (signature->wide >> left & 1) {
-            from += from % 2, to += to % 2;
-            moved[to++] = words[from++];
-        }
-        moved[to++] = words[from++];
-    }
-    return call_plainly(signature->hook, moved);
-}
-
-// A hook takes the library first. Short calls and launches copy no more words than they must.
-UNCHECKED ALWAYS_INLINE word call_hook(const struct signature *signature,
-                                       const struct library *library, const word *words) {
-    void *hook = signature->hook;
-    word first = (word)library;
-    if (sizeof(word) == 4 && signature->wide)
-        return call_realigned(signature, library, words);
-    if (signature->count <= 5)
-        return ((word (*)(SIX))hook)(first, FIVE_FROM(0));
-    if (signature->count <= 9)
-        return ((word (*)(SIX, word, word, word, word))hook)(first, FIVE_FROM(0), AT(5), AT(6),
-                                                             AT(7), AT(8));
-    return ((word (*)(SIX, SIX, SIX))hook)(first, FIVE_FROM(0), FIVE_FROM(5), FIVE_FROM(10), AT(15),
-                                           AT(16));
-}
-
-// There is no OpenCL, but the program has found our function before we could hide it. It is told
-// that there is no platform, or that the call failed.
-UNCHECKED static word fail(enum function function, const word *words) {
-    const struct signature *signature = &signatures[function];
-    unsigned after = 0; // its last word
-    for (unsigned left = signature->count; left--; after++)
-        after += signature->wide >> left & 1 ? 1 + after % 2 : 0;
-    cl_int *last = (cl_int *)AT(after - 1);
-    bool counts_platforms = function == FUNCTION_clGetPlatformIDs;
-    if (last && (counts_platforms || signature->gives_status))
-        *last = counts_platforms ? 0 : CL_INVALID_OPERATION;
-    if (!signature->returns_status)
-        return 0;
-    return (word)(counts_platforms ? CL_PLATFORM_NOT_FOUND_KHR : CL_INVALID_OPERATION);
-}
-
-UNCHECKED static word pass(const struct library *library, enum function function,
-                           const word *words) {
-    if (library_only_forwards(library, function))
-        return call_plainly(library->cl.address[function], words);
-    return call_hook(&signatures[function], library, words);
-}
-
-RARE static word find_library_and_pass(enum function function, const word *words,
-                                       const void *caller) {
-    struct module *module = reach_module(caller);
-    // After a tail call the address is not the caller's, and may lead to no library at all.
-    const struct library *library = linker_resolve(function, caller) ?: library_with(function);
-    module->library = library;
-    return library ? pass(library, function, words) : fail(function, words);
-}
-
-RARE static word pass_unknown(unsigned index, const word *words) {
-    return call_plainly(unknown_prepare(index, (const void *)words[0]), words);
-}
-
-// Two parts of a program may link to different libraries, so the caller's address decides.
-__attribute__((used)) word doors_enter(const word *words, unsigned door, const void *caller) {
-    if (door >= FIRST_SPARE)
-        return pass_unknown(door - FIRST_SPARE, words);
-    if (door >= FUNCTION_COUNT)
-        return pass(&libraries[door / FUNCTION_COUNT - 1], door % FUNCTION_COUNT, words);
-    struct module *module = modules_recall(caller);
-    const struct library *library = module ? module->library : NULL;
-    return library && library->cl.address[door] ? pass(library, door, words)
-                                                : find_library_and_pass(door, words, caller);
 }

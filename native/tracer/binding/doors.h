@@ -12,6 +12,9 @@
 
 enum { SPARE_DOORS = 64 }; // for functions that are not in functions.h
 
+// The doors by caller are numbered first, then those of each library, then the spare ones.
+enum { FIRST_SPARE = (1 + MOST_LIBRARIES) * FUNCTION_COUNT };
+
 // A call through this one goes to the library that its caller would have been linked to.
 void *doors_by_caller(enum function function);
 

@@ -3,35 +3,8 @@
 #include "../hooks/call.h"
 #include "../hooks/unknown.h"
 #include "doors.h"
-#include "linker.h"
+#include "names.h"
 #include "reach.h"
-
-// Not strcmp, which a sanitizer may be in the middle of looking up.
-UNCHECKED bool entries_may_be_opencl(const char *name) {
-    if (!name)
-        return false;
-    if (name[0] == 'c' && name[1] == 'l')
-        return name[2] >= 'A' && name[2] <= 'Z';
-    const char *other = "loadOpenCLPointer";
-    while (*other && *other == *name)
-        other++, name++;
-    return *other == *name;
-}
-
-// Some wrappers ask at every call, and always with the same string.
-enum function entries_function_named(const char *name) {
-    static atomic_ushort guesses[256];
-    atomic_ushort *guess = &guesses[hash_slot((uintptr_t)name, COUNT(guesses))];
-    enum function function = atomic_load_explicit(guess, memory_order_relaxed);
-    if (name && !strcmp(opencl_names[function], name))
-        return function;
-    function = name ? 0 : FUNCTION_COUNT;
-    while (function < FUNCTION_COUNT && strcmp(opencl_names[function], name))
-        function++;
-    if (function < FUNCTION_COUNT)
-        atomic_store_explicit(guess, (unsigned short)function, memory_order_relaxed);
-    return function;
-}
 
 void *entries_substitute(const struct library *library, enum function function, void *address) {
     if (library && !library_only_forwards(library, function))
@@ -60,11 +33,11 @@ static bool is_ours(const void *address) {
 }
 
 static void *extension(const struct library *library, const char *name, void *address) {
-    enum function function = entries_function_named(name);
+    enum function function = names_function(name);
     if (!address || is_passed_on())
         return address;
     if (function == FUNCTION_COUNT)
-        return unknown_matters(name) ? unknown_substitute(name, address) : address;
+        return names_may_matter(name) ? unknown_substitute(name, address) : address;
     if (is_ours(address)) // a loader that took its own function's address by name
         return library->cl.address[function] ? doors_into(library, function) : address;
     return entries_substitute(library_extend(function, address, library), function, address);
@@ -87,7 +60,7 @@ static void *load_pointer(void *source, const char *name) {
 
 // On Pixel phones and in Android Automotive, this hands out the whole of another library.
 void *hook_loadOpenCLPointer(const struct library *library, const char *name) {
-    enum function function = entries_function_named(name);
+    enum function function = names_function(name);
     void *address = load_pointer((void *)library, name);
     if (!address || function == FUNCTION_COUNT || is_passed_on() || is_ours(address))
         return extension(library, name, address);

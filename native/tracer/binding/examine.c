@@ -1,16 +1,15 @@
 #include "examine.h"
 
 #include "../../inside/signals.h"
-#include "../hooks/unknown.h"
+#include "../cures/strategy.h"
 #include "../recorder/presence.h"
-#include "../shipped/shipped.h"
 #include "doors.h"
-#include "entries.h"
+#include "names.h"
 
 enum { ON_ANDROID = !__STDC_HOSTED__ };
 
-static bool starts_with(const char *text, const char *start) {
-    return !strncmp(text, start, strlen(start));
+bool examine_is_needed(void) {
+    return strategies.any_replay || strategies.any_flush || strategies.any_args;
 }
 
 static bool is_vendors(const struct module *module) {
@@ -35,7 +34,7 @@ static bool passes_calls_on(const struct module *module) {
 
 // Asking about platforms and devices changes nothing, and sees nothing that a cure could change.
 static bool is_harmless(const char *name) {
-    return starts_with(name, "clGetPlatform") || starts_with(name, "clGetDevice");
+    return names_start_with(name, "clGetPlatform") || names_start_with(name, "clGetDevice");
 }
 
 void examine_fail(struct verdict *verdict, const char *who, const char *does, const char *what) {
@@ -83,11 +82,11 @@ static void examine_known(const struct module *module, const struct import *impo
 static void examine_import(const struct module *module, const struct import *import,
                            struct verdict *verdict) {
     const char *name = image_name(&module->image);
-    if (entries_may_be_opencl(import->name)) {
-        enum function function = entries_function_named(import->name);
+    if (names_may_be_opencl(import->name)) {
+        enum function function = names_function(import->name);
         if (function != FUNCTION_COUNT)
             examine_known(module, import, function, verdict);
-        else if (unknown_matters(import->name) && (!import->is_weak || *import->slot))
+        else if (names_may_matter(import->name) && (!import->is_weak || *import->slot))
             examine_fail(verdict, name, "links directly to the vendor's function ", import->name);
     } else if (!strcmp(import->name, "dlvsym") && names_opencl(module)) {
         examine_fail(verdict, name, "may look OpenCL's functions up with ", import->name);
@@ -127,13 +126,13 @@ static void reach_older_namespaces(const struct module *module) {
     bool loads_apps_libraries = !strcmp(image_name(&module->image), "libnativeloader.so");
     if (is_watched)
         take_over(module, watched);
-    if (is_watched || (loads_apps_libraries && (HAS_RECORDER || shipped_holds_calls())))
+    if (is_watched || (loads_apps_libraries && (HAS_RECORDER || examine_is_needed())))
         take_over(module, loading);
 }
 
 static bool uses_opencl(const struct module *module) {
     FOR_EACH_IMPORT(each, &module->image) {
-        if (starts_with(each.now.name, "clEnqueue"))
+        if (names_start_with(each.now.name, "clEnqueue"))
             return true;
     }
     return image_uses(&module->image, "dlsym") && names_opencl(module);

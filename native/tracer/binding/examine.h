@@ -17,5 +17,8 @@ struct verdict {
 void examine(struct module *module, struct verdict *verdict);
 void examine_fail(struct verdict *verdict, const char *who, const char *does, const char *what);
 
+// Whether some strategy holds or drops calls, and so depends on the verdict.
+bool examine_is_needed(void);
+
 // A module that keeps calls from this library of clprobe's, because it came first. Or NULL.
 const struct module *examine_what_precedes(const struct module *ours);

@@ -1,7 +1,7 @@
-// Asking the dynamic linker what the program would have found if we were not there.
+// The dynamic linker's own functions, and its last error.
 #pragma once
 
-#include "modules.h"
+#include "library.h"
 
 // Sanitizers call dlsym before they are ready for instrumented code.
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -20,27 +20,10 @@ struct linker {
 
 const struct linker *linker(void);
 
-// The program has used RTLD_GLOBAL, so any library may be in every module's scope.
-extern atomic_bool linker_has_global_loads;
-
 // Our own use of the linker would wipe out the error that the program may be about to ask for. So
-// it is set aside first, for our dlerror to give. The functions below leave no error of their own.
+// it is set aside first, for our dlerror to give.
 void linker_keep_error(void);
 char *linker_kept_error(void); // once only
 
-// dlsym, with clprobe's libraries left out. Only for OpenCL's names.
-void *linker_find(void *scope, const char *name);
-
-// The table of the library in which `scope` has this function at this address.
-const struct library *linker_bind(enum function function, void *address, void *scope,
-                                  const void *caller);
-
-// What the code at `caller` finds under a name without a handle. If it is one of the functions in
-// functions.h, its table is made too.
-void *linker_find_default(const char *name, const void *caller);
-
-// The library that the code at `caller` would have been linked to for this function.
-const struct library *linker_resolve(enum function function, const void *caller);
-
-// Those tables' functions that lie in this module only call pointers from our dlsym.
-void linker_note_wrapper(struct module *module);
+// The next definition after this library's. Other libraries of clprobe's call it too.
+EXPORT void *clprobe_next(const char *name);

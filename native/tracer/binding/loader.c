@@ -6,7 +6,9 @@
 #include "../shipped/shipped.h"
 #include "entries.h"
 #include "linker.h"
+#include "names.h"
 #include "reach.h"
+#include "scopes.h"
 
 #if __has_attribute(musttail)
 #define TAIL_CALL __attribute__((musttail))
@@ -22,7 +24,7 @@
 
 static const char *marked(const char *name) {
     static char names[FUNCTION_COUNT][64];
-    enum function function = entries_function_named(name);
+    enum function function = names_function(name);
     if (function == FUNCTION_COUNT)
         return name;
     if (!*names[function])
@@ -34,7 +36,7 @@ static const char *marked(const char *name) {
 UNCHECKED static void begin(void) {
     if (__STDC_HOSTED__)
         linker_kept_error();
-    if (reach_loads)
+    if (loads_under_way)
         reach_end_loads();
 }
 
@@ -48,7 +50,7 @@ static void note_if_wrapper(struct module *asker, enum function function) {
     bool asks_for_its_own = called && thread->function == (int)function &&
                             image_holds(&asker->image, library_address(called, function));
     if (asks_for_its_own || function == FUNCTION_clEnqueueNDRangeKernel)
-        linker_note_wrapper(asker);
+        scopes_note_wrapper(asker);
 }
 
 // Either an address for the program, or else the name to ask the real dlsym for.
@@ -79,7 +81,7 @@ static struct answer look_up_next(const struct module *asker, const char *name) 
     struct question question = {.asker = asker, .name = name};
     reach_visit(consider, &question);
     if (question.comes_to_us)
-        return (struct answer){NULL, linker_find(RTLD_NEXT, name) ? name : marked(name)};
+        return (struct answer){NULL, scopes_find(RTLD_NEXT, name) ? name : marked(name)};
     if (question.is_defined && !question.is_interposer) // which stands between us and the driver
         reach_lose(image_name(&asker->image), "uses RTLD_NEXT to look up ", name);
     return (struct answer){NULL, name};
@@ -87,30 +89,30 @@ static struct answer look_up_next(const struct module *asker, const char *name) 
 
 OUT_OF_LINE static struct answer look_up(void *scope, const char *name, const void *caller) {
     struct module *asker = reach_module(caller);
-    enum function function = entries_function_named(name);
+    enum function function = names_function(name);
     if (shipped_stands_aside() || asker->next_definition ||
         (asker->is_drivers && call_is_from_driver()) ||
-        (function == FUNCTION_COUNT && !unknown_matters(name)))
+        (function == FUNCTION_COUNT && !names_may_matter(name)))
         return (struct answer){NULL, name};
     if (scope == RTLD_NEXT)
         return look_up_next(asker, name);
 
     void *address =
-        scope == RTLD_DEFAULT ? linker_find_default(name, caller) : linker_find(scope, name);
+        scope == RTLD_DEFAULT ? scopes_find_default(name, caller) : scopes_find(scope, name);
     if (!address)
         return (struct answer){NULL, marked(name)};
     if (function == FUNCTION_COUNT)
         return (struct answer){unknown_substitute(name, address), NULL};
     if (!image_holds(&asker->image, address))
         note_if_wrapper(asker, function);
-    const struct library *library = linker_bind(function, address, scope, caller);
+    const struct library *library = scopes_bind(function, address, scope, caller);
     return (struct answer){entries_substitute(library, function, address), NULL};
 }
 
 EXPORT UNCHECKED void *dlsym(void *scope, const char *name) {
     library_lookup *real = linker()->dlsym;
     begin();
-    if (entries_may_be_opencl(name)) {
+    if (names_may_be_opencl(name)) {
         struct answer answer = look_up(scope, name, CALLER);
         if (answer.address)
             return answer.address;
@@ -124,7 +126,7 @@ EXPORT UNCHECKED char *dlerror(void) {
     char *mark = text ? strstr(text, MARK) : NULL;
     if (mark)
         memmove(mark, mark + 1, strlen(mark));
-    if (reach_loads)
+    if (loads_under_way)
         reach_end_loads();
     return text ?: kept;
 }
@@ -134,7 +136,7 @@ OUT_OF_LINE static void before_loading(const char *name, int flags, const void *
 #if __STDC_HOSTED__
     bool is_deep = flags & RTLD_DEEPBIND;
     if (name && flags & RTLD_GLOBAL)
-        linker_has_global_loads = true;
+        scopes_have_global_loads = true;
 #else
     bool is_deep = false;
 #endif

@@ -1,7 +1,6 @@
 #include "reach.h"
 
 #include "../../capture.h"
-#include "../../lock.h"
 #include "../../unnoticed.h"
 #include "../cures/gate.h"
 #include "../hooks/call.h"
@@ -9,19 +8,6 @@
 #include "../setup.h"
 #include "../shipped/shipped.h"
 #include "examine.h"
-
-#define LONGEST_LOAD SECOND
-
-enum { MOST_LOADS = 32 };
-
-atomic_uint reach_loads, reach_programs_loads;
-
-// Changed only during a visit to the modules.
-static struct load {
-    atomic_uintptr_t thread; // 0 for a free place
-    _Atomic int64_t start;
-    bool is_drivers, is_deep, pauses_cures;
-} loads[MOST_LOADS];
 
 static struct verdict verdict;
 
@@ -37,34 +23,6 @@ struct update {
     bool finds_loss, finds_lateness;
 };
 
-static bool has_ended(const struct load *load, int64_t now) {
-    uintptr_t thread = load->thread;
-    return thread && (thread == lock_me() || now - load->start > LONGEST_LOAD);
-}
-
-// With several loads under way, there is no telling which has brought a module. Assume the worst.
-static void note_origin(struct module *module) {
-    bool all_drivers = reach_loads;
-    for (const struct load *load = loads; load < loads + MOST_LOADS; load++) {
-        if (load->thread) {
-            module->is_deep |= load->is_deep;
-            all_drivers &= load->is_drivers;
-        }
-    }
-    module->is_drivers |= all_drivers;
-}
-
-static void end_loads(struct update *update) {
-    int64_t now = clock_wall();
-    for (struct load *load = loads; load < loads + MOST_LOADS; load++) {
-        if (has_ended(load, now)) {
-            update->ended_pauses += load->pauses_cures;
-            load->thread = 0;
-            reach_loads--;
-        }
-    }
-}
-
 // Android can load a library once in each namespace, so there the name does not decide.
 static bool is_loaded(const char *name) {
     FOR_EACH_MODULE(module) {
@@ -75,36 +33,27 @@ static bool is_loaded(const char *name) {
 }
 
 static void begin_load(struct update *update) {
-    struct load *load = loads;
-    while (load < loads + MOST_LOADS && load->thread)
-        load++;
-    if (load == loads + MOST_LOADS)
-        return examine_fail(&verdict, "too many threads", "load libraries at once", "");
-    load->is_drivers = update->module->is_drivers || modules_is_drivers_name(update->about_to_load);
-    load->is_deep = update->is_deep;
+    bool is_drivers = update->module->is_drivers || modules_is_drivers_name(update->about_to_load);
     // A sanitizer's dlopen hides the caller, and a driver must not be made to wait for itself.
-    load->pauses_cures = update->pauses_cures =
-        !load->is_drivers && (load->is_deep || !call_is_from_driver());
-    load->start = clock_wall();
-    load->thread = lock_me();
-    reach_programs_loads += load->pauses_cures;
-    reach_loads++;
+    update->pauses_cures = !is_drivers && (update->is_deep || !call_is_from_driver());
+    if (!loads_begin(is_drivers, update->is_deep, update->pauses_cures))
+        examine_fail(&verdict, "too many threads", "load libraries at once", "");
 }
 
 static void during_visit(void *state, bool is_whole) {
     struct update *update = state;
     FOR_EACH_MODULE(module) {
         if (module->is_new)
-            note_origin(module);
+            loads_note_origin(module);
     }
-    end_loads(update);
+    update->ended_pauses = loads_end();
     shipped_meet_modules();
     if (!is_whole)
         examine_fail(&verdict, "the program", "has too many libraries to examine", "");
     FOR_EACH_MODULE(module) {
         if (!module->is_examined && !shipped_stands_aside())
             examine(module, &verdict);
-        module->is_examined |= !reach_loads; // or the linker may not have filled its slots yet
+        module->is_examined |= !loads_under_way; // or the linker may not have filled its slots yet
     }
     update->module = update->address ? modules_remember(update->address) : NULL;
     if (update->about_to_load && !shipped_stands_aside() && !is_loaded(update->about_to_load))
@@ -127,7 +76,7 @@ static void carry_out(struct update *update) {
         reach_describe();
         shipped_lose_reach(verdict.reason, update->finds_lateness);
     }
-    reach_programs_loads -= update->ended_pauses; // only now that the verdict is in force
+    loads_pausing_cures -= update->ended_pauses; // only now that the verdict is in force
     if (update->pauses_cures)
         gate_send_held();
 }
@@ -141,10 +90,8 @@ void reach_visit(void (*work)(void *, bool), void *state) {
 }
 
 void reach_end_loads(void) {
-    int64_t now = clock_wall();
-    for (const struct load *load = loads; load < loads + MOST_LOADS; load++)
-        if (has_ended(load, now))
-            return reach_update();
+    if (loads_have_one_ended())
+        reach_update();
 }
 
 void reach_expect(const char *name, bool is_deep, const void *caller) {
@@ -175,18 +122,6 @@ void reach_lose(const char *who, const char *does, const char *what) {
 void reach_describe(void) {
     if (HAS_RECORDER && is_lost)
         capture_note("unseen", verdict.reason);
-}
-
-// Another thread's load does not go on in a forked child, and may have left the linker locked.
-void reach_abandon(void) {
-    modules_abandon();
-    for (struct load *load = loads; load < loads + MOST_LOADS; load++) {
-        if (load->thread && load->thread != lock_me()) {
-            load->thread = 0;
-            reach_programs_loads -= load->pauses_cures;
-            reach_loads--;
-        }
-    }
 }
 
 const char *reach_too_late_for(void) {

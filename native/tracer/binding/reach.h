@@ -2,18 +2,13 @@
 //
 // Each library is examined when it has been loaded, before the program can use it. If it has a way
 // past the hooks, the cures that hold or drop calls are turned off for good.
-//
-// dlopen looks at who calls it, so our hook has to jump there, and does not see it return. A load
-// therefore counts as under way until its thread next calls us, or for a second at most.
 #pragma once
 
-#include "modules.h"
-
-extern atomic_uint reach_loads, reach_programs_loads; // under way
+#include "loads.h"
 
 // False while the program is loading a library, which has not been examined yet.
 static inline bool reach_is_complete(void) {
-    return !atomic_load_explicit(&reach_programs_loads, memory_order_relaxed);
+    return loads_are_examined();
 }
 
 // The rest must be called with no lock held.
@@ -28,7 +23,7 @@ RARE void reach_end_loads(void);
 
 // Updates only if a load has ended. It is cheap enough for every call.
 static inline void reach_refresh(void) {
-    if (__builtin_expect(atomic_load_explicit(&reach_loads, memory_order_relaxed), false))
+    if (__builtin_expect(atomic_load_explicit(&loads_under_way, memory_order_relaxed), false))
         reach_end_loads();
 }
 
@@ -50,5 +45,3 @@ const char *reach_too_late_for(void);
 
 // Notes that reason, if there is one, in a capture that has just been opened.
 void reach_describe(void);
-
-void reach_abandon(void);

@@ -1,10 +1,11 @@
 #include "unknown.h"
 
 #include "../binding/doors.h"
+#include "../binding/examine.h"
+#include "../binding/names.h"
 #include "../binding/reach.h"
 #include "../cures/gate.h"
 #include "../objects/kernel.h"
-#include "../shipped/shipped.h"
 #include "call.h"
 
 static struct unknown {
@@ -33,29 +34,9 @@ void *unknown_prepare(unsigned index, const void *first_argument) {
     return unknowns[index].address;
 }
 
-static bool starts_with(const char *name, const char *start) {
-    return !strncmp(name, start, strlen(start));
-}
-
-static bool is_capital(char letter) {
-    return letter >= 'A' && letter <= 'Z';
-}
-
-// functions.h has all the standard ones that matter. An extension's end in capitals, such as QCOM.
-bool unknown_matters(const char *name) {
-    static const char *const harmless[] = {"clGet", "clCreate", "clRetain", "clImport", "clIcd"};
-    if (starts_with(name, "clEnqueue") || starts_with(name, "clSetKernel"))
-        return true;
-    for (size_t i = 0; i < COUNT(harmless); i++)
-        if (starts_with(name, harmless[i]))
-            return false;
-    const char *end = name + strlen(name);
-    return starts_with(name, "cl") && is_capital(end[-1]) && is_capital(end[-2]);
-}
-
 void *unknown_substitute(const char *name, void *address) {
-    bool changes_kernel = starts_with(name, "clSetKernel");
-    if (!shipped_holds_calls())
+    bool changes_kernel = names_start_with(name, "clSetKernel");
+    if (!examine_is_needed())
         return address;
     for (size_t i = 0; i < COUNT(unknowns); i++) {
         void *known = NULL;

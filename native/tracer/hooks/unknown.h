@@ -4,11 +4,6 @@
 // could make a recording stale. So while such a cure is in use, they get a hook too.
 #pragma once
 
-#include <stdbool.h>
-
-// By its name: whether such a function may add work, wait for it, or change what it uses.
-bool unknown_matters(const char *name);
-
 // What to hand out in place of `address`, which is the function of this name.
 void *unknown_substitute(const char *name, void *address);
 

@@ -3,8 +3,7 @@
 #include "../../capture.h"
 #include "../binding/examine.h"
 #include "../cures/gate.h"
-#include "../recorder/process.h"
-#include "state.h"
+#include "../recorder/presence.h"
 
 // `clprobe ship` finds this in the file by its mark, and fills it in: see clprobe/ship/.
 struct built_in {
@@ -18,21 +17,17 @@ EXPORT struct built_in clprobe_built_in = {.mark = "CLPROBE-CURE-V1"};
 #endif
 
 static struct built_in built_in;
-static const char *users_list;
-static uint32_t adopted_places; // in `strategies`, a bit for each
+static bool user_wants_original; // under trace, "original" means as it ships
+static uint32_t adopted_places;  // in `strategies`, a bit for each
 static atomic_bool is_stopped;
 static _Atomic(const struct module *) in_our_place;
-
-static bool user_wants_original(void) {
-    return users_list && !strcmp(users_list, "original") && !process_will_record();
-}
 
 static bool is_for_any_device(void) {
     return !*built_in.proved[0] && !*built_in.proved[1] && !*built_in.proved[2];
 }
 
-void shipped_configure(const char *list) {
-    users_list = list ? strdup(list) : NULL;
+void shipped_configure(const char *list, bool is_traced) {
+    user_wants_original = list && !strcmp(list, "original") && !is_traced;
 #if HAS_RECORDER
     strategies_parse(list);
 #else
@@ -40,11 +35,13 @@ void shipped_configure(const char *list) {
     if (!*built_in.strategy) // as it comes from the build
         snprintf(built_in.strategy, sizeof built_in.strategy, "%s", list ?: "original");
     state_begin(built_in.strategy);
-    strategies_parse(user_wants_original() ? NULL : built_in.strategy);
+    strategies_parse(user_wants_original ? NULL : built_in.strategy);
     if (!is_for_any_device())
-        gate_switch(false); // until we have seen the device
-    if (user_wants_original())
-        clprobe_turn_off();
+        gate_state |= GATE_OFF; // until we have seen the device
+    if (user_wants_original) {
+        state_set(CLPROBE_OFF, "");
+        shipped_stop();
+    }
 #endif
 }
 
@@ -70,7 +67,7 @@ static void adopt(const struct module *module, const struct built_in *theirs) {
     state_begin(built_in.strategy);
     const struct module *rival = examine_what_precedes(module);
     char reason[160];
-    if (user_wants_original()) {
+    if (user_wants_original) {
         state_set(CLPROBE_OFF, "");
     } else if (rival) {
         snprintf(reason, sizeof reason, "%s " EXAMINE_CAME_FIRST, image_name(&rival->image));
@@ -105,19 +102,14 @@ void *shipped_delegate(const char *name) {
     return shipped_stands_aside() ? image_symbol(&in_our_place->image, name) : NULL;
 }
 
-bool shipped_holds_calls(void) {
-    return strategies.any_replay || strategies.any_flush || strategies.any_args;
-}
-
 // In the tracer, the strategies that the user has named go on.
 void shipped_stop(void) {
     is_stopped = true;
     if (!HAS_RECORDER)
-        return gate_switch(false);
+        gate_state |= GATE_OFF;
     for (unsigned i = 0; i < strategies.count; i++)
         if (adopted_places >> i & 1)
             strategies.at[i] = gate_original, strategies.all_throttle = false;
-    gate_send_held();
 }
 
 static bool is_space(char letter) {
@@ -148,15 +140,15 @@ void shipped_check_device(const union opencl *cl, cl_device_id device) {
         }
     }
     if (!HAS_RECORDER)
-        gate_switch(true);
+        gate_state &= ~GATE_OFF;
     if (is_stopped) // by another thread, meanwhile
         shipped_stop();
 }
 
 void shipped_lose_reach(const char *why, bool is_late) {
-    if (shipped_is_in_charge && (is_late || shipped_holds_calls())) {
+    if (shipped_is_in_charge && (is_late || examine_is_needed())) {
         state_set(is_late ? CLPROBE_TOO_LATE : CLPROBE_UNABLE, why);
-    } else if (shipped_holds_calls()) {
+    } else if (examine_is_needed()) {
         char line[300];
         snprintf(line, sizeof line, "replay, flush=N and args are off: %s.", why);
         system_warn(line);

@@ -6,25 +6,16 @@
 #pragma once
 
 #include "../../opencl.h"
-#include "../counts.h"
-
-// Whether there is such a strategy in this process, and this library runs it.
-extern atomic_bool shipped_is_in_charge;
-
-// Done early, because it takes the linker's lock.
-void shipped_find_logcat(void);
+#include "state.h"
 
 // Chooses the strategies, given the list in CLPROBE_STRATEGY or NULL.
-void shipped_configure(const char *list);
+void shipped_configure(const char *list, bool is_traced);
 
 // During a visit to the modules: looks for other libraries of clprobe's.
 void shipped_meet_modules(void);
 
 // Another of clprobe's libraries comes first, and does this one's work.
 bool shipped_stands_aside(void);
-
-// Whether some strategy holds or drops calls.
-bool shipped_holds_calls(void);
 
 // Before a queue is made. It turns the built-in strategy off on a device that was not proved.
 void shipped_check_device(const union opencl *cl, cl_device_id device);
@@ -35,13 +26,8 @@ void shipped_lose_reach(const char *why, bool is_late);
 // Notes the adopted strategy in a capture that has just been opened.
 void shipped_describe(void);
 
-void shipped_add_count(enum count count, uint32_t amount);
+// Turns the built-in strategy off. What it holds goes out with the next call, or by the watchdog.
+void shipped_stop(void);
 
-// Every count passes here, for clprobe_count and to notice a cure that never acts.
-static inline void shipped_count(enum count count, uint32_t amount) {
-    if (atomic_load_explicit(&shipped_is_in_charge, memory_order_relaxed))
-        shipped_add_count(count, amount);
-}
-
-// At exit.
-void shipped_finish(void);
+// A function of the library that does this one's work, or NULL if none does.
+void *shipped_delegate(const char *name);

@@ -3,8 +3,6 @@
 #include "../../clock.h"
 #include "../../unnoticed.h"
 #include "../binding/linker.h"
-#include "../recorder/counting.h"
-#include "shipped.h"
 
 // Tuning and warming up also make a cure decline, so it gets this long to act for the first time.
 #define PATIENCE (10 * SECOND)
@@ -123,23 +121,10 @@ void shipped_add_count(enum count count, uint32_t amount) {
         weigh(count);
 }
 
-#if !HAS_RECORDER
-void count_add(enum count count, uint32_t amount) {
-    shipped_count(count, amount);
-}
-#endif
-
 void shipped_finish(void) {
     if (shipped_is_in_charge && pid == getpid())
         tell_if_idle();
 }
-
-// The rest is clprobe_cure.h.
-
-#define DELEGATE(name, ...)                               \
-    __typeof__(&name) delegate = shipped_delegate(#name); \
-    if (delegate)                                         \
-    return delegate(__VA_ARGS__)
 
 static const struct problem *current_problem(void) {
     if (is_off)
@@ -149,34 +134,24 @@ static const struct problem *current_problem(void) {
                                                           : NULL;
 }
 
-enum clprobe_state clprobe_state(void) {
-    DELEGATE(clprobe_state);
+enum clprobe_state state_current(void) {
     const struct problem *problem = current_problem();
     if (is_off || problem)
         return problem ? problem->state : CLPROBE_OFF;
     return has_acted(COUNT_KINDS) ? CLPROBE_ACTING : CLPROBE_WAITING;
 }
 
-const char *clprobe_reason(void) {
-    DELEGATE(clprobe_reason);
+const char *state_reason(void) {
     const struct problem *problem = current_problem();
     return problem ? problem->reason : "";
 }
 
-const char *clprobe_strategy(void) {
-    DELEGATE(clprobe_strategy);
+const char *state_strategy(void) {
     return strategy;
 }
 
-const char *clprobe_count(unsigned index, uint64_t *value) {
-    DELEGATE(clprobe_count, index, value);
+const char *state_count(unsigned index, uint64_t *value) {
     if (index < COUNT_KINDS && value)
         *value = counts[index];
     return index < COUNT_KINDS ? count_names[index] : NULL;
-}
-
-void clprobe_turn_off(void) {
-    DELEGATE(clprobe_turn_off);
-    state_set(CLPROBE_OFF, "");
-    shipped_stop();
 }
