@@ -1,14 +1,19 @@
 #include "gate.h"
 
-#include "../hooks/watchdog.h"
-
 atomic_uint gate_state;
 const struct strategy gate_original = {.name = "original"};
 
 static _Atomic(const char *) reason;
+static _Atomic(void (*)(void)) sender;
+
+void gate_set_sender(void (*send_all)(void)) {
+    sender = send_all;
+}
 
 void gate_send_held(void) {
-    watchdog_send_all();
+    void (*send_all)(void) = sender;
+    if (send_all)
+        send_all();
 }
 
 void gate_switch(bool on) {

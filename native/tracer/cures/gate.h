@@ -30,6 +30,9 @@ static inline bool gate_may_hold(void) {
 
 // The rest may be called from any thread that holds no lock.
 
+// Whoever may hold work back first says how all of it can be sent.
+void gate_set_sender(void (*send_all)(void));
+
 // Gives the driver every held launch and owed flush before it returns.
 void gate_send_held(void);
 

@@ -4,7 +4,6 @@
 #include "../cures/replay/callbacks.h"
 #include "../cures/replay/replay.h"
 #include "../cures/replay/standin.h"
-#include "work.h"
 
 // One of the program's. From its first wait list until it is set, the device may wait for it.
 struct user_event {
@@ -27,6 +26,19 @@ void events_await(const struct queue *queue, cl_uint waits, const cl_event *wait
     }
 }
 
+void events_add(const struct call *call, struct point point, const cl_event *event,
+                bool is_standin) {
+    if (!event)
+        return;
+    if (!is_standin)
+        table_forget(&standin_table, *event);
+    queue_note_event(*event, point);
+    if (call_is_recorded(call)) {
+        count_add(COUNT_EVENTS, 1);
+        census_add(call->function, *event, 0);
+    }
+}
+
 void events_abandon(void) {
     table_abandon(&user_events);
     table_abandon(&standin_table);
@@ -44,7 +56,7 @@ cl_event hook_clCreateUserEvent(const struct library *library, cl_context contex
     if (event && !table_add(&user_events, event, sizeof(struct user_event), prepare, NULL))
         queue_may_await_host++;
     if (event)
-        work_add_event(&call, (struct point){0}, &event, false);
+        events_add(&call, (struct point){0}, &event, false);
     call_end(&call);
     return event;
 }

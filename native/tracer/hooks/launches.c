@@ -180,7 +180,7 @@ __attribute__((noinline)) static cl_int launch_kernel(const struct library *libr
         call_end(call);
         return status;
     }
-    work_add_event(call, passage.point, request->event, is_held);
+    events_add(call, passage.point, request->event, is_held);
     throttle_count(call->strategy, queue);
     if (call_is_recorded(call))
         count_habits(&passage);
@@ -256,7 +256,7 @@ cl_int hook_clFlush(const struct library *library, cl_command_queue handle) {
     }
     reach_refresh();
     lock_take(&queue->lock);
-    bool is_holding = replay_is_holding(queue);
+    bool is_holding = queue_holds_launches(queue);
     bool put_off = flush_drops(call.strategy, queue) || (queue->is_holding && !queue->flush_needed);
     if (!put_off)
         flush_note(queue);

@@ -7,6 +7,7 @@
 #include "../cures/throttle.h"
 #include "../recorder/device_times.h"
 #include "../shipped/shipped.h"
+#include "watchdog.h"
 #include "work.h"
 
 // The value of a property in a list of pairs, or NULL.
@@ -73,8 +74,10 @@ static void prepare_cures(struct call *call, struct queue *queue) {
     bool may_test = gate_is_on() && !is_in_callback;
     if (may_test && strategies.any_wait)
         queue->trusts_reads = sleep_trusts_reads(queue);
-    if (may_test && strategies.any_replay && !gate_reason())
+    if (may_test && strategies.any_replay && !gate_reason()) {
+        watchdog_prepare();
         replay_open(queue);
+    }
     if (!strategies.any_replay && call_is_recorded(call))
         survey_open(queue);
     call_book_lap(call, PHASE_PROBE);

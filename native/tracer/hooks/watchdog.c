@@ -12,7 +12,7 @@
 #define LOOK_EVERY (5 * MILLISECOND)
 
 static bool holds_back(const struct queue *queue) {
-    return queue_handle(queue) && (replay_is_holding(queue) || queue->flush_owed);
+    return queue_handle(queue) && (queue_holds_launches(queue) || queue->flush_owed);
 }
 
 // The work is booked as the flush that it ends with.
@@ -54,8 +54,8 @@ static void *serve(void *unused) {
     return (void)unused, worker_serve(&worker);
 }
 
-void watchdog_send_all(void) {
-    if (!(strategies.any_replay || strategies.any_flush) || queue_is_locked_by_me())
+static void send_all(void) {
+    if (queue_is_locked_by_me())
         return;
     FOR_EACH_QUEUE(queue) {
         lock_take(&queue->lock);
@@ -71,17 +71,25 @@ static void at_exit(void *unused) {
     (void)unused;
     if (call_is_from_driver()) // as it is when a signal handler has interrupted a call
         return;
-    watchdog_send_all();
+    send_all();
     callbacks_catch_up();
+}
+
+void watchdog_prepare(void) {
+    gate_set_sender(send_all);
 }
 
 void watchdog_arm(void) {
     static atomic_bool has_handler;
     // Registered this late, it runs before the driver's own handlers take the driver apart.
-    if (!has_handler && !atomic_exchange(&has_handler, true))
+    if (!has_handler && !atomic_exchange(&has_handler, true)) {
+        watchdog_prepare();
         __cxa_atexit(at_exit, NULL, NULL);
-    if (!worker_call(&worker))
-        gate_close("no thread could be started");
+    }
+    if (worker_call(&worker))
+        return;
+    watchdog_prepare(); // another thread may not have got that far yet
+    gate_close("no thread could be started");
 }
 
 void watchdog_abandon(void) {

@@ -3,7 +3,6 @@
 #include "../cures/flush.h"
 #include "../cures/replay/callbacks.h"
 #include "../cures/replay/replay.h"
-#include "../cures/replay/standin.h"
 
 struct backlog work_settle(struct call *call, struct queue *queue) {
     if (!queue)
@@ -11,7 +10,7 @@ struct backlog work_settle(struct call *call, struct queue *queue) {
     call->thread->last_queue = queue;
     lock_take(&queue->lock);
     replay_interrupt(queue);
-    bool must_send = replay_is_holding(queue);
+    bool must_send = queue_holds_launches(queue);
     queue->settler = call->thread;
     struct backlog backlog = {queue->sent > queue->finished, queue->last_launch > queue->finished,
                               queue->sent, hash_mix(queue->signature, call->function)};
@@ -22,19 +21,6 @@ struct backlog work_settle(struct call *call, struct queue *queue) {
     }
     ASSERT_NO_LOCK();
     return backlog;
-}
-
-void work_add_event(const struct call *call, struct point point, const cl_event *event,
-                    bool is_standin) {
-    if (!event)
-        return;
-    if (!is_standin)
-        table_forget(&standin_table, *event);
-    queue_note_event(*event, point);
-    if (call_is_recorded(call)) {
-        count_add(COUNT_EVENTS, 1);
-        census_add(call->function, *event, 0);
-    }
 }
 
 struct point work_add_command(struct call *call, struct queue *queue, bool needs_flush,
@@ -48,7 +34,7 @@ struct point work_add_command(struct call *call, struct queue *queue, bool needs
         queue->settler = NULL;
     call_note_command(call, queue);
     lock_release(&queue->lock);
-    work_add_event(call, point, event, false);
+    events_add(call, point, event, false);
     return point;
 }
 

@@ -19,10 +19,6 @@ struct backlog work_settle(struct call *call, struct queue *queue);
 struct point work_add_command(struct call *call, struct queue *queue, bool needs_flush,
                               const cl_event *event);
 
-// Gives the program's event its place.
-void work_add_event(const struct call *call, struct point point, const cl_event *event,
-                    bool is_standin);
-
 // Before a wait or an output, as the batch flags say: ends the queue's batch. Returns a step for
 // call_end_wait, or 0 if no launch has come before.
 uint64_t work_end_batch(struct call *call, struct queue *queue, int flags);

@@ -93,6 +93,11 @@ static inline bool queue_is_in_order(const struct queue *queue) {
     return !(queue->facts.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
 }
 
+// Whether launches are held, or on their way to the driver. The caller holds the queue's lock.
+static inline bool queue_holds_launches(const struct queue *queue) {
+    return queue->is_holding || (queue->replay && (queue->has_parcels || queue->sender));
+}
+
 // Whether this thread holds some queue's lock.
 bool queue_is_locked_by_me(void);
 

@@ -2,7 +2,6 @@
 
 #include "../../hooks/call.h"
 #include "../worker.h"
-#include "replay.h"
 #include "standin.h"
 
 #define MOMENT (2 * MILLISECOND)
@@ -73,7 +72,7 @@ static bool is_anything_held(void) {
     bool is_held = false;
     FOR_EACH_QUEUE(queue) {
         lock_take(&queue->lock);
-        is_held |= replay_is_holding(queue);
+        is_held |= queue_holds_launches(queue);
         lock_release(&queue->lock);
     }
     return is_held;

@@ -4,7 +4,7 @@
 #include "../../recorder/counting.h"
 #include "../flush.h"
 #include "check.h"
-#include "standin.h"
+#include "spares.h"
 #include "state.h"
 
 enum { REFUSALS_TO_GIVE_UP = 8 }; // in a row: a driver may refuse a recording that is still running
@@ -41,7 +41,7 @@ static cl_int send_launches(struct queue *queue, const struct parcel *parcel) {
     if (!parcel->is_whole || !try_replay(queue, parcel, event))
         status =
             stretch_send_live(stretch, parcel->count, &replay->replayer, &parcel->updates, event);
-    standins_send(queue, parcel->standins, end, status);
+    spares_settle(queue, parcel->standins, end, status);
     if (end && stretch->last_event)
         replay->replayer.cl.clReleaseEvent(stretch->last_event);
     stretch->last_event = end ?: stretch->last_event;

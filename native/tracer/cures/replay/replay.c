@@ -4,7 +4,7 @@
 #include "../gate.h"
 #include "callbacks.h"
 #include "learning.h"
-#include "standin.h"
+#include "spares.h"
 
 enum {
     MISSES_TO_FORGET = 8, // in a row, so that a program which has changed is not held up for ever
@@ -181,7 +181,7 @@ void replay_prepare(struct offer *offer, struct queue *queue, const struct kerne
     offer->needs_no_wait_list &= offer->obstacle.reason != COUNT_REPLAY_WAIT_LIST;
     if (event && !is_obstacle(offer->obstacle) && !queue->replay->spare_events &&
         queue->replay->may_hold)
-        standin_stock(queue);
+        spares_stock(queue);
 }
 
 // The stretch that goes on with this launch: most often, the one that is expected.
@@ -201,7 +201,7 @@ static bool add_launch(struct queue *queue, struct parcel *parcel, struct stretc
         (open && !updates_add(&parcel->updates, parcel->count, &offer->launch, open)))
         return false;
     if (offer->event)
-        *offer->event = standin_take(queue, &parcel->standins);
+        *offer->event = spares_take(queue, &parcel->standins);
     parcel->stretch = stretch;
     parcel->count++;
     return true;
@@ -358,7 +358,7 @@ void replay_close(struct queue *queue) {
     if (!replay)
         return;
     repertoire_free(replay->repertoire.retired);
-    standins_discard(replay->spare_events);
+    spares_discard(replay->spare_events);
     replayer_close(&replay->replayer);
     repeats_clear(&replay->repeats);
     free(replay->draft.steps.at);

@@ -44,10 +44,6 @@ void replay_forget(void);
 // False if the caller must launch it, after sending the outbox.
 bool replay_hold(struct queue *queue, struct offer *offer);
 
-static inline bool replay_is_holding(const struct queue *queue) {
-    return queue->is_holding || (queue->replay && outbox_is_busy(queue));
-}
-
 // Something other than a launch has come, which could notice held launches.
 void replay_interrupt(struct queue *queue);
 

@@ -1,7 +1,7 @@
 // The event of a launch that is held: a stand-in, which completes when the held work has.
 //
 // It is a real user event, so the program can hand it to any function, even one that we do not
-// know. Most are released unread, and those are used again without ever being completed.
+// know.
 #pragma once
 
 #include "../../objects/queue.h"
@@ -27,18 +27,11 @@ static inline struct standin *standin_find(cl_event event) {
     return table_find(&standin_table, event);
 }
 
-// Takes a spare one, under the queue's lock, and adds it to a list. NULL if there is none.
-cl_event standin_take(struct queue *queue, struct standin **list);
+static inline cl_event standin_handle(const struct standin *standin) {
+    return (cl_event)standin->object.handle;
+}
 
 // No lock may be held for the rest.
-
-// Adds a spare one to the queue's.
-void standin_stock(struct queue *queue);
-
-// Their launches have gone out, and `end` follows them. If it is NULL, they fail with `error`.
-void standins_send(struct queue *queue, struct standin *list, cl_event end, cl_int error);
-
-void standins_discard(struct standin *spares);
 
 // These take any event, and pass the call on to the driver.
 cl_int standin_retain(const struct library *library, cl_event event);
