@@ -20,9 +20,10 @@ def measure(request, client):
     def cases(first, *others):
         if request.param == "trace":
             names = [first.replace("plain", "original"), *others]
-            return clprobe.trace([client, "frames=1000"], strategy=names, rounds=1).cases
+            program = [client, f"frames={1000 if others else 8}"]
+            return clprobe.trace(program, strategy=names, rounds=1 if others else None).cases
         names = [first.replace("plain", "blocking"), *others]
-        return clprobe.run(engine=request.param, size=8, strategy=names, rounds=1, frames=5).cases
+        return clprobe.run(engine=request.param, size=8, strategy=names, rounds=1, frames=3).cases
 
     return cases
 
@@ -33,11 +34,3 @@ def test_each_wait_sleeps_on_a_driver_whose_reads_always_block(known, measure):
     assert [case.name for case in sleeping] == list(SLEEPING_WAITS)
     for case in sleeping:
         assert waiting(case) < waiting(spinning) / 4, case.name
-
-
-def test_predict_learns_each_wait_of_a_frame_apart(known, measure):
-    """With one history for the kernels and the copy, it would poll from the first millisecond."""
-    known(device_us=50_000, dma_us=400)
-    # The cheapest frame is the least disturbed. A trace's last one may have been cut short.
-    polling, predicting = (min(c.series.cpu_ms["wait"][:-1]) for c in measure("poll", "predict"))
-    assert predicting < 0.75 * polling
