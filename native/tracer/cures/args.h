@@ -1,6 +1,7 @@
 // args: drop a clSetKernelArg that changes nothing.
 #pragma once
 
+#include "../binding/reach.h"
 #include "../recorder/counting.h"
 #include "gate.h"
 

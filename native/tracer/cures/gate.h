@@ -4,7 +4,7 @@
 // while every call to the driver passes through our hooks.
 #pragma once
 
-#include "../binding/reach.h"
+#include "../binding/loads.h"
 #include "strategy.h"
 
 enum { GATE_OFF = 1 << 0, GATE_CLOSED = 1 << 1 };
@@ -25,7 +25,7 @@ static inline const struct strategy *gate_strategy(unsigned variant) {
 // Whether the holding cures may act. Ask under the queue's lock, so that whatever is held just
 // before the answer changes is found by gate_send_held.
 static inline bool gate_may_hold(void) {
-    return !atomic_load_explicit(&gate_state, memory_order_relaxed) && reach_is_complete();
+    return !atomic_load_explicit(&gate_state, memory_order_relaxed) && loads_are_examined();
 }
 
 // The rest may be called from any thread that holds no lock.

@@ -1,4 +1,5 @@
 // Hooks that launch kernels and flush queues.
+#include "../binding/reach.h"
 #include "../cures/flush.h"
 #include "../cures/replay/replay.h"
 #include "../cures/replay/survey.h"

@@ -1,5 +1,6 @@
 // Hooks that make and free queues. Where we change a queue's properties, the program is still
 // told of those that it asked for.
+#include "../binding/reach.h"
 #include "../cures/replay/callbacks.h"
 #include "../cures/replay/replay.h"
 #include "../cures/replay/survey.h"
