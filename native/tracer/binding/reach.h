@@ -6,12 +6,7 @@
 
 #include "loads.h"
 
-// False while the program is loading a library, which has not been examined yet.
-static inline bool reach_is_complete(void) {
-    return loads_are_examined();
-}
-
-// The rest must be called with no lock held.
+// These must be called with no lock held.
 
 // Examines the libraries that have been loaded since the last time.
 void reach_update(void);
