@@ -73,7 +73,8 @@ static void carry_out(struct update *update) {
     if (update->finds_loss && !is_lost)
         gate_close(verdict.reason);
     if (update->finds_loss && !atomic_exchange(&is_lost, true)) {
-        reach_describe();
+        if (HAS_RECORDER)
+            capture_note("unseen", verdict.reason);
         shipped_lose_reach(verdict.reason, update->finds_lateness);
     }
     loads_pausing_cures -= update->ended_pauses; // only now that the verdict is in force
@@ -117,11 +118,6 @@ static void blame(void *state, bool is_whole) {
 
 void reach_lose(const char *who, const char *does, const char *what) {
     reach_visit(blame, (const char *[]){who, does, what});
-}
-
-void reach_describe(void) {
-    if (HAS_RECORDER && is_lost)
-        capture_note("unseen", verdict.reason);
 }
 
 const char *reach_too_late_for(void) {

@@ -37,6 +37,3 @@ void reach_lose(const char *who, const char *does, const char *what);
 
 // A library that loading us sooner would have reached, or NULL.
 const char *reach_too_late_for(void);
-
-// Notes that reason, if there is one, in a capture that has just been opened.
-void reach_describe(void);

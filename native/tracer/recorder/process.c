@@ -2,7 +2,7 @@
 
 #include "../../inside/inside.h"
 #include "../../sample.h"
-#include "../binding/reach.h"
+#include "../cures/gate.h"
 #include "../shipped/shipped.h"
 #include "accounts.h"
 #include "batches.h"
@@ -61,7 +61,8 @@ static bool open_capture(void) {
         capture_note("cpus", text);
     for (unsigned i = 0; i < strategy_count; i++)
         capture_note("variant", strategy_names[i]);
-    reach_describe();
+    if (gate_reason())
+        capture_note("unseen", gate_reason());
     shipped_describe();
     turns_restart();
     inside_start(function_under_way);
