@@ -48,6 +48,7 @@ _RECIPES = {
 #   u  planted user time  s  planted system time
 # These only count:
 #   k  a replayed launch  H  a throttled queue    Y, Z  a recording made, freed    i  an ioctl
+#   l  a look at an event's status
 _PHASES = {
     "upload": "U",
     "enqueue": "KLQqA",

@@ -55,6 +55,7 @@
     X(depth)            /* a launch waits while this many of its queue's are unfinished */ \
     X(release_waits)    /* clReleaseMemObject waits for the last queue that got a kernel */ \
     X(gl_waits)         /* clEnqueueReleaseGLObjects waits for its queue; no GL is involved */ \
+    X(count_looks)      /* the ledger counts the looks at an event's status */ \
     X(callback_waits)   /* "known-events" waits for each callback's event, by `spin` */ \
     X(callback_late_us) /* "known-events" delivers each callback this late */ \
     X(callback_linger_ms) /* "known-linger" spins until this long after the last one was set */ \

@@ -74,7 +74,15 @@ static cl_int release_gl(cl_command_queue handle, cl_uint count, const cl_mem *o
     return acquire_gl(handle, count, objects, THE_EVENTS);
 }
 
+static cl_int look_at_event(cl_event event, cl_uint query, size_t size, void *value, size_t *used) {
+    if (query == CL_EVENT_COMMAND_EXECUTION_STATUS)
+        ledger_add('l', 0);
+    return pocl.clGetEventInfo(event, query, size, value, used);
+}
+
 void take_waits(cl_icd_dispatch *table) {
+    if (knobs.count_looks)
+        table->clGetEventInfo = look_at_event;
     table->clFinish = finish;
     table->clWaitForEvents = wait_for_events;
     if (knobs.gl_waits) {
