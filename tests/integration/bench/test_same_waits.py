@@ -4,6 +4,7 @@ import pytest
 
 import clprobe
 from clprobe.strategies.strategy import SLEEPING_WAITS
+from tests.driver import read_ledger
 
 pytestmark = pytest.mark.alone
 
@@ -34,3 +35,12 @@ def test_each_wait_sleeps_on_a_driver_whose_reads_always_block(known, measure):
     assert [case.name for case in sleeping] == list(SLEEPING_WAITS)
     for case in sleeping:
         assert waiting(case) < waiting(spinning) / 4, case.name
+
+
+def test_predict_learns_each_wait_of_a_frame_apart(known, measure):
+    """With one history for the kernels and the copy, it would poll from the first millisecond."""
+    ledger = known(device_us=50_000, dma_us=400, count_looks=1)
+    measure("predict")
+    frames = "".join(call for call, _ in read_ledger(ledger)).split("U")
+    looks = min(frame.count("l") for frame in frames[-4:-1])
+    assert 50 / 4 <= looks < 42  # polling takes 50 or more
