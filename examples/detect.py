@@ -55,7 +55,7 @@ class Detector:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=100, help="how many to run (default: 100)")
+    parser.add_argument("--frames", type=int, default=40, help="how many to run (default: 40)")
     parser.add_argument("--sleep", action="store_true", help="sleep until each output is ready")
     options = parser.parse_args()
 

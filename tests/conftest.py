@@ -16,8 +16,13 @@ def is_alone(item):
     return item.get_closest_marker("alone") is not None
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker, so that what they share is set up once."""
     items.sort(key=is_alone)  # last, where a worker that waits its turn holds nothing up
+    for item in items:
+        group = "alone" if is_alone(item) else f"{item.path.parent.name}/{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(wrapper=True)

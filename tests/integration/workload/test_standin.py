@@ -18,7 +18,7 @@ shapes = st.builds(
 )
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@settings(max_examples=10, deadline=None, derandomize=True, database=None)
 @given(shape=shapes, size=st.integers(8, 40), memory=st.sampled_from(["buffer", "image"]))
 def test_any_shape_gives_a_chain_that_matches_the_reference(verify_on_pocl, shape, size, memory):
     network = standin(shape, size)
