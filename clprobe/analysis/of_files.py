@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clprobe.analysis.frames.steady import find_steady
 from clprobe.analysis.of_trace import analyse_trace
 from clprobe.errors import UsageError
 from clprobe.formats import results
@@ -64,16 +63,12 @@ def open_result(path: str | os.PathLike[str]) -> Result:
 
 
 def _as_an_app(draft: Result, captures: Sequence[Capture]) -> Result:
-    """Android ends an app by killing it, so its capture is whole if it reached a steady state."""
+    """So that the commands which the result suggests name the app."""
     modules = (module for each in captures for module in each.values("module"))
     if not any(name.endswith(_IN_EVERY_APP) for name in modules):
         return draft
     package = draft.workload.name.partition(":")[0]  # a further process is called PACKAGE:NAME
-    return replace(
-        draft,
-        conditions=replace(draft.conditions, flags=["--app", package]),
-        exit_code=0 if any(map(find_steady, captures)) else None,
-    )
+    return replace(draft, conditions=replace(draft.conditions, flags=["--app", package]))
 
 
 def _starts_as_capture(path: Path) -> bool:

@@ -44,6 +44,13 @@ def is_paced(case: Case) -> bool:
     return not math.isclose(case.period_ms, case.frame_ms.mean, rel_tol=_SAME_TIME)
 
 
+def stated_load(case: Case) -> LoadFigure:
+    """At the common frame rate. If that is nearly its own, as measured: one figure, not two."""
+    at_rate, measured = case.load_at_rate or case.load.avg, case.load.avg
+    is_same = math.isclose(at_rate.single_core_pct, measured.single_core_pct, rel_tol=_SAME_TIME)
+    return measured if is_same else at_rate
+
+
 def change_in_cpu(versus: Comparison) -> tuple[str, str]:
     """A sure change and its interval, without their sign, as in 68% and 66–70%."""
     near, far = sorted(abs(100 * ((bound or 0) - 1)) for bound in (versus.low, versus.high))
@@ -191,7 +198,7 @@ def _saving(case: Case, result: Result) -> str:
     assert versus
     saved, interval = change_in_cpu(versus)
     effect = f"takes {saved} less {_compared(result)} (95% interval {interval})"
-    figure = case.load_at_rate or case.load.avg
+    figure = (result.conditions.fps and case.load_at_rate) or stated_load(case)
     load = f"The load becomes {percentage(figure.single_core_pct)}{_kdmips(figure)}"
     if fps := result.conditions.fps:
         load += f" at {fps:g} frames a second"

@@ -3,7 +3,7 @@
 import math
 
 from clprobe.analysis.comparison.equal_rate import as_stated, rate_of, stated_rate
-from clprobe.findings.verdict import rate_differs
+from clprobe.findings.verdict import rate_differs, stated_load
 from clprobe.report import parts
 from clprobe.report.blocks import Bar, Bars, Paragraph, percent
 from clprobe.result import Case
@@ -15,7 +15,7 @@ def headline(before: Case, after: Case) -> Paragraph:
     at_one_rate = bool(before.load_at_rate and after.load_at_rate)
 
     def load(case: Case, unit: str) -> str:
-        figure = case.load_at_rate if at_one_rate and case.load_at_rate else case.load.avg
+        figure = stated_load(case) if at_one_rate else case.load.avg
         kdmips = "" if figure.kdmips is None else f" ({rounded(figure.kdmips)} KDMIPS)"
         text = percentage(figure.single_core_pct) + unit + kdmips
         if not at_one_rate and rate_differs(before, after):
@@ -38,7 +38,7 @@ def chart(before: Case, after: Case, labels: tuple[str, str], by_frame: bool = T
     bars = []
     for label, case in zip(labels, map(as_stated, (before, after)), strict=True):
         sizes = parts.sizes(case)
-        figure = (framed and case.load_at_rate) or case.load.avg
+        figure = stated_load(case) if framed else case.load.avg
         load = f"{percentage(figure.single_core_pct)} of one core"
         if framed:
             bars.append(Bar(label, sizes, [duration(case.cpu_ms.host_total)], load))

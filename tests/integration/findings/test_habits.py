@@ -65,7 +65,7 @@ def test_a_spin_on_a_shared_core_is_not_sleep(gpu, habits):
     gpu(spin=1, kernel_us=1000)
     result = trace(*ON_ONE_CORE, habits, "pool", 30)
     assert result.findings[0].id == "spinning-wait"
-    assert "other threads compete" in finding(result, "contended").text
+    assert finding(result, "contended").cause == "habits"
     assert "sleeping-wait" not in finding_ids(result)
 
 

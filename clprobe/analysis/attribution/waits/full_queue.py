@@ -84,16 +84,16 @@ def _judge(costs: Records) -> Sample:
     is_periodic = waits > 1 and bool((abs(np.diff(dear) - room - 1) <= 1).all())
     if not is_sustained and (is_periodic or after.max() < _SURELY_NOT_WORK):
         return Sample(count, mean, mean)
-    if _are_dear_kernels(costs, room + dear):
+    if _are_dear_kernels(costs, room + dear, own):
         return Sample(count, mean, mean)
     return Sample(count, mean, own, room, waits, is_sustained)
 
 
-def _are_dear_kernels(costs: Records, dear: Integers) -> bool:
+def _are_dear_kernels(costs: Records, dear: Integers, own: float) -> bool:
     """A full queue holds up whichever kernel comes. These are one or two that are never cheap."""
     kernels = np.unique(costs["kernel"][dear])
-    slept = (costs["flags"][dear] & LaunchFlag.SLEPT.value).any()
-    return not slept and len(kernels) <= 2 and np.isin(costs["kernel"], kernels).sum() == len(dear)
+    burns_cpu = _is_dear(float(costs["cpu"][dear].mean()), own)  # though it may also meet a lock
+    return burns_cpu and len(kernels) <= 2 and np.isin(costs["kernel"], kernels).sum() == len(dear)
 
 
 def _step(took: Floats) -> int:
