@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from elftools.common.exceptions import ELFError
-from elftools.elf.elffile import ELFFile
 
 from clprobe.analysis.inside.process import file_name
 from clprobe.formats.capture.inside import FINGERPRINT_SIZE, CodeMapping, fingerprint
@@ -75,6 +73,8 @@ class Symbols:
 
     def _read(self, mapping: CodeMapping) -> list[_SymbolTable]:
         path = self._fetch(mapping.path)
+        from elftools.common.exceptions import ELFError  # slow to load, and only for --stacks
+
         with suppress(OSError, ELFError, lzma.LZMAError, ValueError):
             if path and path.is_file():
                 with path.open("rb") as file:
@@ -85,6 +85,8 @@ class Symbols:
 
 
 def _symbol_tables(file: BinaryIO) -> Iterator[_SymbolTable]:
+    from elftools.elf.elffile import ELFFile
+
     elf = ELFFile(file)
     for section in elf.iter_sections():
         if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM"):

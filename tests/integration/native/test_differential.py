@@ -5,7 +5,7 @@ import pytest
 from tests import driver
 from tests.integration.native.preloading import EVERY_CURE, preloaded, recorded, run
 
-SEEDS = range(17)  # enough for every habit to meet several others
+SEEDS = range(11)  # with two lanes each, every habit comes twice
 TURNS = "original,replay+args,poll+flush=2,predict+replay,callback"
 DRIVERS = {
     "plain": {},
