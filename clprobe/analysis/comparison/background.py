@@ -28,13 +28,20 @@ def with_background(cases: Sequence[Case], same_program: bool) -> list[Case]:
     framed = [case for case in cases if has_rate(case)]
     measured = measured_background(framed, same_program)
     helpers = iter(measured or map(_out_of_step, framed))
-    # Wake-ups are counted a few times a second, so a short trace may lack them. But a thread
-    # that is as busy at one frame rate as at another is not working for the frames either.
-    busy = [{thread.name for thread in _busy_drivers(case)} for case in framed]
-    always_busy = set.intersection(*busy) if measured and same_program else set()
+    always_busy = _as_busy_at_any_rate(framed) if measured and same_program else set()
     return [
         with_helpers(case, next(helpers), always_busy) if has_rate(case) else case for case in cases
     ]
+
+
+def _as_busy_at_any_rate(cases: Sequence[Case]) -> set[str]:
+    """Such threads of the driver do not work for the frames. One that only has a backlog does.
+
+    This is for short traces, which may lack wake-ups, as those are counted a few times a second.
+    """
+    loads = [{each.name: _load([each], case) for each in _busy_drivers(case)} for case in cases]
+    in_all = set(loads[0]).intersection(*loads)
+    return {name for name in in_all if _spread(np.array([each[name] for each in loads])) <= _ALIKE}
 
 
 def has_rate(case: Case) -> bool:
