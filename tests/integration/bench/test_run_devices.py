@@ -9,7 +9,7 @@ from clprobe import load, run
 from clprobe.target import adb
 from tests.support import clprobe
 
-QUICK = {"engine": "native", "size": 8, "strategy": "finish", "rounds": 1, "frames": 1}
+QUICK = {"size": 8, "strategy": "finish", "rounds": 1, "frames": 1, "engine": "native"}
 FLAGS = [f"--{name}={value}" for name, value in QUICK.items()]
 
 
@@ -27,7 +27,7 @@ def test_taking_the_cpu_beside_an_attached_board_is_said_before_measuring(monkey
     before, _, _ = clprobe("run", *FLAGS, "-o", "out.json").stderr.partition("Building")
     assert "CPU device" in before
     suggested = shlex.split(before.partition("For its GPU: ")[2].splitlines()[0])
-    assert suggested[:2] + suggested[4:6] + suggested[-2:] == [
+    assert suggested[:4] + suggested[-2:] == [
         "clprobe",
         "run",
         "--size",

@@ -100,6 +100,7 @@ def test_a_plain_trace_names_the_argument_that_would_keep_replay_from_acting(gpu
     assert cured.strategy == "replay"
 
 
+@pytest.mark.alone
 def test_the_suggested_command_and_the_lines_to_keep_can_be_pasted(gpu, habits, tmp_path):
     gpu(flush_us=400, kernel_us=0)
     program = tmp_path / "my model's loop"
