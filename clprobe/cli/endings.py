@@ -1,19 +1,17 @@
-"""The one place where signals and errors become messages and exit codes."""
+"""The one place where interruptions and errors become messages and exit codes."""
 
 import io
 import os
-import signal
 import sys
 from contextlib import suppress
 
+from clprobe.cli.common import stopping
 from clprobe.errors import ClprobeError, UsageError
 from clprobe.storage.text import printable
 
-_STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")  # each keeps what is finished; Windows has no SIGHUP
-
 
 def run_to_the_end() -> None:
-    signals = _stop_at_signals()
+    stopping.at_signals()
     streams = [each for each in (sys.stdout, sys.stderr) if isinstance(each, io.TextIOWrapper)]
     for stream in streams:
         stream.reconfigure(errors="replace")
@@ -26,7 +24,7 @@ def run_to_the_end() -> None:
     except OSError as error:
         _fail(_describe(error), 1)
     except (ImportError, RuntimeError) as error:
-        if signals:  # these are what an interrupted import turns Ctrl-C into
+        if stopping.received:  # these are what an interrupted import turns Ctrl-C into
             raise KeyboardInterrupt from error
         raise
     finally:
@@ -43,24 +41,6 @@ def _run_command() -> None:
         if sys.stdout:
             sys.stdout.flush()  # a full disk must not look like success
         raise
-
-
-def _stop_at_signals() -> list[int]:
-    """Returns the list to which each signal is added as it comes."""
-    received: list[int] = []
-
-    def stop(number: int, frame: object) -> None:
-        # A closing terminal sends its signal twice, and the second would land in the saving.
-        is_echo = number in received and number != signal.SIGINT
-        received.append(number)
-        if not is_echo:
-            raise KeyboardInterrupt
-
-    for name in _STOPPING:
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:  # nohup is to be obeyed
-            signal.signal(number, stop)
-    return received
 
 
 def _describe(error: OSError) -> str:

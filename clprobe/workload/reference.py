@@ -1,7 +1,6 @@
 """What a network should compute, by NumPy, and how near a device has to come."""
 
 import numpy as np
-from numpy.random import default_rng  # now, since loading it in mid-run can swallow a Ctrl-C
 
 from clprobe.workload.network import Array, Network, ceil_div
 from clprobe.workload.operations.layout import from_planar, to_planar
@@ -20,7 +19,7 @@ def make_input(network: Network, seed: int) -> Array:
     a stale read passes for a fresh one. The first band's level goes by turns and not by chance,
     so that four consecutive seeds stay apart even where the output is a single float.
     """
-    random = default_rng(seed)
+    random = np.random.default_rng(seed)
     levels = random.uniform(-1, 1, _BANDS).astype(np.float32)
     levels[0] = _FIRST_LEVELS[seed % len(_FIRST_LEVELS)]
     count = network.input_floats

@@ -11,12 +11,25 @@ from rich import progress as rich
 from rich.console import Console
 from rich.table import Column
 
+from clprobe.cli.common import stopping
 from clprobe.storage.text import printable
 from clprobe.target.measuring import Progress
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    with _display() as show:
+
+        def progress(what: str, done: float | None) -> None:
+            if done is not None:  # a step of a measurement, and not a last word after Ctrl-C
+                stopping.if_asked()
+            show(what, done)
+
+        yield progress
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
     console = Console(stderr=True, markup=False, highlight=False)
     if not console.is_terminal:
         yield _in_lines()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import default_rng
 
 from clprobe.workload.network import LANES, Array, Dims, NetworkOp, Operation
 from clprobe.workload.operations.tensor import ITEM_STEPS, fit, strided, windows
@@ -32,7 +31,7 @@ class _Filter(Operation):
 
         They keep the size of the activations, so that any depth stays within fp16's range.
         """
-        random = default_rng(operator.target.index)
+        random = np.random.default_rng(operator.target.index)
         filters = random.standard_normal((*identity.shape, self.window, self.window), np.float32)
         biases = random.standard_normal(len(identity), np.float32) * _BIAS
 
