@@ -173,7 +173,7 @@ def test_children_of_a_script_are_traced_and_added_up(known, client):
     known()
     result = clprobe.trace(["sh", "-c", '"$0" frames=10; "$0" frames=15', client])
     assert calls(result, "api")["clEnqueueNDRangeKernel"] == 250
-    assert 20 <= result.cases[0].frames <= 23
+    assert result.cases[0].frames + result.start_up.frames == 25
 
 
 @alone
