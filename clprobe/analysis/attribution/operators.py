@@ -127,7 +127,8 @@ def _medians(times: Records, numbers: list[Integers]) -> tuple[Floats, Floats]:
     is_timed = rows["launch"] == numbers
     lengths = np.where(is_timed, rows["end"] - rows["start"], np.nan)
     starts = np.where(is_timed & is_timed[:, :1], rows["start"] - rows["queued"][:, :1], np.nan)
-    with warnings.catch_warnings(action="ignore"):  # about a position that was never timed
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about a position that was never timed
         return np.nanmedian(lengths, axis=0) / MS, np.nanmedian(starts, axis=0) / MS
 
 
