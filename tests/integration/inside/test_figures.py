@@ -42,6 +42,7 @@ def planted(compiled, launcher):
     return [compiled(HERE / "planted.c"), launcher[1]]
 
 
+@pytest.mark.alone  # Linux samples user and system time at its tick, which a shared core skews
 def test_a_driver_thread_s_planted_costs_are_found(known, client):
     ledger = known(name="Adreno(TM) 640, simulated", **PLANTED)
     result = trace([client, "kernels=20", "frames=240"], stacks=True)
