@@ -34,9 +34,11 @@ class Diary:
         order = np.argsort(calls["begin"], kind="stable")
         self._calls, self._cpu_before = calls[order], before[order]
 
-        # A thread copies its calls out late, so a stretch is whole only from its first page's end.
+        # A thread copies its calls out late. So where there are several, a row of pages is whole
+        # only from its first page's end.
+        whole_from = pages["end" if len(np.unique(calls["tid"])) > 1 else "begin"]
         firsts = np.flatnonzero(np.diff(pages["number"], prepend=-1) != 1)
-        self._starts = np.where(pages["number"][firsts] == 1, 0, pages["end"][firsts])
+        self._starts = np.where(pages["number"][firsts] == 1, 0, whole_from[firsts])
         self._ends = np.maximum.reduceat(pages["end"], firsts) if len(pages) else firsts
 
     def timed_frames(self, frames: Records, numbers: Integers, slow: int) -> list[TimedFrame]:

@@ -111,7 +111,7 @@ def test_the_suggested_command_and_the_lines_to_keep_can_be_pasted(gpu, habits, 
     def paste(line):
         subprocess.run(line, shell=True, check=True, env=environment, capture_output=True)
 
-    paste(trace(program, "flushes", 100).findings[0].command)
+    paste(trace(program, "flushes", 400).findings[0].command)
     result = clprobe.load(next(Path("results").iterdir()))
     assert result.findings[0].strategy == result.recommended is not None
     ship, preload = (line.removeprefix("$ ") for line in result.keep if line.startswith("$ "))
