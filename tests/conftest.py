@@ -1,4 +1,3 @@
-import fcntl
 import os
 import shutil
 import subprocess
@@ -11,26 +10,12 @@ from clprobe.target.local import Local
 from tests import driver
 from tests.support import require
 
+pytest_plugins = ["tests.sharing_cores"]
 
-def is_alone(item):
-    return item.get_closest_marker("alone") is not None
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """A file's tests go to one worker, so that what they share is set up once."""
-    items.sort(key=is_alone)  # last, where a worker that waits its turn holds nothing up
-    for item in items:
-        group = "alone" if is_alone(item) else f"{item.path.parent.name}/{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(group))
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item):
-    """Workers share a lock on this file; a test marked `alone` takes it for itself."""
-    with Path(__file__).open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX if is_alone(item) else fcntl.LOCK_SH)
-        return (yield)
+# The tests start Python hundreds of times, so it should compile clprobe once, and NumPy should
+# start no threads that spin beside a measurement.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(autouse=True)

@@ -14,13 +14,13 @@ from tests import driver
 from tests.integration.inside import HERE, PLANTED_STACK, calls_by_request, share_of
 from tests.support import clprobe
 
-# Twenty kernels make 12 ms of user time, 8 ms of system time and 60 ioctls a frame.
-PLANTED = {"user_us": 600, "system_us": 400, "ioctls": 3, "kernel_us": 1300}
+# Linux tells user from system time by looking at each tick. Short bursts can keep time with the
+# ticks, and so be seen too often or too seldom. These last a whole number of ticks.
+PLANTED = {"user_us": 40_000, "system_us": 20_000, "ioctls": 3, "gated": 1}
 OLD_KERNEL = ["setarch", "--uname-2.6"]
 
 
 def assert_matches_ledger(result, ledger):
-    """On a busy machine the driver's thread falls behind, so its ioctls say how far it came."""
     case, truth = result.cases[0], driver.totals(ledger)
     (ioctl,) = case.ioctls
     user, system = (ms / truth.ioctls * ioctl.calls for ms in (truth.user_ms, truth.system_ms))
@@ -42,10 +42,10 @@ def planted(compiled, launcher):
     return [compiled(HERE / "planted.c"), launcher[1]]
 
 
-@pytest.mark.alone  # Linux samples user and system time at its tick, which a shared core skews
+@pytest.mark.alone
 def test_a_driver_thread_s_planted_costs_are_found(known, client):
     ledger = known(name="Adreno(TM) 640, simulated", **PLANTED)
-    result = trace([client, "kernels=20", "frames=240"], stacks=True)
+    result = trace([client, "kernels=1", "frames=30"], stacks=True)
     assert_matches_ledger(result, ledger)
 
 
@@ -101,7 +101,7 @@ def test_a_file_that_has_been_replaced_lends_no_names(planted, client):
 
 def test_on_an_old_kernel_system_time_stands_apart(known, client):
     known(name="Adreno(TM) 640, simulated", **PLANTED)
-    result = trace([*OLD_KERNEL, client, "kernels=20", "frames=30"], stacks=True)
+    result = trace([*OLD_KERNEL, client, "kernels=1", "frames=20"], stacks=True)
     thread = next(each for each in result.cases[0].threads if each.name == "known-cost")
     places = {each.name: each.places.get(str(thread.tid), 0) for each in result.cases[0].libraries}
     assert places["[kernel]"] == pytest.approx(thread.system_ms)

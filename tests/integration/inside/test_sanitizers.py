@@ -10,7 +10,11 @@ from clprobe.formats.capture.inside import InsideKind, read_stack_samples, read_
 from clprobe.formats.capture.read import read
 from tests.integration.inside import HERE, SOURCES
 
+# The recorder's threads are still at work when the program ends.
+AT_EXIT = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_thread_leaks=0"}
 
+
+@pytest.mark.untimed
 @pytest.mark.parametrize("checks", ["address,undefined", "thread"])
 def test_looking_inside_is_clean(launcher, checks):
     flags = ["-O0", "-pthread", f"-fsanitize={checks}", "-fno-sanitize-recover=all"]
@@ -20,7 +24,7 @@ def test_looking_inside_is_clean(launcher, checks):
     # Sanitizers cannot lay out their memory under the widest address randomisation.
     done = subprocess.run(
         ["setarch", "-R", "./checked", launcher[1], "100"],
-        env={**os.environ, **settings, "ASAN_OPTIONS": "detect_leaks=0"},
+        env=os.environ | settings | AT_EXIT,
         capture_output=True,
         text=True,
     )

@@ -17,7 +17,7 @@ from clprobe.target.target import start_piped
 from tests import driver
 from tests.integration.native.preloading import EVERY_CURE, PROGRAMS, run
 
-pytestmark = pytest.mark.usefixtures("c_folder")  # skips without a compiler
+pytestmark = [pytest.mark.untimed, pytest.mark.usefixtures("c_folder")]  # skips without a compiler
 
 ADDRESS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 CHECKED = ["-DCHECK_LOCKS", "-g1", "-O0"]

@@ -13,6 +13,8 @@ from clprobe.report.sections.events import event_tables
 from tests.invented import factory
 from tests.invented.stories import eventful
 
+pytestmark = pytest.mark.untimed
+
 HOSTILE = '<img src=x>$\\no$"卷积</text></svg><script>document.title=1</script>'
 
 

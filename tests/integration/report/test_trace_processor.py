@@ -11,10 +11,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from clprobe.report.formats import perfetto
 from tests.invented import factory
 from tests.invented.stories import eventful
 from tests.support import require
+
+pytestmark = pytest.mark.untimed
 
 # The kinds of request, and the fields that hold their arguments: see trace_processor.proto.
 APPEND, FINALIZE, QUERY = 1, 2, 3

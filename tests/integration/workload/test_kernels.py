@@ -16,6 +16,8 @@ from tests.integration.workload.runner import assert_matches_reference, verifier
 from tests.support import ROOT, require
 from tests.unit.workload.shapes import make_shape
 
+pytestmark = pytest.mark.untimed
+
 MEMORIES = ["buffer", "image"]
 
 

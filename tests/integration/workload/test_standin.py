@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,6 +8,8 @@ from clprobe.workload.lower import lower
 from clprobe.workload.shape import Shape, ShapeOp
 from clprobe.workload.standin import MAX_OPERATORS, standin
 from tests.unit.workload.shapes import MNN_TYPES, PHONE, make_shape
+
+pytestmark = pytest.mark.untimed
 
 transfers = st.none() | st.integers(0, 100_000)
 ops = st.builds(ShapeOp, st.sampled_from(MNN_TYPES) | st.text(), st.floats())
