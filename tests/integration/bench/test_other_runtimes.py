@@ -53,7 +53,7 @@ def test_a_whole_gpu_driver_is_attributed_and_its_output_is_not_believed(mesa):
 
 def test_an_unknown_cpu_runtime_is_said_to_be_unknown_and_is_accused_of_nothing(known):
     known(platform="Another", version="OpenCL 3.0", spin=1)
-    result = run(size=128, strategy="finish", rounds=2, frames=3)
+    result = run(engine="native", size=128, strategy="finish", rounds=2, frames=3)
     assert "does not know" in text_of(result, "cpu-device")
     assert not finding_ids(result) & {"spinning-wait", "sleeping-wait", "driver-threads"}
     assert result.cases[0].cpu_ms.device_workers > 3 * result.cases[0].cpu_ms.host_total

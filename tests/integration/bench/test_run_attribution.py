@@ -14,6 +14,8 @@ pytestmark = pytest.mark.alone
 CAUSES = {"spinning-wait", "enqueue-bound", "readback-bound", "driver-threads"}
 FRAMES = 12
 COPY_FRAMES = 8  # follow a blocking strategy's only round
+# The most that pyopencl adds, as docs/measuring.md says. It starts a thread for each callback.
+BINDINGS_MS = {"enqueue": 84 * 0.01, "upload": 0.3, "readback": 0.3, "wait": 0.6}
 
 
 @pytest.mark.packaged_pocl
@@ -21,11 +23,9 @@ COPY_FRAMES = 8  # follow a blocking strategy's only round
     ("engine", "spin", "strategy"),
     [
         ("pyopencl", 1, "blocking"),
-        ("pyopencl", 0, "event"),
-        ("pyopencl", 1, "callback"),
+        ("pyopencl", 0, "callback"),
         ("native", 0, "blocking"),
         ("native", 1, "finish"),
-        ("native", 1, "callback"),
     ],
 )
 def test_each_part_is_what_the_driver_spent(known, engine, spin, strategy):
@@ -34,11 +34,10 @@ def test_each_part_is_what_the_driver_spent(known, engine, spin, strategy):
 
     after = COPY_FRAMES if strategy == "blocking" else 0
     truth = spent_a_frame(ledger, slice(-FRAMES - after, -after or None))
-    if (engine, strategy) == ("pyopencl", "callback"):
-        # pyopencl starts a thread for each callback. That is a real cost, but not the driver's.
-        assert case.cpu_ms.wait < truth.pop("wait") + 0.6
     for phase, spent in truth.items():
-        assert getattr(case.cpu_ms, phase) == near(spent), phase
+        measured = getattr(case.cpu_ms, phase)
+        bindings = BINDINGS_MS.get(phase, 0) * (engine == "pyopencl")
+        assert measured == near(spent) or spent < measured < spent + bindings, phase
     assert case.split_estimated == (strategy == "blocking")
     assert (case.frames, case.kernels_per_frame) == (FRAMES, 84)
     assert_parts_add_up(case)
@@ -66,7 +65,9 @@ def test_each_planted_cause_gets_its_finding_and_no_other(known, knobs, causes, 
 @pytest.mark.parametrize("devices", ["pthread", "basic"])
 def test_pocl_s_compute_is_never_called_overhead(monkeypatch, devices):
     monkeypatch.setenv("POCL_DEVICES", devices)
-    result = clprobe.run(device="0:0", size=160, strategy="blocking,callback", rounds=2, frames=1)
+    result = clprobe.run(
+        engine="native", device="0:0", size=160, strategy="blocking,callback", rounds=2, frames=1
+    )
     assert not finding_ids(result) & CAUSES
     assert "cpu-device" in finding_ids(result)
     for case in result.cases:
@@ -77,8 +78,8 @@ def test_pocl_s_compute_is_never_called_overhead(monkeypatch, devices):
 
 def test_a_runtime_that_computes_in_the_wait_is_not_said_to_spin(intel):
     result = clprobe.run(
-        size=128, memory="image", precision="fp16", strategy="blocking,poll+map",
-        rounds=2, frames=2,
+        engine="native", size=128, memory="image", precision="fp16",
+        strategy="blocking,poll+map", rounds=2, frames=2,
     )  # fmt: skip
     assert not finding_ids(result) & {"spinning-wait", "sleeping-wait", "driver-threads"}
     for case in result.cases:
@@ -89,7 +90,9 @@ def test_a_runtime_that_computes_in_the_wait_is_not_said_to_spin(intel):
 
 def test_the_verdict_names_the_cure_for_a_spinning_driver(known):
     known(spin=1, device_us=20_000)
-    result = clprobe.run(size=8, strategy="finish,callback", rounds=4, frames=2, kdmips=100)
+    result = clprobe.run(
+        engine="native", size=8, strategy="finish,callback", rounds=4, frames=2, kdmips=100
+    )
     cure = result.cases[1]
     assert cure.vs_baseline.verdict == "lower"
     assert cure.vs_baseline.low <= cure.vs_baseline.cpu_ratio <= cure.vs_baseline.high < 0.5

@@ -99,4 +99,4 @@ def test_ctrl_c_during_an_import_ends_quietly(module, then):
 def test_a_hang_inside_an_enqueue_times_out_though_it_holds_python_s_lock(known):
     known(fault="enqueue-hang", fault_at=100)
     with pytest.raises(clprobe.ClprobeError, match=r"(?s)Timed out.*--timeout"):
-        clprobe.run(engine="pyopencl", size=8, timeout=2)
+        clprobe.run(engine="pyopencl", size=8, timeout=1)

@@ -103,7 +103,7 @@ def test_a_failing_driver_leaves_the_finished_rounds(known, engine, fault, words
     known(fault=fault, fault_at=3 + 2 * 3 + 2)  # after the warm-up and two rounds
     options = {"size": 8, "strategy": "event", "rounds": 5, "frames": 2, "output": "out.json"}
     with pytest.raises(ClprobeError, match=words) as stopped:
-        run(engine=engine, timeout=2 if fault == "hang" else 45, **options)
+        run(engine=engine, timeout=1 if fault == "hang" else 45, **options)
     assert "measuring event in round 3" in str(stopped.value)
     result = load("out.json")
     assert (result.complete, result.cases[0].frames) == (False, 4)

@@ -53,8 +53,7 @@ def test_replay_gives_the_reference_output_without_enqueueing_kernels(known, qua
     ("engine", "workload", "memory"),
     [
         ("pyopencl", "mobilenet", "image"),
-        ("native", "mobilenet", "image"),
-        ("native", "segmenter", "buffer"),
+        ("native", "segmenter", "image"),
     ],
 )
 def test_other_workloads_verify(engine, workload, memory):

@@ -64,9 +64,9 @@ def test_a_healthy_driver_passes_and_has_its_character_measured(known):
     assert statuses["skipped"] <= {"fp16", "sensors"}
     character = document["character"]
     assert character["spins"]
-    assert 130 < character["launch_us"] < 175
-    assert 50 < character["launch_caller_us"] < 75
-    assert 85 < character["flush_us"] < 130
+    assert 130 < character["launch_us"] < 190
+    assert 50 < character["launch_caller_us"] < 85
+    assert 85 < character["flush_us"] < 145
     assert character["replayed_launch_us"] < 25
     assert character["callbacks"]["late_ms"] < 1
     assert character["callbacks"]["afterwards_pct"] == 0

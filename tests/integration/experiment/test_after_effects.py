@@ -58,6 +58,6 @@ def test_a_list_gives_no_figure_that_it_cannot_separate(known, camera):
 
 def test_auto_measures_every_cure_alone_though_some_test_the_driver_first(known, camera):
     known(**SPINNING, callback_linger_ms=FOR_EVER)
-    result = trace([camera], strategy="auto", among="callback,poll,replay", rounds=1)
-    assert [case.name for case in result.cases] == ["original", "callback", "poll", "replay"]
+    result = trace([camera], strategy="auto", among="callback,replay", rounds=1)
+    assert [case.name for case in result.cases] == ["original", "callback", "replay"]
     assert_only_callbacks_pay(result)

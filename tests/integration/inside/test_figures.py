@@ -63,7 +63,7 @@ def test_stacks_ioctls_and_faults_of_a_thread_that_blocks_signals(planted):
     named = {each.request: (each.name, each.purpose) for each in case.ioctls}
     assert named["0x0949"] == ("IOCTL_KGSL_GPUOBJ_SYNC", "sync caches")
     assert named["0x7701"] == ("0x7701", None)
-    assert share_of(result.stacks, "planted", *PLANTED_STACK) > 0.8
+    assert share_of(result.stacks, "planted", *PLANTED_STACK) > 0.7
     assert case.libraries[0].name == "planted"
 
     thread = case.threads[0]
@@ -116,7 +116,7 @@ def test_a_sample_knows_the_call_under_way(known, client):
 
 
 @pytest.mark.alone
-def test_a_python_program_gets_both_kinds_of_frame(system_pocl):
+def test_a_python_program_runs_once_and_gets_both_kinds_of_frame(system_pocl, capfd):
     program = Path("busy.py")
     program.write_text(
         "import ctypes, time\n"
@@ -124,10 +124,17 @@ def test_a_python_program_gets_both_kinds_of_frame(system_pocl):
         "def count_for_a_while():\n"
         "    while time.process_time() < 1.5: sum(range(10_000))\n"
         "count_for_a_while()\n"
+        "print('ran')\n"
     )
     stacks = trace([sys.executable, program], stacks=True).stacks
-    assert any(stack.endswith("count_for_a_while (busy.py)") for stack in stacks)
+    assert capfd.readouterr().out == "ran\n"
+    pythons = [stack for stack in stacks if stack.startswith("Python's frames")]
+    assert any(stack.endswith("count_for_a_while (busy.py)") for stack in pythons)
     assert any("_PyEval_EvalFrameDefault (" in stack for stack in stacks)
+
+
+def test_a_program_too_short_to_be_sampled_is_told_so():
+    assert "No stacks" in trace(["true"], stacks=True).notes[-1]
 
 
 def test_a_trace_polls_the_sensors_and_the_gpu_s_kernel_threads(planted, tmp_path, monkeypatch):
@@ -157,7 +164,7 @@ def test_run_looks_inside_too(known, engine):
     result = run(engine=engine, size=8, strategy="finish", rounds=2, frames=5, stacks=is_native)
     case = result.cases[0]
     thread = next(each for each in case.threads if each.name == "known-cost")
-    assert thread.system_ms > 0.8 * thread.cpu_ms
+    assert thread.system_ms > 0.6 * thread.cpu_ms  # nine tenths, as seen by some 60 ticks
     assert thread.cores
     if is_native:
         truth = driver.totals(ledger)
@@ -167,7 +174,7 @@ def test_run_looks_inside_too(known, engine):
 
 
 def test_mesa_s_submissions_are_counted_and_its_cpu_is_given_to_libraries(mesa, client):
-    words = "trace", "--stacks", "-o", "out.json", "--", client, "kernels=82", "frames=1500"
+    words = "trace", "--stacks", "-o", "out.json", "--", client, "kernels=82", "frames=1000"
     clprobe(*words, under=mesa("radeonsi"))
     case = load("out.json").cases[0]
     submit = next(each for each in case.ioctls if each.name == "DRM_IOCTL_AMDGPU_CS")

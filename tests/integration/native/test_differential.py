@@ -19,17 +19,18 @@ DRIVERS = {
 }
 
 
-@pytest.mark.parametrize("extension", ["qcom", "khr"])
 @pytest.mark.parametrize("habits", DRIVERS)
-def test_no_cure_changes_a_random_program(known, random_program, habits, extension):
-    ledger = known(recording=extension, throttle=1, **DRIVERS[habits])
+def test_no_cure_changes_a_random_program(known, random_program, habits):
+    ledger = known(**DRIVERS[habits])
     expected = run(random_program, *SEEDS).stdout
     launches = driver.totals(ledger).live_launches
     assert len(set(expected.split())) == 3 * len(SEEDS)
-    for strategy in "replay", EVERY_CURE:
-        assert preloaded(strategy, random_program, *SEEDS).stdout == expected
-        assert driver.totals(ledger).replayed_launches > launches / 20
-    assert recorded(TURNS, random_program, *SEEDS)[0] == expected
+    for extension in "qcom", "khr":
+        known(recording=extension, throttle=1, **DRIVERS[habits])
+        for strategy in "replay", EVERY_CURE:
+            assert preloaded(strategy, random_program, *SEEDS).stdout == expected, extension
+            assert driver.totals(ledger).replayed_launches > launches / 20
+        assert recorded(TURNS, random_program, *SEEDS)[0] == expected, extension
 
 
 @pytest.mark.parametrize("strategy", ["original", "callback", "poll", "predict", "flush=3", "args"])

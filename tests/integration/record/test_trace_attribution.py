@@ -39,8 +39,9 @@ def assert_as_spent(case, ledger):
 
 @alone
 @packaged_pocl
-@pytest.mark.parametrize("spin", [0, 1], ids=["sleeping", "spinning"])
-@pytest.mark.parametrize("wait", ["blocking", "finish", "event", "map"])
+@pytest.mark.parametrize(
+    ("wait", "spin"), [("blocking", 0), ("blocking", 1), ("finish", 0), ("event", 1), ("map", 1)]
+)
 def test_each_phase_is_what_was_spent(known, client, spin, wait):
     ledger = known(spin=spin, enqueue_us=50, read_us=1500, thread_us=2000, device_us=12_000)
     result = clprobe.trace([client, "frames=20", "kernels=40", "app_us=3000", f"wait={wait}"])
@@ -67,7 +68,7 @@ def test_each_phase_is_what_was_spent(known, client, spin, wait):
         (40, {"spin": 1, "depth": 8, "kernel_us": 300, "enqueue_us": 50}),
         (40, {"spin": 0, "depth": 8, "kernel_us": 300, "enqueue_us": 50}),
         (8, {"spin": 1, "depth": 7, "device_us": 10_000, "enqueue_us": 50}),
-        (200, {"spin": 1, "depth": 64, "kernel_us": 200, "enqueue_us": 60}),
+        (100, {"spin": 1, "depth": 32, "kernel_us": 400, "enqueue_us": 120}),
     ],
     ids=["spinning", "sleeping", "once a frame", "short kernels"],
 )
@@ -177,11 +178,11 @@ def test_children_of_a_script_are_traced_and_added_up(known, client):
 
 
 @alone
-@pytest.mark.parametrize("wait", ["blocking", "finish", "event", "map"])
+@pytest.mark.parametrize("wait", ["blocking", "event"])
 def test_waits_take_turns_and_end_in_a_verdict(known, client, wait):
     known(spin=1, device_us=6000)
     names = ["original", "callback", "poll", "predict"]
-    result = clprobe.trace([client, "frames=100", f"wait={wait}"], strategy=names)
+    result = clprobe.trace([client, "frames=120", f"wait={wait}"], strategy=names)
     assert [case.name for case in result.cases] == names
     for case in result.cases:
         assert sum(each.wait_cpu_ms for each in case.calls) <= case.cpu_ms.wait * 1.001

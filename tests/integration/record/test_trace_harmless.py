@@ -233,21 +233,3 @@ def test_in_production_the_library_alone_cures_a_spin_and_writes_nothing(known, 
     cpu_seconds()  # fills the kernel cache
     assert cpu_seconds(LD_PRELOAD=library(), CLPROBE_STRATEGY="callback") < cpu_seconds() / 2
     assert [path.name for path in Path().iterdir()] == ["ledger"]
-
-
-@pytest.mark.alone
-def test_stacks_are_optional_and_the_program_runs_once(capfd):
-    busy = """
-import ctypes, time
-def hot(block):
-    while time.process_time() < 1:
-        ctypes.memset(block, 1, len(block))
-hot(ctypes.create_string_buffer(1 << 24))
-print("ran")
-"""
-    result = trace([sys.executable, "-c", busy], stacks=True)
-    assert capfd.readouterr().out == "ran\n"
-    assert result.stacks, result.notes
-    hottest = max(result.stacks, key=result.stacks.get)
-    assert hottest.startswith("Python's frames") and ";hot (" in hottest
-    assert "No stacks" in trace(["true"], stacks=True).notes[-1]

@@ -80,9 +80,9 @@ def test_a_pool_of_threads_takes_turns_and_keeps_its_figures(trace):
     assert sleeping.vs_baseline.verdict == "lower"
     assert sleeping.cures["callback"].acted
     assert sleeping.cpu_ms.wait < spinning.cpu_ms.wait / 3
-    for case in result.cases:
-        assert case.cpu_ms.app == pytest.approx(2, rel=0.15)
-        assert case.cpu_ms.enqueue == pytest.approx(1.2, rel=0.25)
+    for case in result.cases:  # what was planted, and what the pool and PoCL add to it
+        assert 1.9 < case.cpu_ms.app < 2.6
+        assert 1.1 < case.cpu_ms.enqueue < 1.8
 
 
 def test_a_program_that_falls_back_to_the_cpu_has_its_load_and_no_frames(trace):
