@@ -6,14 +6,16 @@ At a single rate it is judged from how often each helper wakes.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from statistics import linear_regression
 
 import numpy as np
 
 from clprobe.analysis.clocks import Floats
 from clprobe.result import Case, Thread
+from clprobe.strategies.strategy import SLEEPING_WAITS
 
 _LEAST_PERIOD_MS = 1e-6
 _DIFFERENT_RATES = 1.15  # a ratio; closer rates show nothing but noise
@@ -28,20 +30,8 @@ def with_background(cases: Sequence[Case], same_program: bool) -> list[Case]:
     framed = [case for case in cases if has_rate(case)]
     measured = measured_background(framed, same_program)
     helpers = iter(measured or map(_out_of_step, framed))
-    always_busy = _as_busy_at_any_rate(framed) if measured and same_program else set()
-    return [
-        with_helpers(case, next(helpers), always_busy) if has_rate(case) else case for case in cases
-    ]
-
-
-def _as_busy_at_any_rate(cases: Sequence[Case]) -> set[str]:
-    """Such threads of the driver do not work for the frames. One that only has a backlog does.
-
-    This is for short traces, which may lack wake-ups, as those are counted a few times a second.
-    """
-    loads = [{each.name: _load([each], case) for each in _busy_drivers(case)} for case in cases]
-    in_all = set(loads[0]).intersection(*loads)
-    return {name for name in in_all if _spread(np.array([each[name] for each in loads])) <= _ALIKE}
+    peers = framed if measured and same_program else []
+    return [with_helpers(case, next(helpers), peers) if has_rate(case) else case for case in cases]
 
 
 def has_rate(case: Case) -> bool:
@@ -64,20 +54,37 @@ def measured_background(cases: Sequence[Case], same_program: bool) -> list[float
     return list(map(float, loads * (a_second < a_frame)))
 
 
-def with_helpers(case: Case, helpers_pct: float, always_busy: Collection[str] = ()) -> Case:
+def with_helpers(case: Case, helpers_pct: float, peers: Sequence[Case] = ()) -> Case:
     """The case, given the background among its helpers."""
-    whole = min(helpers_pct + spinning_pct(case, always_busy), case.load.avg.single_core_pct)
+    whole = min(helpers_pct + spinning_pct(case, peers), case.load.avg.single_core_pct)
     return replace(case, background_pct=whole)
 
 
-def spinning_pct(case: Case, always_busy: Collection[str] = ()) -> float:
-    """The load of the driver's threads that never sleep, even when they have run out of work."""
-    spinning = [
-        thread
-        for thread in _busy_drivers(case)
-        if (thread.name in always_busy if thread.sleeps is None else thread.sleeps < 1 / 2)
-    ]
-    return _load(spinning, case)
+def spinning_pct(case: Case, peers: Sequence[Case] = ()) -> float:
+    """The load of the driver's threads that never sleep, even when they have run out of work.
+
+    `peers` are the same program's cases, if they have different frame rates.
+    """
+    return _load([each for each in _busy_drivers(case) if _spins(each, case, peers)], case)
+
+
+def _spins(thread: Thread, case: Case, peers: Sequence[Case]) -> bool:
+    def awake(of: Case) -> float:
+        namesakes = (each for each in of.threads if each.name == thread.name)
+        return sum(each.cpu_ms + (each.ready_ms or 0) for each in namesakes) / of.period_ms
+
+    if thread.sleeps is None:  # the trace was too short to count them
+        return bool(peers) and _spread(np.array([*map(awake, peers)])) <= _ALIKE
+    # An overloaded thread never sleeps either, but a cure that speeds the frames up relieves it.
+    # Another wait can end a true spin, so that shows nothing.
+    alike = (peer for peer in peers if _waits_of(peer) == _waits_of(case))
+    from_fastest = sorted(alike, key=lambda peer: peer.period_ms)
+    is_relieved = any(_ALIKE * awake(a) < awake(b) for a, b in combinations(from_fastest, 2))
+    return thread.sleeps < 1 / 2 and not is_relieved
+
+
+def _waits_of(case: Case) -> set[str]:
+    return set(case.name.split("+")).intersection(SLEEPING_WAITS)
 
 
 def _busy_drivers(case: Case) -> list[Thread]:

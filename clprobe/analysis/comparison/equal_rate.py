@@ -82,7 +82,7 @@ def at_period(case: Case, period_ms: float) -> Case:
     """The case with the CPU a frame that it would take, in all and in each round, at this pace."""
     if not case.background_pct:
         return case
-    spinning = background.spinning_pct(case)
+    spinning = min(background.spinning_pct(case), case.background_pct)
     if case.cpu_ms.driver_threads > case.cpu_ms.app:  # a spin may have been found without sleeps
         spinning = max(spinning, case.background_pct - 100 * case.cpu_ms.app / case.period_ms)
     shares = {

@@ -285,19 +285,28 @@ def test_rest_is_no_part_of_the_slowest_frames():
     assert case.frame_ms.max == pytest.approx(1 + latency(20), rel=0.01)
 
 
-@pytest.mark.parametrize(("share_when_fast", "background"), [(0.9, 90), (0.6, 0)])
-def test_a_driver_s_thread_is_background_only_if_it_is_as_busy_at_both_rates(
-    share_when_fast, background
+@pytest.mark.parametrize(
+    ("cure", "sleeps", "share_when_fast", "background"),
+    [
+        ("replay", None, 0.9, 90),
+        ("replay", None, 0.6, 0),
+        ("replay", 0.0, 0.9, 90),
+        ("replay", 0.0, 0.6, 0),
+        ("poll+replay", 0.0, 0.0, 90),
+    ],
+)
+def test_a_driver_s_thread_that_less_work_relieves_was_overloaded_and_is_no_background(
+    cure, sleeps, share_when_fast, background
 ):
-    """One with a backlog is busy in the next turn too, but less so. No wake-ups were counted."""
-    options = {"strategies": ("original", "replay"), "enqueue_ms": {"original": 0.2}}
+    options = {"strategies": ("original", cure), "enqueue_ms": {"original": 0.2}}
     result = Program([[MODEL] * 200], device_ms=0.04, **options).result()
 
     def with_driver(case, share):
-        thread = Thread(9, "submit", "driver", share * case.period_ms)
+        thread = Thread(9, "submit", "driver", share * case.period_ms, sleeps=sleeps)
         load = replace(case.load.avg, single_core_pct=case.load.avg.single_core_pct + 100 * share)
         return replace(case, threads=[thread], load=replace(case.load, avg=load))
 
     cases = map(with_driver, result.cases, (0.9, share_when_fast))
     judged = judge(replace(result, cases=list(cases)))
     assert judged.cases[0].background_pct == pytest.approx(background)
+    assert judged.cases[1].background_pct == pytest.approx(background * (share_when_fast > 0))
