@@ -8,7 +8,7 @@ from clprobe.errors import IncompleteError, UsageError
 from clprobe.experiment.auto import search
 from clprobe.experiment.blame import cure_in_force, has_hung, with_blame
 from clprobe.experiment.restarts import compare_by_restarts
-from clprobe.findings.commands import trace_again
+from clprobe.findings.commands import auto_among, trace_again
 from clprobe.options.trace import TraceOptions
 from clprobe.record.starts import NEVER_STEADY, Start, Tracer, open_tracer
 from clprobe.record.supervisor import End
@@ -95,8 +95,7 @@ def _of_one_start(start: Start, names: Sequence[str], options: TraceOptions) -> 
 
 def _hung_with_no_cure_on(result: Result, names: Sequence[str]) -> str:
     """A cure may still be the cause, since it can test the driver before its first turn."""
-    listed = ",".join(filter(cures.parts_of, names))
-    command = trace_again(result, "--strategy", "auto", "--among", listed)
+    command = trace_again(result, *auto_among(filter(cures.parts_of, names)))
     return (
         "The program hung inside an OpenCL call, so clprobe ended it. To see whether a cure is "
         f"the cause: {command}"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from clprobe.result import Result
 from clprobe.storage.home import pasteable
@@ -26,6 +26,11 @@ def trace_again(result: Result, *flags: str) -> str | None:
     if is_app(result):
         return pasteable(start)
     return pasteable([*start, "--", *words]) if (words := program(result)) else None
+
+
+def auto_among(names: Iterable[str]) -> list[str]:
+    """The flags that measure these strategies in as many starts as it takes, and check them."""
+    return ["--strategy", "auto", "--among", ",".join(dict.fromkeys(names))]
 
 
 def is_app(result: Result) -> bool:

@@ -12,7 +12,7 @@ from clprobe.findings import commands
 from clprobe.findings.evidence import Evidence, launches, sentences
 from clprobe.findings.frameworks import mnn_records
 from clprobe.findings.obstacles import describe
-from clprobe.findings.verdict import idle_cures
+from clprobe.findings.verdict import idle_cures, too_brief
 from clprobe.findings.winner import is_out, is_slow
 from clprobe.result import Case, Result
 from clprobe.strategies.extensions import QUALCOMM_RECORDINGS, can_replay
@@ -112,8 +112,10 @@ def remedy(
 
 def _measure(evidence: Evidence, cures: Sequence[str]) -> str | None:
     baseline = _strategy(evidence.case)
-    names = [baseline, *(_combined(baseline, cure) for cure in cures)]
-    return commands.compare_strategies(evidence.result, names)
+    names = [_combined(baseline, cure) for cure in cures]
+    if too_brief(evidence.result):  # one more single start would be too short again
+        return commands.trace_again(evidence.result, *commands.auto_among(names))
+    return commands.compare_strategies(evidence.result, [baseline, *names])
 
 
 def _without_a_cure(evidence: Evidence, obstacles: Mapping[str, str | None], otherwise: str) -> str:

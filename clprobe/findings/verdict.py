@@ -31,12 +31,21 @@ def conclude(result: Result) -> Result:
     change = " ".join(filter(None, [_change_line(result, best), *_failures(result)]))
     lines = [_load_line(result), cause_line(result), change]
     lines += [*_on_outputs(result, best), *_on_harm(result), *_on_after_effects(result)]
+    if not best and result.complete and (brief := too_brief(result)):
+        lines += _with_auto("To give each enough frames", result, brief)
     return replace(result, summary="\n".join(filter(None, lines)), recommended=recommended)
 
 
 def idle_cures(case: Case) -> list[str]:
     """The cures that mostly did not act, so that the case's figures say nothing about them."""
     return [name for name, cure in case.cures.items() if not cure.acted]
+
+
+def too_brief(result: Result) -> list[str]:
+    """The strategies of a trace that had too few rounds to be compared, and no other trouble."""
+    unseparated = trust.unseparated(result)
+    others = result.cases[1:] if result.command == "trace" and not unseparated else []
+    return [c.name for c in others if c.frames and not is_out(c) and _outcome(c) == "unknown"]
 
 
 def is_paced(case: Case) -> bool:
@@ -172,7 +181,7 @@ def _on_after_effects(result: Result) -> Iterator[str]:
 
 
 def _with_auto(purpose: str, result: Result, names: Sequence[str]) -> Iterator[str]:
-    flags = ["--strategy", "auto", "--among", ",".join(dict.fromkeys(names))]
+    flags = commands.auto_among(names)
     command = commands.trace_again(result, *flags) or f"clprobe trace {' '.join(flags)} -- PROGRAM"
     yield f"{purpose}: {command}"
 

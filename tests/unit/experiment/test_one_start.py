@@ -76,3 +76,10 @@ def test_the_cure_in_whose_turn_the_program_crashed_is_named_and_cannot_win(trac
 def test_whatever_shares_the_culprit_s_new_parts_is_suspect(culprit, suspects):
     names = ["blocking", "callback", "poll", "callback+map", "poll+map"]
     assert sharing_the_blame(culprit, names) == suspects
+
+
+def test_a_program_too_short_for_two_rounds_is_not_told_to_do_the_same_again(traced):
+    result = traced("original,poll", frames=16)
+    assert "poll ran too briefly" in result.summary
+    assert result.summary.endswith(f"To give each enough frames: {AUTO} poll -- it")
+    assert result.findings[0].command == f"{AUTO} replay -- it"
