@@ -29,7 +29,7 @@ def test_no_cure_changes_a_random_program(known, random_program, habits):
         known(recording=extension, throttle=1, **DRIVERS[habits])
         for strategy in "replay", EVERY_CURE:
             assert preloaded(strategy, random_program, *SEEDS).stdout == expected, extension
-            assert driver.totals(ledger).replayed_launches > launches / 20
+            assert driver.totals(ledger).live_launches < 0.95 * launches
         assert recorded(TURNS, random_program, *SEEDS)[0] == expected, extension
 
 

@@ -201,6 +201,12 @@ def test_a_long_stretch_is_recorded_in_pieces_that_the_driver_takes(known, scene
     assert replay_share(scenes, "steady", 60)[0] > 0.8
 
 
+def test_a_long_test_recording_that_is_refused_is_tried_shorter(known, scenes):
+    ledger = known(fault="refused-recording", fault_at=2)
+    assert preloaded("replay", scenes, "steady", 60).stderr == ""
+    assert driver.totals(ledger).live_launches < 30 * LAUNCHES
+
+
 def test_recordings_stay_within_their_bound(known, scenes):
     ledger = known(recording="qcom", updates="refused")
     preloaded("replay", scenes, "ever_changing", 3000)
@@ -212,7 +218,7 @@ def test_recordings_stay_within_their_bound(known, scenes):
 @extensions
 def test_a_kernel_that_the_driver_will_not_record_leaves_the_others(known, scenes, extension):
     ledger = known(recording=extension)
-    preloaded("replay", scenes, "steady", 0)
+    recorded("replay", scenes, "steady", 0)
     first_of_the_program = driver.totals(ledger).recordings_made + 1
     known(recording=extension, fault="refused-recording", fault_at=first_of_the_program)
     share, capture = replay_share(scenes, "steady", 60)
@@ -225,6 +231,8 @@ def test_a_kernel_that_the_driver_will_not_record_leaves_the_others(known, scene
     [
         ({"recording": "qcom", "fault": "stale-replay"}, "gave wrong results"),
         ({"recording": "khr", "fault": "stale-replay"}, "gave wrong results"),
+        ({"recording": "qcom", "records_only": 8}, "gave wrong results"),
+        ({"recording": "khr", "records_only": 300}, "gave wrong results"),
         ({"recording": "qcom", "fault": "refused-recording"}, "refused a test recording"),
         ({"recording": "advertised"}, "cannot record"),
         ({"recording": "none"}, "cannot record"),

@@ -4,8 +4,6 @@
 #include "callbacks.h"
 #include "outbox.h"
 
-enum { LONGEST_STRETCH = 2048 }; // a longer one is recorded in pieces
-
 static struct step **steps_of(const struct draft *draft) {
     return (struct step **)draft->steps.at;
 }
@@ -81,8 +79,7 @@ void learning_drop(struct queue *queue) {
 static bool add(struct queue *queue, struct step *const *steps, uint32_t count, bool follows) {
     struct replay *replay = queue->replay;
     struct draft *draft = &replay->draft;
-    uint32_t longest = MIN(replay->replayer.most_launches ?: LONGEST_STRETCH, LONGEST_STRETCH);
-    if (!follows || length_of(draft) + count > longest)
+    if (!follows || length_of(draft) + count > replay->abilities.longest)
         learning_cut(queue);
     void *room = bytes_extend(&draft->steps, count * sizeof *steps);
     if (room) {

@@ -1,11 +1,13 @@
 #include "trial.h"
 
 #include "../../../replayer.h"
+#include "../../recorder/process.h"
 #include "../../shipped/shipped.h"
 
 // The memory is small, because one driver has been seen to keep a copy of a small buffer in a
 // recording. The sum depends on the order of the launches, and on all of each one's arguments.
 enum { ITEMS = 64, GROUP = 8, LAUNCHES = 3, FRAMES = 3, REPLAYS_A_FRAME = 2, ALIGNMENT = 4096 };
+enum { LONGEST_RECORDING = 512 };
 static const char *source =
     "#define I (get_global_id(0) - 64)\n"
     "#define ADD(value) sum[I] = sum[I] * 3 + (value).x + step\n"
@@ -153,7 +155,7 @@ static bool replay(const struct test *test, cl_uint first_step) {
 static bool replays_rightly(const struct test *test) {
     cl_uint expected[ITEMS] = {0};
     pixels input = {{0}};
-    for (cl_uint frame = 1; frame <= FRAMES; frame++) {
+    for (cl_uint frame = 1; frame <= (test->length > LAUNCHES ? 1 : FRAMES); frame++) {
         for (cl_uint i = 0; i < ITEMS; i++)
             input[i][0] = frame * 1000 + i;
         if (!upload(test, input))
@@ -236,6 +238,18 @@ static uint32_t shortest_that_pays(const struct bench *bench) {
     return shortest;
 }
 
+// A driver may refuse a long recording, which does no harm. Or it may lose its later launches.
+// Under `trace` that is left to check.c, whose verdict on the program's own data is reported.
+static enum count try_lengths(const struct bench *bench, uint32_t *longest) {
+    *longest = MIN(bench->replayer.most_launches ?: LONGEST_RECORDING, LONGEST_RECORDING);
+    for (; !process_will_record() && *longest > LAUNCHES; *longest /= 2) {
+        enum count verdict = run_test(bench, (struct test){KIND_BUFFER, .length = *longest});
+        if (verdict != COUNT_REPLAY_REFUSED)
+            return verdict;
+    }
+    return COUNT_REPLAY_APPLIED;
+}
+
 static bool has_user_events(const struct replayer *replayer) {
     const union opencl *cl = &replayer->cl;
     if (!cl->clCreateUserEvent || !cl->clSetUserEventStatus || !cl->clSetEventCallback ||
@@ -312,6 +326,8 @@ static struct abilities try_device(const struct queue *queue) {
     struct abilities abilities = {.verdict = open_bench(&bench, queue)};
     if (abilities.verdict == COUNT_REPLAY_APPLIED)
         abilities.verdict = run_test(&bench, (struct test){.kind = KIND_BUFFER});
+    if (abilities.verdict == COUNT_REPLAY_APPLIED)
+        abilities.verdict = try_lengths(&bench, &abilities.longest);
     if (abilities.verdict == COUNT_REPLAY_APPLIED) {
         abilities.kinds = kinds_that_pass(&bench);
         abilities.events = has_user_events(&bench.replayer) &&

@@ -11,6 +11,7 @@ struct abilities {
     bool events;        // a replay's own, and user events that stand in for its launches'
     bool updates;       // new values for arguments
     uint32_t shortest;  // a replay of fewer launches costs more than they do
+    uint32_t longest;   // a longer stretch is recorded in pieces
 };
 
 // The kinds that are tried. Samplers and "no buffer" are not, because drivers have crashed on them.
