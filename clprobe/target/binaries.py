@@ -11,7 +11,7 @@ AGENT = "clprobe-agent"
 TRACER = "libclprobe.so"
 CURE = "libclprobe-cure.so"  # the tracer without its recorder: what `ship` hands out
 APP_AGENT = "libclprobe-attach.so"  # what Android loads into an app, to load the tracer there
-EXEC_HOOK = "libclprobe-exec.so"  # native/exec/word_size.c says what it is for
+EXEC_HOOK = "libclprobe-exec.so"  # native/exec/preloads.c says what it is for
 CPU_NAME = "libcpuname.so"
 
 _FOLDER = Path(__file__).parents[1] / "bin"

@@ -19,7 +19,7 @@ from clprobe.target.target import hang_up, start_piped
 
 _END = "@clprobe exit"
 _TRANSFER_SECONDS = 600
-_ELF32, _ELF64 = "clprobe-elf32", "clprobe-elf64"  # native/exec/word_size.c knows these folders
+_ELF32, _ELF64 = "clprobe-elf32", "clprobe-elf64"  # native/exec/preloads.c knows these folders
 
 # Takes the first folder where a file can be written and run. Android's shell sets TMPDIR.
 _MAKE_FOLDER = """

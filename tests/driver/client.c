@@ -13,15 +13,7 @@
 
 #include "api.h"
 #include "burn.h"
-
-#define CHECK(call)                                        \
-    do {                                                   \
-        cl_int failure = (call);                           \
-        if (failure) {                                     \
-            printf("%s failed with %d\n", #call, failure); \
-            exit(70);                                      \
-        }                                                  \
-    } while (0)
+#include "check.h"
 
 enum { ITEMS = 256, SIZE = ITEMS * sizeof(int) };
 

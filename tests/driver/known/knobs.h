@@ -90,7 +90,7 @@
 //   replay-hang        a replay never returns
 //   refused-recording  only the Nth recording refuses its kernels; all do, without `fault_at`
 // These hold from the start:
-//   build              every build fails
+//   build              a build fails if its source has a variable called `turns`
 //   arithmetic         in a kernel's source, `sum +=` and `] +=` subtract
 //   stale-replay       a recording's first kernel sees its buffers as they were when recorded
 

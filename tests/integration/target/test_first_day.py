@@ -42,7 +42,7 @@ def test_each_program_gets_the_library_of_its_word_size(bench, c_folder, monkeyp
     subprocess.run(["cc", *bare, source, "-o", small := bench.folder / "small"], check=True)
     builds = {
         TRACER: binary_path(TRACER, "linux-x86_64"),
-        EXEC_HOOK: driver.build(ROOT / "native/exec/word_size.c", c_folder, *driver.SHARED),
+        EXEC_HOOK: driver.build(ROOT / "native/exec/preloads.c", c_folder, *driver.SHARED),
     }
     for abi in "android-arm64", "android-armv7":
         assert binary_path(EXEC_HOOK, abi).exists()

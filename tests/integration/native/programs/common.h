@@ -11,14 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CHECK(call)                                        \
-    do {                                                   \
-        cl_int failure = (call);                           \
-        if (failure) {                                     \
-            printf("%s failed with %d\n", #call, failure); \
-            exit(70);                                      \
-        }                                                  \
-    } while (0)
+#include "../../../driver/check.h"
 
 enum { ITEMS = 64, SIZE = ITEMS * sizeof(cl_uint) };
 
