@@ -9,7 +9,6 @@ from typing import cast
 
 from clprobe.errors import UsageError
 from clprobe.formats import results
-from clprobe.logs.shape import read_shape
 from clprobe.result import Device
 from clprobe.workload.builtin import NETWORKS
 from clprobe.workload.habits import Habits, of_mnn
@@ -40,6 +39,8 @@ def find_source(workload: str | os.PathLike[str]) -> Source:
         )
     if results.holds_json(path):
         return _of_trace(path)
+    from clprobe.logs.shape import read_shape  # its readers are slow to load
+
     shape = read_shape(path)
     return _stand_in(path, shape, shape.framework)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clprobe.errors import IncompleteError, UsageError
-from clprobe.experiment.auto import search
 from clprobe.experiment.blame import cure_in_force, has_hung, with_blame
 from clprobe.experiment.restarts import compare_by_restarts
 from clprobe.findings.commands import auto_among, trace_again
@@ -32,6 +31,8 @@ def measure(options: TraceOptions, progress: measuring.Progress = measuring.sile
 
     with open_tracer(options, progress) as tracer:
         if not strategies:
+            from clprobe.experiment.auto import search  # it loads `doctor`, and all of `run`
+
             return search(tracer, command, options.seconds, options.rounds, among)
         if len({each.throttle for each in strategies}) > 1:
             return _by_restarts(tracer, command, names, options)

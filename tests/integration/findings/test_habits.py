@@ -102,7 +102,7 @@ def test_a_plain_trace_names_the_argument_that_would_keep_replay_from_acting(gpu
 
 @pytest.mark.alone
 def test_the_suggested_command_and_the_lines_to_keep_can_be_pasted(gpu, habits, tmp_path):
-    gpu(flush_us=400, kernel_us=0)
+    gpu(flush_us=250, kernel_us=0)
     program = tmp_path / "my model's loop"
     program.symlink_to(habits)
     scripts = Path(support.command()[0]).parent
