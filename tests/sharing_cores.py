@@ -1,17 +1,20 @@
-"""How the tests share the cores under `pytest -n`, so that none disturbs another's timing.
+"""How three workers share two cores, so that no test disturbs another's timing.
 
-Most live tests run side by side. Then those marked `alone` run one at a time, while the `untimed`
-ones fill whatever time that leaves on the cores.
+One worker runs the `untimed` tests at idle priority, in whatever time the others leave. Those two
+run the other live tests side by side. Then one of them runs those marked `alone`, one at a time,
+while the other helps with the untimed ones.
 """
 
 import fcntl
 import os
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 UNIT = Path(__file__).with_name("unit")
-ORDER = ["together", "alone", "untimed"]
+# Untimed tests that are enough to keep their worker busy until the live ones run alone.
+FIRST = UNIT, Path(__file__).parent / "integration" / "bench"
 
 
 def kind(item):
@@ -22,26 +25,41 @@ def kind(item):
     return "together"
 
 
+def place(item):
+    """Its rank in the queue, and its group. A group goes to one worker, which sets it up once."""
+    file = f"{item.path.parent.name}/{item.path.stem}"
+    if kind(item) != "untimed":
+        return (len(FIRST), file) if kind(item) == "together" else (len(FIRST) + 1, "alone")
+    ranks = [rank for rank, folder in enumerate(FIRST) if item.path.is_relative_to(folder)]
+    return (ranks[0], "untimed") if ranks else (len(FIRST) + 2, f"untimed/{file}")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests go to one worker, so that what they share is set up once."""
-    items.sort(key=lambda item: ORDER.index(kind(item)))
+    items.sort(key=lambda item: place(item)[0])
     for item in items:
-        file = f"{kind(item)}-{item.path.parent.name}-{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group("alone" if kind(item) == "alone" else file))
+        item.add_marker(pytest.mark.xdist_group(place(item)[1]))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
-    if kind(item) == "untimed":
-        give_way()
+    with idle_priority() if kind(item) == "untimed" else cores(to_itself=kind(item) == "alone"):
         return (yield)
+
+
+@contextmanager
+def cores(to_itself):
     with Path(__file__).open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX if kind(item) == "alone" else fcntl.LOCK_SH)
-        return (yield)
+        fcntl.flock(lock, fcntl.LOCK_EX if to_itself else fcntl.LOCK_SH)
+        yield
 
 
-def give_way():
-    """For good, since only root may undo it. That is why the untimed tests come last."""
-    if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "SCHED_IDLE"):
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+@contextmanager
+def idle_priority():
+    if "PYTEST_XDIST_WORKER" not in os.environ or not hasattr(os, "SCHED_IDLE"):
+        yield
+        return
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    yield
+    with suppress(PermissionError):  # only root may, but by now the timed tests have their workers
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))

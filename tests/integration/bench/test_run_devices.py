@@ -9,6 +9,8 @@ from clprobe import load, run
 from clprobe.target import adb
 from tests.support import clprobe
 
+pytestmark = pytest.mark.untimed
+
 QUICK = {"size": 8, "strategy": "finish", "rounds": 1, "frames": 1, "engine": "native"}
 FLAGS = [f"--{name}={value}" for name, value in QUICK.items()]
 

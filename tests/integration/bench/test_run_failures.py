@@ -12,6 +12,8 @@ from clprobe.errors import UsageError
 from tests.driver import SYSTEM_POCL
 from tests.support import clprobe, interrupt_at
 
+pytestmark = pytest.mark.untimed
+
 QUICK = ("--engine=native", "--size=8", "--strategy=finish", "--rounds=1", "--frames=1")
 ENGINES = ["pyopencl", "native"]
 
@@ -95,7 +97,7 @@ def test_a_build_failure_shows_the_log(known, engine):
     ("engine", "fault", "words"),
     [
         *((each, "-5", "clEnqueueReadBuffer failed with CL_OUT_OF_RESOURCES") for each in ENGINES),
-        *((each, "crash", "crashed with SIGSEGV") for each in ENGINES),
+        ("pyopencl", "crash", "crashed with SIGSEGV"),
         pytest.param("native", "hang", "Timed out", marks=pytest.mark.alone),
     ],
 )

@@ -5,6 +5,8 @@ import pytest
 from clprobe import ClprobeError, run
 from clprobe.strategies.strategy import WAITS
 
+pytestmark = pytest.mark.untimed
+
 QUICK = {"engine": "native", "size": 8, "rounds": 2, "frames": 2}
 
 

@@ -20,6 +20,8 @@ from tests.integration.native.preloading import LIBRARY, totals
 from tests.support import FIXTURES, ROOT, near
 from tests.unit.workload.shapes import PHONE
 
+pytestmark = pytest.mark.untimed
+
 MNN_LOG = ROOT / "examples" / "mnn.txt"
 OLD_TRACE = FIXTURES / "version-1-trace.json"
 ENGINES = ["pyopencl", "native"]

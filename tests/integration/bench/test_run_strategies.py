@@ -10,6 +10,8 @@ from tests import support
 from tests.driver import SYSTEM_POCL, read_ledger
 from tests.support import ROOT, finding_ids
 
+pytestmark = pytest.mark.untimed
+
 MNN_LOG = ROOT / "examples" / "mnn.txt"
 ONE_TURN = {"engine": "native", "rounds": 1, "frames": 2}
 

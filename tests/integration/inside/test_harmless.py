@@ -48,6 +48,7 @@ def test_a_program_that_takes_the_signal_keeps_it(awkward):
     assert result.sampled_share < 0.9
 
 
+@pytest.mark.untimed
 def test_a_long_run_is_thinned_and_still_adds_up(compiled):
     program = compiled(HERE / "long_run.c", "-O0", *SOURCES)
     count = 300_000  # 20 minutes of a busy core, and over 9 MB if all were kept

@@ -5,6 +5,8 @@ import pytest
 from tests import driver
 from tests.integration.native.preloading import EVERY_CURE, preloaded, recorded, run
 
+pytestmark = pytest.mark.untimed
+
 SEEDS = range(11)  # with two lanes each, every habit comes twice
 TURNS = "original,replay+args,poll+flush=2,predict+replay,callback"
 DRIVERS = {

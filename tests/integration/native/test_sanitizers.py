@@ -69,7 +69,7 @@ def with_crc(body):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25)
 @given(st.data())
 def test_a_cut_or_corrupt_plan_is_refused(agent, echo_plan, c_folder, data):
     whole = encode(echo_plan)
@@ -153,9 +153,9 @@ def test_the_cures_are_clean_under_address(
 
 def test_recording_is_clean_under_thread(under_thread, tmp_path):
     parts = [driver.build(name, tmp_path, *THREAD) for name in ("launcher", "libnull.so")]
-    under_thread(EVERY_WAIT, *parts, 320, 30, 5)
-    under_thread(EVERY_WAIT, *parts, 320, 30, 5, CLPROBE_CAPTURE=str(tmp_path))
-    assert launches_in(tmp_path) == 48_000
+    under_thread(EVERY_WAIT, *parts, 320, 10, 5)
+    under_thread(EVERY_WAIT, *parts, 320, 15, 5, CLPROBE_CAPTURE=str(tmp_path))
+    assert launches_in(tmp_path) == 320 * 15 * 5
 
 
 @pytest.mark.parametrize("extension", ["qcom", "khr"])

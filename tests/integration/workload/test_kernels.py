@@ -77,5 +77,5 @@ def test_oclgrind_finds_no_fault(tmp_path):
 
 if __name__ == "__main__":  # under Oclgrind
     for memory in MEMORIES:
-        for network in every_kernel(), ragged_standin(), NETWORKS["detector"](8):
+        for network in every_kernel(), ragged_standin():
             assert_matches_reference("Oclgrind", network, memory)

@@ -21,7 +21,7 @@ shapes = st.builds(
 )
 
 
-@settings(max_examples=10, deadline=None, derandomize=True, database=None)
+@settings(max_examples=10)
 @given(shape=shapes, size=st.integers(8, 40), memory=st.sampled_from(["buffer", "image"]))
 def test_any_shape_gives_a_chain_that_matches_the_reference(verify_on_pocl, shape, size, memory):
     network = standin(shape, size)

@@ -10,7 +10,7 @@ from clprobe.errors import UsageError
 from tests.unit.logs import writers
 from tests.unit.logs.writers import Event, Node, explained
 
-seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=120)
 
 
 def each_line(before, after=""):
