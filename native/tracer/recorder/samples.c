@@ -22,7 +22,7 @@ void samples_start(void) {
 }
 
 // The caller holds the lock.
-static void take(int64_t now) {
+static void take(int64_t now, bool is_last) {
     UNNOTICED;
     int64_t before = clock_cpu();
     sample_take(0);
@@ -31,14 +31,14 @@ static void take(int64_t now) {
     samples.taken += samples.taken < EAGER_SAMPLES;
     samples.last = now;
     samples.next = now + MAX(period, 100 * (clock_cpu() - before));
-    story_sample(now);
+    story_sample(now, is_last);
 }
 
 void samples_take(int64_t now, bool forced) {
     if (!lock_try(&samples.lock)) // another thread is taking one at this very moment
         return;
     if (forced || samples.taken < EAGER_SAMPLES || now >= samples.next)
-        take(now);
+        take(now, false);
     lock_release(&samples.lock);
 }
 
@@ -48,7 +48,7 @@ void samples_sleep_and_take(void) {
         return;
     int64_t now = clock_wall();
     if (now - samples.last >= LONGEST_PERIOD / 2 && now >= samples.next)
-        take(now);
+        take(now, false);
     lock_release(&samples.lock);
 }
 
@@ -56,7 +56,7 @@ void samples_sleep_and_take(void) {
 // find this very thread holding it.
 void samples_finish(void) {
     if (!lock_is_mine(&samples.lock) && lock_within(&samples.lock, 100 * MILLISECOND))
-        take(clock_wall());
+        take(clock_wall(), true);
 }
 
 void samples_abandon(void) {

@@ -43,7 +43,7 @@ def test_leaked_buffers_are_weighed_and_their_call_is_named(trace):
     result = trace("leaks", 60)
     [leak] = result.memory.leaks
     assert a_frame(result, leak.mb_a_minute) == pytest.approx(1, rel=0.2)
-    assert result.memory.opencl_mb == pytest.approx(60, abs=5)
+    assert result.memory.opencl_mb == pytest.approx(60, abs=0.1)  # the end is always read
     assert told(result)["memory-growth"].cause == "clCreateBuffer"
 
 

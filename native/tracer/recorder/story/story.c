@@ -12,8 +12,8 @@ static struct story {
     int64_t start, due;
 } story;
 
-void story_sample(int64_t now) {
-    if (now < story.due)
+void story_sample(int64_t now, bool is_last) {
+    if (now < story.due && !is_last)
         return;
     int64_t before = clock_cpu();
     story.start = story.start ?: now;

@@ -5,8 +5,9 @@
 #include "census.h"
 #include "diary.h"
 
-// Records the memory and the live objects, if that is due. One caller at a time.
-RECORDER(void, story_sample, int64_t now);
+// Records the memory and the live objects, if that is due or is the last chance. One caller at a
+// time.
+RECORDER(void, story_sample, int64_t now, bool is_last);
 
 // For a forked child.
 RECORDER(void, story_abandon, void);
