@@ -68,7 +68,7 @@ def test_each_phase_is_what_was_spent(known, client, spin, wait):
         (40, {"spin": 1, "depth": 8, "kernel_us": 300, "enqueue_us": 50}),
         (40, {"spin": 0, "depth": 8, "kernel_us": 300, "enqueue_us": 50}),
         (8, {"spin": 1, "depth": 7, "device_us": 10_000, "enqueue_us": 50}),
-        (100, {"spin": 1, "depth": 32, "kernel_us": 400, "enqueue_us": 120}),
+        (100, {"spin": 1, "depth": 32, "kernel_us": 500, "enqueue_us": 120}),
     ],
     ids=["spinning", "sleeping", "once a frame", "short kernels"],
 )

@@ -99,6 +99,11 @@ def test_a_full_queue_of_short_kernels_is_a_wait():
     assert tallies.habits([totals])["hidden-waits"] == pytest.approx(FRAMES * 2976, rel=0.01)
 
 
+def test_a_frame_whose_step_is_blurred_is_divided_as_its_neighbours_are():
+    capture = launching(lambda n: [130] * 32 + [300 if n % 5 == 3 else 400] * 68)
+    assert a_frame(capture, Phase.ENQUEUE) == pytest.approx(13, rel=0.01)
+
+
 def generated_queue(random):
     """A queue that fills, on a driver that waits for room for one launch or for several."""
     room, own = int(random.choice([4, 16, 64, 512])), random.uniform(4, 60)

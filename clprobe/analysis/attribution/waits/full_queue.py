@@ -43,12 +43,10 @@ def judge_samples(batches: Sequence[LaunchCosts]) -> list[Sample]:
         like = stepped[len(stepped) // 2] if stepped and not sample.is_sustained else None
         if like and batch.costs["ahead"][0] >= like.room and _is_dear(sample.took, like.own):
             samples[place] = replace(like, launches=sample.launches, took=sample.took)
-    # An interrupt or a hypervisor can stall any launch, but not the same one in frame after frame.
     for places in groups(np.array([batch.signature for batch in batches], np.uint64)):
         alike = [samples[place] for place in places]
         for place, around in zip(places, nearest(places, places, _NEIGHBOURS), strict=True):
-            if not _is_habit(samples[place], [alike[each] for each in around]):
-                samples[place] = Sample(samples[place].launches, *[samples[place].took] * 2)
+            samples[place] = _among(samples[place], [alike[each] for each in around])
     return samples
 
 
@@ -103,6 +101,16 @@ def _step(took: Floats) -> int:
     before, after = sums[:-1] / count, (sums[-1] - sums[:-1]) / count[::-1]
     misfit = count * np.log(before) + count[::-1] * np.log(after)
     return int(np.where(after > before, misfit, np.inf).argmin()) + 1
+
+
+def _among(sample: Sample, around: Sequence[Sample]) -> Sample:
+    """Noise can make a step in any batch, or blur one, but not in frame after frame."""
+    if sample.waits and _is_habit(sample, around):
+        return sample
+    full = sorted((each for each in around if each.is_sustained), key=lambda each: each.own)
+    if 2 * len(full) > len(around) and (like := full[len(full) // 2]).own < sample.took:
+        return replace(like, launches=sample.launches, took=sample.took)
+    return Sample(sample.launches, sample.took, sample.took)
 
 
 def _is_habit(sample: Sample, around: Sequence[Sample]) -> bool:
