@@ -29,7 +29,8 @@ struct header {
 static struct {
     struct lock lock;
     uint8_t *base;
-    size_t used, backed;
+    _Atomic(size_t) used; // it is read without the lock, which exit in a signal handler may hold
+    size_t backed;
     size_t refused_at; // the highest limit that a record has run into
     _Atomic(int64_t) grain;
     bool stopped;
@@ -147,7 +148,7 @@ void *capture_add(enum record kind, const void *head, size_t head_size, const vo
         // The kind goes last: a reader stops at 0, and so never sees half a record.
         atomic_thread_fence(memory_order_release);
         prefix[0] = kind;
-        capture.used += 8 + size;
+        atomic_store_explicit(&capture.used, capture.used + 8 + size, memory_order_relaxed);
         if (capture.used >= CAPTURE_CROWDED && *capture.path)
             coarsen();
     }
@@ -160,10 +161,7 @@ int64_t capture_grain(void) {
 }
 
 size_t capture_used(void) {
-    lock_take(&capture.lock);
-    size_t used = capture.used;
-    lock_release(&capture.lock);
-    return used;
+    return capture.used;
 }
 
 void capture_note(const char *key, const char *value) {

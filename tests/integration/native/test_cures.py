@@ -111,7 +111,7 @@ def test_a_batch_runs_from_its_input_to_its_output(known, scenes, scene):
     assert (batches["done"] - batches["begin"] >= 2_000_000).all()
 
 
-def test_exit_in_a_signal_handler_ends_the_program_wherever_it_lands(known, scenes):
+def test_exit_in_a_signal_handler_ends_a_program_under_cures(known, scenes):
     known()
     for microseconds in range(0, 1000, 200):
         recorded("original,replay", scenes, "exits_in_handler", microseconds)

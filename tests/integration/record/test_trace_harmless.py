@@ -72,6 +72,13 @@ def test_a_program_notices_nothing(c_folder, launcher, scene):
     assert read(the_capture().read_bytes()).values("end")
 
 
+def test_exit_in_a_signal_handler_ends_the_program_wherever_it_lands(c_folder, launcher):
+    command = [driver.build(PROGRAMS / "manners.c", c_folder), launcher[1], "exit"]
+    # `timeout` also ends a child that hangs.
+    assert subprocess.run(["timeout", "20", *command], env=preloaded()).returncode == 0
+    assert len(list(Path().glob("*.clcap"))) == 100
+
+
 def test_no_wait_is_added_to_slow_calls_that_do_not_block(known, compiled):
     ledger = known(device_us=3000, enqueue_us=300, allocate_us=300, read_us=300, write_us=300)
     assert trace([compiled(PROGRAMS / "transfers.c"), "under_mutex"]).exit_code == 0

@@ -2,6 +2,8 @@
 // has noticed nothing. The driver leaves errno alone, and has no cancellation point and no thread.
 #include "../../../../native/opencl.h"
 
+#include <sys/wait.h>
+
 union opencl cl;
 static cl_command_queue queue;
 static cl_kernel kernel;
@@ -62,6 +64,28 @@ static bool gets_its_own_signal(void) {
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == SIGUSR1;
 }
 
+static void leave(int number) {
+    exit(number != SIGALRM);
+}
+
+// Many programs call exit in a signal handler, though it may come at any point of any call.
+static bool exits_wherever_a_signal_lands(void) {
+    enum { CHILDREN = 100 };
+    for (int child = 0; child < CHILDREN; child++) {
+        if (!fork()) {
+            set_up();
+            signal(SIGALRM, leave);
+            ualarm(2000 + 17 * child, 0);
+            for (;;)
+                run_frames();
+        }
+        int status;
+        if (wait(&status) < 0 || status)
+            return false;
+    }
+    return true;
+}
+
 int main(int count, char **words) {
     void *library = count == 3 ? dlopen(words[1], RTLD_NOW) : NULL;
     if (!library)
@@ -74,6 +98,8 @@ int main(int count, char **words) {
         return !keeps_errno();
     if (!strcmp(words[2], "signal"))
         return !gets_its_own_signal();
+    if (!strcmp(words[2], "exit"))
+        return !exits_wherever_a_signal_lands();
     set_up();
     run_frames();
     pthread_exit(NULL);
