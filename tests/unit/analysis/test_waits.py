@@ -139,11 +139,23 @@ NOISE = np.random.default_rng(0)
         lambda _: ([10] * 9 + [3000]) * 4,
         lambda _: [10, 60] * 40,
         lambda n: [3000 if i == 2 * n else 10 for i in range(40)],
+        lambda n: [3000 if i == 2 * n + 5 or (n == 7 and i > 37) else 10 for i in range(40)],
+        lambda n: [3000 if i == n + 5 or (n == 7 and i > 30) else 10 for i in range(40)],
         lambda n: [10 * (1 + n)] * 40,
         lambda _: 10 * NOISE.lognormal(0, 0.7, 80),
         lambda n: [10] * 20 + [100 if n == 7 else 10] * 20,
     ],
-    ids=["submitting", "slow submitting", "dear kernels", "stalls", "a leak", "noise", "once"],
+    ids=[
+        "submitting",
+        "slow submitting",
+        "dear kernels",
+        "stalls",
+        "stalls and a few",
+        "stalls and a row",
+        "a leak",
+        "noise",
+        "once",
+    ],
 )
 def test_launches_that_are_slow_by_themselves_have_not_waited(costs):
     assert a_frame(launching(costs), Phase.WAIT) == 0

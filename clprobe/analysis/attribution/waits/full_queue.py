@@ -114,7 +114,8 @@ def _among(sample: Sample, around: Sequence[Sample]) -> Sample:
 
 
 def _is_habit(sample: Sample, around: Sequence[Sample]) -> bool:
-    if sample.is_sustained:
-        return 2 * sum(each.waits > 0 for each in around) >= len(around)
-    agreeing = sum(each.waits > 0 and each.room == sample.room for each in around)
-    return agreeing > _NEIGHBOURS // 2
+    at_same_place = [each.waits > 0 and each.room == sample.room for each in around]
+    if not sample.is_sustained:
+        return sum(at_same_place) > _NEIGHBOURS // 2
+    agreeing = np.logical_or(at_same_place, [each.is_sustained for each in around])
+    return 2 * int(agreeing.sum()) >= len(around)
