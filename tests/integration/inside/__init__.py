@@ -9,9 +9,9 @@ PLANTED_STACK = ("run", "outer", "middle", "planted::inner()")
 
 
 def share_of(stacks, library, *functions):
-    """Of the samples, those whose stack ends in these functions of one library."""
-    ending = ";".join(f"{name} ({library})" for name in functions)
-    return sum(n for stack, n in stacks.items() if stack.endswith(ending)) / sum(stacks.values())
+    """Of the samples, those whose stack goes through these functions of one library."""
+    calls = ";".join(f"{name} ({library})" for name in functions)
+    return sum(n for stack, n in stacks.items() if calls in stack) / sum(stacks.values())
 
 
 def calls_by_request(case):

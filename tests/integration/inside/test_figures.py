@@ -63,7 +63,7 @@ def test_stacks_ioctls_and_faults_of_a_thread_that_blocks_signals(planted):
     named = {each.request: (each.name, each.purpose) for each in case.ioctls}
     assert named["0x0949"] == ("IOCTL_KGSL_GPUOBJ_SYNC", "sync caches")
     assert named["0x7701"] == ("0x7701", None)
-    assert share_of(result.stacks, "planted", *PLANTED_STACK) > 0.7
+    assert share_of(result.stacks, "planted", *PLANTED_STACK) > 0.8
     assert case.libraries[0].name == "planted"
 
     thread = case.threads[0]
