@@ -12,6 +12,7 @@ from typing import NoReturn
 from clprobe.formats.capture import write
 
 _GRACE_SECONDS = 2  # lets the guard thread speak first, if it can run
+_BYTES_A_LINE = 1 << 15  # so that a long turn needs no more memory on its way than a short one
 
 
 class Host:
@@ -36,7 +37,8 @@ class Host:
 
     def send_capture(self) -> None:
         self._crc = zlib.crc32(self.records, self._crc)
-        self.say("data", self.records.hex())
+        for start in range(0, len(self.records), _BYTES_A_LINE):
+            self.say("data", self.records[start : start + _BYTES_A_LINE].hex())
         self.say("crc", self._crc)
         self.records.clear()
 
