@@ -13,6 +13,8 @@ from clprobe.workload.sources import read_kernels
 # for kernels that use many registers, so it is a small one.
 _WORK_GROUP = 64
 _FLOAT_BYTES = 4
+# All networks are built from the same source, so that a driver's cache of one serves the others.
+_FILES = ("tensor", "layout", "convolution", "movement", "pointwise", "pooling")
 
 
 def lower(network: Network, device: Device, memory: Memory, precision: Precision) -> Program:
@@ -56,7 +58,8 @@ def lower(network: Network, device: Device, memory: Memory, precision: Precision
 
     check_sizes(device, network.name, allocations)
     options = _options(memory, precision)
-    return Program(_source(network), options, tuple(allocations), tuple(launches), input, output)
+    source = "\n".join(map(read_kernels, _FILES))
+    return Program(source, options, tuple(allocations), tuple(launches), input, output)
 
 
 def _storage(dims: Dims, memory: Memory, real_bytes: int) -> Allocation:
@@ -89,11 +92,6 @@ def _extents(*tensors: Tensor) -> list[int]:
 def _ranges(pixels: int, blocks: int, group: int) -> tuple[tuple[int, int], tuple[int, int]]:
     """Global and local size. A work-group stays within one block, so it shares its weights."""
     return (ceil_div(pixels, group) * group, blocks), (group, 1)
-
-
-def _source(network: Network) -> str:
-    families = sorted({operator.operation.family for operator in network.operators})
-    return "\n".join(read_kernels(name) for name in ("tensor", "layout", *families))
 
 
 def _options(memory: Memory, precision: Precision) -> str:

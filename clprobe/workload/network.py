@@ -44,7 +44,6 @@ class Operation(ABC):
     """What an operator does. A new one is a subclass in `operations/` and a kernel to match."""
 
     type: ClassVar[str]  # in MNN's words
-    family: ClassVar[str]  # the file in kernels/
     kernel: ClassVar[str]
 
     def dims(self, *sources: Dims) -> Dims:

@@ -13,8 +13,6 @@ _CLIP_GAIN = 1.2  # makes up for what clipping takes away
 
 @dataclass(frozen=True, kw_only=True)
 class _Filter(Operation):
-    family = "convolution"
-
     window: int = 3  # odd
     stride: int = 1
     # To ±1. It costs what ReLU does, but with untrained weights each ReLU adds an offset that all

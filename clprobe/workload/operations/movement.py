@@ -9,8 +9,6 @@ from clprobe.workload.operations.tensor import ITEM_STEPS, fit
 
 
 class _Movement(Operation):
-    family = "movement"
-
     def steps(self, *sources: Dims) -> float:
         return ITEM_STEPS + 1
 

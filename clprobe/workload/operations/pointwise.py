@@ -13,8 +13,6 @@ _EXP_STEPS = 3
 
 @dataclass(frozen=True)
 class _Pointwise(Operation):
-    family = "pointwise"
-
     blend: float = 1.0  # the share of the result that replaces the first source
 
     @abstractmethod

@@ -11,7 +11,6 @@ from clprobe.workload.operations.tensor import ITEM_STEPS, fit, strided, windows
 @dataclass(frozen=True)
 class MaxPool(Operation):
     type = "Pooling"
-    family = "pooling"
     kernel = "max_pool"
 
     window: int = 3  # odd
@@ -35,7 +34,6 @@ class MaxPool(Operation):
 @dataclass(frozen=True)
 class GlobalAverage(Operation):
     type = "Pooling"
-    family = "pooling"
     kernel = "global_average"
 
     def dims(self, *sources: Dims) -> Dims:
