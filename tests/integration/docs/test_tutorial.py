@@ -46,7 +46,10 @@ def test_it_leads_from_a_log_to_a_passing_budget(environment):
     before = clprobe.load("results/before.json")
     assert before.cases[0].kernels_per_frame == 82
     assert (before.findings[0].id, before.findings[0].cause) == ("spinning-wait", "clGetEventInfo")
-    assert clprobe.load("results/cure.json").recommended == "sleeping"
+    # Not the recommendation: that weighs latency, which on PoCL is the speed of the core just then.
+    cure = clprobe.load("results/cure.json").cases[1]
+    assert (cure.name, cure.vs_baseline.verdict) == ("sleeping", "lower")
+    assert cure.vs_baseline.cpu_ratio < 0.3
     polling, sleeping = re.findall(r"checksum (\w+)", printed)
     assert polling == sleeping
     assert "Passed" in printed

@@ -15,7 +15,7 @@ ONLY_REPLAY = {"strategy": "auto", "among": "replay", "rounds": 2}
 @pytest.mark.alone
 def test_auto_combines_cures_even_where_a_spin_hides_one_and_proves_them(known, camera):
     known(name="Test GPU", kernel_us=500, spin=1, enqueue_us=200, callback_waits=1)
-    result = trace([camera, "live"], strategy="auto", rounds=4)
+    result = trace([camera, "live"], strategy="auto")
     assert result.recommended in ("poll+replay", "predict+replay"), result.summary
     winner = next(case for case in result.cases if case.name == result.recommended)
     assert winner.output_verified, result.summary
