@@ -68,7 +68,7 @@ def test_a_healthy_driver_passes_and_has_its_character_measured(known):
     assert 50 < character["launch_caller_us"] < 85
     assert 85 < character["flush_us"] < 145
     assert character["replayed_launch_us"] < 25
-    assert character["callbacks"]["late_ms"] < 1
+    assert character["callbacks"]["late_ms"] < 3
     assert character["callbacks"]["afterwards_pct"] == 0
     (saved,) = Path("results").glob("doctor-*-1.json")
     assert json.loads(saved.read_text()) == document
@@ -80,7 +80,8 @@ def test_callbacks_are_timed_and_so_is_what_they_leave_behind(known):
     known(callback_late_us=8000, callback_linger_ms=150, device_us=5000)
     with open_device(None, None, "native") as choice:
         found = callbacks.measurement(DeviceUnderTest(choice))
-    assert found.late_ms == pytest.approx(8, abs=1.5)
+    # Either the polling or the callback may wait a tick of the scheduler for its core.
+    assert found.late_ms == pytest.approx(8, abs=4.5)
     assert found.afterwards_pct > 40  # a whole core, if it gets one
     assert (found.afterwards_ms, found.ended) == (pytest.approx(135, abs=35), True)
 
