@@ -84,6 +84,6 @@ def _evidence(result: Result, case: Case) -> str:
     why = f": {case.output_check}." if case.output_check else "."
     if case.output_verified:
         return f"Its outputs were checked{why}"
-    check = commands.trace_again(result, "--strategy", "auto", "--among", case.name)
+    check = commands.trace_again(result, *commands.auto_among([case.name]))
     advice = f" To check them:\n  {check}" if check and not case.output_check else ""
     return f"Its outputs were not checked{why}{advice}"
